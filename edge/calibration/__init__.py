@@ -1,0 +1,1 @@
+"""What a station knows of its camera, lamps and belt."""

@@ -1,0 +1,30 @@
+"""What is fixed in the camera's view: the belt, the references and the scale."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from edge.settings import Settings
+
+
+def _ordered(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    left, top, right, bottom = box
+    if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+        raise ValueError("give left, top, right, bottom as shares of the frame, from 0 to 1")
+    return box
+
+
+Region = Annotated[tuple[float, float, float, float], AfterValidator(_ordered)]
+
+
+class Scene(Settings):
+    view: Region = Field(
+        default=(0.0, 0.0, 1.0, 1.0),
+        description="Where the belt is: left, top, right, bottom as shares of the frame.",
+    )
+    white: Region | None = Field(default=None, description="The white reference beside the belt.")
+    black: Region | None = Field(default=None, description="The black reference beside the belt.")
+    mm_per_px: float | None = Field(default=None, gt=0, description="The scale at the belt.")
+    travel: Literal["down", "up", "left", "right"] = Field(
+        default="down", description="The way that parts move through the picture."
+    )

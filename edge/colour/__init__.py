@@ -1,0 +1,1 @@
+"""Colorimetry, with no input or output."""

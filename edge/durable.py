@@ -1,0 +1,37 @@
+"""Writes that survive a power cut: a reader sees the old contents or the new, never a mix."""
+
+import os
+import secrets
+from pathlib import Path
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "nt":  # Windows cannot open a folder, and journals renames itself.
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_synced(path: Path, data: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def scratch_beside(path: Path) -> Path:
+    """An unused hidden name on the same file system, so that a rename to `path` is atomic."""
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    scratch = scratch_beside(path)
+    try:
+        write_synced(scratch, data)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+    sync_folder(path.parent)

@@ -1,0 +1,1 @@
+"""Shade grading of plain dyed fabric."""

@@ -1,0 +1,1 @@
+"""Frames, and the per-pixel passes over them."""

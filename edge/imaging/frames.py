@@ -1,0 +1,38 @@
+"""What a frame is, and how its numbers relate to light."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from edge.arrays import Array
+from edge.settings import Settings
+
+BayerOrder = Literal["RGGB", "BGGR", "GRBG", "GBRG"]
+Encoding = Literal["linear", "srgb"]
+
+LAMPS = ("D65", "D50", "A")
+
+
+class PixelFormat(Settings):
+    bayer: BayerOrder | None = None
+    encoding: Encoding = "srgb"
+    # None: the whole range of the array's type. 10 and 12 sit in the low bits of a uint16.
+    bits: int | None = Field(default=None, ge=8, le=16)
+
+    def full_scale(self, pixels: Array) -> int:
+        return (1 << (self.bits or 8 * pixels.itemsize)) - 1
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """One frame: uint8 or uint16, shaped (h, w) for Bayer, (h, w, 3) for RGB or (h, w, 4) RGBA."""
+
+    pixels: Array
+    position_mm: float = 0.0  # Of the belt, at the middle of the exposure.
+    exif_exposure: str | None = None  # A photograph's shutter, aperture and ISO, in words.
+
+
+Frames = Array | Exposure | Mapping[str, Array | Exposure]
+"""One frame, or one for each lamp."""

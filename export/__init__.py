@@ -1,0 +1,1 @@
+"""From a trained model to a station: ONNX, packing, signing and sending."""

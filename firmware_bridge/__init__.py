@@ -1,0 +1,1 @@
+"""The serial protocol, the host link and the controller firmware."""

@@ -1,0 +1,3 @@
+from shadeline.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Commands that pack, send and choose bundles."""

@@ -1,0 +1,1 @@
+"""Commands that set a station up and check it."""

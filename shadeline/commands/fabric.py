@@ -1,0 +1,1 @@
+"""Commands that calibrate, teach a shade and grade files."""

@@ -1,0 +1,1 @@
+"""Commands that learn, predict and match dye recipes."""

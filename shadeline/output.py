@@ -1,0 +1,19 @@
+"""How commands print."""
+
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON Lines alone.")]
+
+
+def report(as_json: bool, values: Mapping[str, Any], text: str) -> None:
+    """One result, on standard output."""
+    print(json.dumps(values, allow_nan=False) if as_json else text, flush=True)
+
+
+def note(text: str) -> None:
+    """Progress or a warning, kept off standard output so that JSON stays clean."""
+    typer.echo(text, err=True)
