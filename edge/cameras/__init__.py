@@ -1,0 +1,1 @@
+"""Cameras: one small protocol, and a driver for each kind."""

@@ -1,0 +1,62 @@
+"""The camera's section of a station's configuration."""
+
+from typing import Literal
+
+from pydantic import Field, model_validator
+
+from edge.imaging.frames import Encoding
+from edge.settings import Settings
+
+
+class CameraSettings(Settings):
+    driver: Literal["genicam", "v4l2", "gstreamer"] = Field(
+        default="genicam", description="genicam (GigE or USB3 Vision), v4l2 or gstreamer (CSI)."
+    )
+    device: str = Field(
+        default="",
+        description="genicam: an id or IP address, or empty for the only camera. "
+        "v4l2: a path under /dev/v4l/by-id. gstreamer: the CSI sensor's number.",
+    )
+    pixel_format: str | None = Field(
+        default=None,
+        description="genicam: a name such as BayerRG12; by default the camera's deepest Bayer. "
+        "v4l2: a four-letter code; by default YUYV.",
+    )
+    width_px: int | None = Field(default=None, gt=0, description="By default the camera's own.")
+    height_px: int | None = Field(default=None, gt=0, description="By default the camera's own.")
+    exposure_us: float = Field(
+        default=2000.0, gt=0, description="Exposure time. The lamp must stay lit for all of it."
+    )
+    gain: float = Field(
+        default=0.0, ge=0, description="In dB; for v4l2, in the camera's own steps."
+    )
+    black_level: float | None = Field(
+        default=None, description="genicam: in the camera's own units; by default left as it is."
+    )
+    white_balance_k: int = Field(
+        default=6500, ge=2000, le=10000, description="v4l2: the fixed white balance, in kelvin."
+    )
+    encoding: Encoding | None = Field(
+        default=None, description="linear or srgb; by default linear for genicam, else srgb."
+    )
+    trigger: str | None = Field(
+        default=None,
+        description="genicam: the input that the controller pulses; by default the first, such as "
+        'Line0. "off" lets the camera run freely, as v4l2 and gstreamer cameras do.',
+    )
+    frames_per_s: float = Field(
+        default=30.0, gt=0, description="The rate of a camera that runs freely."
+    )
+    features: dict[str, bool | int | float | str] = Field(
+        default={},
+        description="genicam: further features to set and read back, such as { ReverseX = true }.",
+    )
+
+    @model_validator(mode="after")
+    def _fits_the_driver(self) -> "CameraSettings":
+        if self.driver != "genicam":
+            if self.features or self.black_level is not None or self.trigger not in (None, "off"):
+                raise ValueError("features, black_level and trigger need the genicam driver")
+            if self.driver == "gstreamer" and self.device and not self.device.isdecimal():
+                raise ValueError("for gstreamer, device is the CSI sensor's number, such as '0'")
+        return self
