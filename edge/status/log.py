@@ -41,7 +41,7 @@ def one_line(text: str) -> str:
 class EventLog:
     """No call blocks or raises, and any thread may make it.
 
-    Each output has its own thread and backlog. One that falls behind loses lines, and says how many.
+    Each output has its own thread and backlog. One that falls behind says how many lines it lost.
     """
 
     def __init__(
