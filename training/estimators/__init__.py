@@ -1,0 +1,1 @@
+"""The three tuned models, as scikit-learn estimators."""

@@ -1,0 +1,1 @@
+"""Population optimisers on one shared loop. `search.minimise` is the way in."""
