@@ -1,0 +1,1 @@
+"""Signed bundles: their format, their installation, and the job that a station runs."""

@@ -1,0 +1,25 @@
+"""What every runner offers, and how a model folder carries its backbone."""
+
+from typing import Protocol
+
+from edge.arrays import Array
+
+# One graph in two precisions: one input and one output, the same fixed shapes and types in both.
+BACKBONE_FP32 = "backbone.onnx"
+BACKBONE_FP16 = "backbone.fp16.onnx"
+
+
+class Runner(Protocol):
+    """May be opened on one thread and run on another, but runs on one thread at a time."""
+
+    name: str  # In words, with the precision
+
+    def run(self, pixels: Array) -> Array:
+        """The graph's output for its input, in an array that later runs leave alone."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class RunnerUnavailable(Exception):
+    """This machine lacks what a runner needs. The message gives the cause and the remedy."""
