@@ -1,13 +1,13 @@
 """The small grid of linear light that stands for a frame."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
+
+import numpy as np
 
 from edge.arrays import Array
-from edge.imaging.frames import PixelFormat
 
 CELLS_ACROSS = 80
-CLIP_LEVEL = 0.995
 
 
 @dataclass(frozen=True)
@@ -17,17 +17,46 @@ class Grid:
     mean: Array  # (rows, columns, 3) float32 linear RGB, 1.0 at full scale
     clipped: Array  # (rows, columns) float32 share of the cell's values at full scale
     cell_px: int
+    opaque: Array | None = None  # (rows, columns) bool, for a picture with transparency
 
 
-class Reducer(Protocol):
-    name: str
+@dataclass(frozen=True)
+class Cells:
+    """How a frame of this size divides into cells."""
 
-    def reduce(self, pixels: Array, pixel_format: PixelFormat) -> Grid: ...
+    height: int
+    width: int
 
-    def close(self) -> None: ...
+    @cached_property
+    def size_px(self) -> int:
+        """Even, so that a cell holds whole Bayer quads; never larger than the short side."""
+        pairs = -(-max(self.height, self.width) // (2 * CELLS_ACROSS))
+        return 2 * max(1, min(pairs, min(self.height, self.width) // 2))
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return max(1, self.height // self.size_px), max(1, self.width // self.size_px)
+
+    @cached_property
+    def edges_px(self) -> tuple[Array, Array]:
+        """Of the rows and of the columns, from 0 to the frame's size."""
+        rows, columns = (np.arange(count) * self.size_px for count in self.shape)
+        return np.append(rows, self.height), np.append(columns, self.width)
+
+    @cached_property
+    def area_px(self) -> Array:
+        return np.outer(*map(np.diff, self.edges_px)).astype(np.float32)
+
+    def inside(self, region: tuple[float, float, float, float]) -> tuple[slice, slice]:
+        """The cells that lie wholly in a region, given as shares: left, top, right, bottom."""
+        left, top, right, bottom = region
+        rows, columns = self.edges_px
+        return (
+            _between(rows, top * self.height, bottom * self.height),
+            _between(columns, left * self.width, right * self.width),
+        )
 
 
-def cell_size_px(height: int, width: int) -> int:
-    """Even, so that a cell holds whole Bayer quads; never larger than the frame's short side."""
-    pairs = max(1, -(-max(height, width) // (2 * CELLS_ACROSS)))
-    return 2 * min(pairs, max(1, min(height, width) // 2))
+def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:
+    first = int(np.searchsorted(edges_px, start_px - 0.5))
+    return slice(first, max(first, int(np.searchsorted(edges_px, stop_px + 0.5, "right")) - 1))

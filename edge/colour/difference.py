@@ -1,0 +1,112 @@
+"""Colour differences. Each takes Lab on the last axis, the standard first, and broadcasts."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge.arrays import Array
+
+Formula = Literal["de00", "cmc", "de76"]
+GRADE_LIMITS = (0.5, 1.5, 3.0, 6.0)
+_NOTICEABLE = 0.2
+_DEGREE = np.pi / 180
+
+
+def cie76(standard: ArrayLike, sample: ArrayLike) -> Array:
+    distance: Array = np.linalg.norm(np.subtract(sample, standard, dtype=float), axis=-1)
+    return distance
+
+
+def lch_differences(standard: ArrayLike, sample: ArrayLike) -> Array:
+    """Signed dL*, dC* and dH*; dH* is positive anticlockwise, from red towards yellow."""
+    (l1, ab1), (l2, ab2) = _split(standard), _split(sample)
+    return np.stack([l2 - l1, np.abs(ab2) - np.abs(ab1), _hue_difference(ab1, ab2)], axis=-1)
+
+
+def cmc(standard: ArrayLike, sample: ArrayLike, lightness: float = 2, chroma: float = 1) -> Array:
+    """CMC(l:c), as in ISO 105-J03."""
+    l1, ab1 = _split(standard)
+    c1, h1 = np.abs(ab1), np.angle(ab1) / _DEGREE % 360
+    s_l = np.where(l1 < 16, 0.511, 0.040975 * l1 / (1 + 0.01765 * np.abs(l1)))
+    s_c = 0.0638 * c1 / (1 + 0.0131 * c1) + 0.638
+    f = np.sqrt(c1**4 / (c1**4 + 1900))
+    t = np.where(
+        (h1 >= 164) & (h1 <= 345),
+        0.56 + np.abs(0.2 * np.cos((h1 + 168) * _DEGREE)),
+        0.36 + np.abs(0.4 * np.cos((h1 + 35) * _DEGREE)),
+    )
+    scale = np.stack([lightness * s_l, chroma * s_c, s_c * (f * t + 1 - f)], axis=-1)
+    distance: Array = np.linalg.norm(lch_differences(standard, sample) / scale, axis=-1)
+    return distance
+
+
+def ciede2000(standard: ArrayLike, sample: ArrayLike) -> Array:
+    """CIEDE2000 with unit weights, after Sharma, Wu and Dalal (2005)."""
+    (l1, ab1), (l2, ab2) = _split(standard), _split(sample)
+    g = 0.5 * (1 - _chroma_weight((np.abs(ab1) + np.abs(ab2)) / 2))
+    ab1, ab2 = ab1 + g * ab1.real, ab2 + g * ab2.real
+    c1, c2 = np.abs(ab1), np.abs(ab2)
+    h1, h2 = np.angle(ab1) / _DEGREE % 360, np.angle(ab2) / _DEGREE % 360
+    # The margin keeps exactly opposite hues on the near side whichever way they round.
+    across_zero = np.abs(h2 - h1) > 180 + 1e-9
+    turn = h2 - h1 - 360 * np.sign(h2 - h1) * across_zero
+    hue, chroma = (h1 + turn / 2) % 360, (c1 + c2) / 2
+    t = (
+        1
+        - 0.17 * np.cos((hue - 30) * _DEGREE)
+        + 0.24 * np.cos(2 * hue * _DEGREE)
+        + 0.32 * np.cos((3 * hue + 6) * _DEGREE)
+        - 0.20 * np.cos((4 * hue - 63) * _DEGREE)
+    )
+    from_mid_grey = ((l1 + l2) / 2 - 50) ** 2
+    d_l = (l2 - l1) / (1 + 0.015 * from_mid_grey / np.sqrt(20 + from_mid_grey))
+    d_c = (c2 - c1) / (1 + 0.045 * chroma)
+    d_h = 2 * np.sqrt(c1 * c2) * np.sin(turn * _DEGREE / 2) / (1 + 0.015 * chroma * t)
+    blue = np.sin(60 * _DEGREE * np.exp(-(((hue - 275) / 25) ** 2)))
+    rotation = -2 * _chroma_weight(chroma) * blue
+    distance: Array = np.sqrt(d_l**2 + d_c**2 + d_h**2 + rotation * d_c * d_h)
+    return distance
+
+
+FORMULAS: dict[Formula, Callable[[ArrayLike, ArrayLike], Array]] = {
+    "de00": ciede2000,
+    "cmc": cmc,
+    "de76": cie76,
+}
+FORMULA_NAMES: dict[Formula, str] = {"de00": "dE00", "cmc": "CMC", "de76": "dE76"}
+
+
+def grade_of(score: ArrayLike) -> Array:
+    """1 (very weak) to 5 (intense). A score on a limit takes the lower grade."""
+    return np.asarray(1 + np.searchsorted(GRADE_LIMITS, np.asarray(score)))
+
+
+def in_words(standard: ArrayLike, sample: ArrayLike) -> str:
+    """How one sample differs, as a dyer says it: "darker, redder". Empty if it does not."""
+    change = np.subtract(sample, standard, dtype=float)
+    least = max(_NOTICEABLE, np.abs(change).max() / 3)
+    words = (("darker", "lighter"), ("greener", "redder"), ("bluer", "yellower"))
+    return ", ".join(
+        pair[int(amount > 0)]
+        for pair, amount in zip(words, change, strict=True)
+        if abs(amount) >= least
+    )
+
+
+def _split(lab: ArrayLike) -> tuple[Array, Array]:
+    """L*, and a* + i b*, whose modulus is chroma and whose angle is hue."""
+    values = np.asarray(lab, dtype=float)
+    return values[..., 0], values[..., 1] + 1j * values[..., 2]
+
+
+def _hue_difference(ab1: Array, ab2: Array) -> Array:
+    turn = ab2 * np.conj(ab1)
+    difference: Array = 2 * np.sqrt(np.abs(turn)) * np.sin(np.angle(turn) / 2)
+    return difference
+
+
+def _chroma_weight(chroma: Array) -> Array:
+    weight: Array = np.sqrt(chroma**7 / (chroma**7 + 25.0**7))
+    return weight

@@ -1,0 +1,61 @@
+"""Conversions between colour spaces. Colours lie on the last axis; white has Y = 1."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge.arrays import Array
+
+# IEC 61966-2-1
+SRGB_TO_XYZ = np.array(
+    [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+)
+SRGB_WHITE = SRGB_TO_XYZ.sum(axis=1)
+SRGB_KNEE = 0.04045
+SRGB_TOE_SLOPE = 12.92
+
+_XYZ_TO_SRGB = np.linalg.inv(SRGB_TO_XYZ)
+_LAB_KNEE = 6 / 29
+_F_TO_LAB = np.array([[0.0, 500, 0], [116, -500, 200], [0, 0, -200]])
+_LAB_TO_F = np.linalg.inv(_F_TO_LAB)
+_LAB_OFFSET = np.array([16.0, 0, 0])
+
+
+def srgb_decode(encoded: ArrayLike) -> Array:
+    value = np.asarray(encoded)
+    curve = ((np.maximum(value, SRGB_KNEE) + 0.055) / 1.055) ** 2.4
+    return np.where(value <= SRGB_KNEE, value / SRGB_TOE_SLOPE, curve)
+
+
+def srgb_encode(linear: ArrayLike) -> Array:
+    """Clips to the range 0 to 1."""
+    value = np.clip(linear, 0, 1)
+    curve = 1.055 * value ** (1 / 2.4) - 0.055
+    return np.where(value <= SRGB_KNEE / SRGB_TOE_SLOPE, value * SRGB_TOE_SLOPE, curve)
+
+
+def srgb_bytes(linear: ArrayLike) -> Array:
+    return np.rint(255 * srgb_encode(np.nan_to_num(np.asarray(linear)))).astype(np.uint8)
+
+
+def xyz_to_lab(xyz: ArrayLike, white: ArrayLike) -> Array:
+    """CIE 1976 L*a*b* (CIE 15)."""
+    ratio = np.asarray(xyz) / np.asarray(white)
+    f = np.where(ratio > _LAB_KNEE**3, np.cbrt(ratio), ratio / (3 * _LAB_KNEE**2) + 4 / 29)
+    lab: Array = f @ _F_TO_LAB - _LAB_OFFSET
+    return lab
+
+
+def lab_to_xyz(lab: ArrayLike, white: ArrayLike) -> Array:
+    f = (np.asarray(lab) + _LAB_OFFSET) @ _LAB_TO_F
+    xyz: Array = np.where(f > _LAB_KNEE, f**3, 3 * _LAB_KNEE**2 * (f - 4 / 29)) * np.asarray(white)
+    return xyz
+
+
+def lab_to_linear_srgb(lab: ArrayLike) -> Array:
+    linear: Array = lab_to_xyz(lab, SRGB_WHITE) @ _XYZ_TO_SRGB.T
+    return linear
+
+
+def lab_to_srgb(lab: ArrayLike) -> Array:
+    """For display, 0 to 1: the colour's own white is shown as the screen's."""
+    return srgb_encode(lab_to_linear_srgb(lab))

@@ -1,0 +1,103 @@
+"""One pass over a raw frame: cell means in linear light, and the share of clipped values."""
+
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.errors import InputError
+from edge.gpu import find_gpu
+from edge.imaging.frames import BayerOrder, PixelFormat
+from edge.imaging.grid import Cells, Grid
+from edge.imaging.sums import SLOTS, Layout
+from edge.inspection import RunnerName
+
+
+class Summer(Protocol):
+    name: str
+
+    def cell_sums(self, values: Array, layout: Layout) -> Array:
+        """(rows, columns, SLOTS) float32, for a C-contiguous frame."""
+
+
+class Reducer:
+    """For one thread at a time."""
+
+    def __init__(self, summer: Summer) -> None:
+        self._summer = summer
+        self.name = summer.name
+
+    def reduce(self, pixels: Array, pixel_format: PixelFormat) -> Grid:
+        check_frame(pixels, pixel_format)
+        layout, mixing = _plan(pixels.shape, pixel_format, pixel_format.full_scale(pixels))
+        cells = layout.cells
+        sums = self._summer.cell_sums(np.ascontiguousarray(pixels), layout)
+        means = (sums.reshape(-1, SLOTS) @ mixing).reshape(*cells.shape, 4)
+        means /= layout.summed_px[..., None]
+        opaque = _opaque(pixels[..., 3], cells) if layout.period == 4 else None
+        return Grid(np.ascontiguousarray(means[..., :3]), means[..., 3], cells.size_px, opaque)
+
+
+def open_reducer(runner: RunnerName = "auto") -> Reducer:
+    """On the GPU where there is one, unless the CPU is asked for."""
+    gpu = None if runner == "cpu" else find_gpu()
+    if gpu is not None:
+        from edge.imaging.sums_cuda import CudaSummer
+
+        return Reducer(CudaSummer(gpu))
+    if runner not in ("auto", "cpu"):
+        raise InputError(
+            f"runner {runner} needs a CUDA device and the gpu extra; install it or choose auto"
+        )
+    from edge.imaging.sums_cpu import CpuSummer
+
+    return Reducer(CpuSummer())
+
+
+def check_frame(pixels: Array, pixel_format: PixelFormat) -> None:
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"the frame holds {pixels.dtype} values; give uint8 or uint16")
+    if pixel_format.bayer and pixels.ndim != 2:
+        raise InputError(
+            f"the image is in colour, but raw {pixel_format.bayer} frames are expected; "
+            "give single-channel frames from the calibrated camera"
+        )
+    if not pixel_format.bayer and pixels.ndim == 2:
+        raise InputError(
+            "the image is grey, so it has no colour to grade; give a colour image, or calibrate "
+            "with --bayer if it is a raw frame"
+        )
+    if not pixel_format.bayer and (pixels.ndim != 3 or pixels.shape[2] not in (3, 4)):
+        raise InputError(f"the frame has shape {pixels.shape}; give (height, width, 3)")
+    if min(pixels.shape[:2]) < 2:
+        raise InputError("the frame is under 2 pixels across; give a larger one")
+    if (pixel_format.bits or 0) > 8 * pixels.itemsize:
+        raise InputError(
+            f"the frame has 8 bits and {pixel_format.bits} are expected; save it as 16-bit PNG"
+        )
+
+
+@lru_cache(maxsize=16)
+def _plan(shape: tuple[int, ...], pixel_format: PixelFormat, scale: int) -> tuple[Layout, Array]:
+    channels = shape[2] if len(shape) == 3 else 1
+    layout = Layout(Cells(*shape[:2]), channels, scale, pixel_format.encoding == "srgb")
+    return layout, _mixing(pixel_format.bayer)
+
+
+def _mixing(bayer: BayerOrder | None) -> Array:
+    """From a cell's sums to its red, green, blue and clipped totals, each scaled to its pixels."""
+    mixing = np.zeros((SLOTS, 4), np.float32)
+    if bayer:
+        for site, colour in enumerate(bayer):
+            mixing[site, "RGB".index(colour)] = 4 / bayer.count(colour)
+    else:
+        mixing[:3, :3] = np.eye(3)
+    mixing[-1, -1] = 1 if bayer else 1 / 3
+    return mixing
+
+
+def _opaque(alpha: Array, cells: Cells) -> Array:
+    rows, columns = (edges[:-1] for edges in cells.edges_px)
+    least = np.minimum.reduceat(np.minimum.reduceat(alpha, rows), columns, axis=1)
+    return np.asarray(least > np.iinfo(alpha.dtype).max // 2)

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.colour.difference import cie76, ciede2000, cmc, grade_of, in_words, lch_differences
+from edge.colour.spaces import SRGB_WHITE, lab_to_xyz, srgb_decode, srgb_encode, xyz_to_lab
+from edge.colour.spectra import (
+    Viewing,
+    chart_reflectances,
+    colour_science,
+    reflectance_to_lab,
+    white_of,
+)
+from edge.errors import InputError
+
+labs = st.tuples(st.floats(0, 100), st.floats(-110, 110), st.floats(-110, 110))
+
+
+def test_ciede2000_matches_the_published_pairs(data):
+    table = np.loadtxt(data / "colour-difference/sharma34.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(ciede2000(table[:, :3], table[:, 3:6]), table[:, 6], atol=1e-4)
+
+
+def test_cmc_matches_the_reference_values(data):
+    path = data / "colour-difference/cmc_reference.csv"
+    for row in np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(9)):
+        assert cmc(row[:3], row[3:6], *row[6:8]) == pytest.approx(row[8], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("ours", "name"), [(ciede2000, "CIE 2000"), (cmc, "CMC"), (cie76, "CIE 1976")]
+)
+def test_formulas_agree_with_colour_science_on_any_shape(ours, name):
+    first, second = np.random.default_rng(0).uniform((0, -90, -90), (100, 90, 90), (2, 50, 40, 3))
+    theirs = colour_science().delta_E(first, second, method=name)
+    np.testing.assert_allclose(ours(first, second), theirs, atol=1e-8)
+
+
+@given(labs, labs)
+def test_signed_parts_add_up_to_the_whole(first, second):
+    parts = lch_differences(first, second)
+    assert np.linalg.norm(parts) == pytest.approx(cie76(first, second), abs=1e-6)
+    assert ciede2000(first, first) == 0
+
+
+@given(labs)
+def test_lab_round_trip(lab):
+    np.testing.assert_allclose(xyz_to_lab(lab_to_xyz(lab, SRGB_WHITE), SRGB_WHITE), lab, atol=1e-8)
+
+
+@given(st.floats(0, 1))
+def test_srgb_round_trip(value):
+    assert srgb_encode(srgb_decode(value)) == pytest.approx(value, abs=1e-6)
+
+
+def test_nan_stays_nan():
+    for formula in (ciede2000, cmc, cie76):
+        assert np.isnan(formula((50, 1, 1), (50, np.nan, 1)))
+
+
+def test_grades_and_words():
+    assert grade_of([0, 0.5, 0.51, 1.6, 3.1, 6.1]).tolist() == [1, 1, 2, 3, 4, 5]
+    assert in_words((50, 10, 10), (49, 11, 10.1)) == "darker, redder"
+    assert in_words((50, 10, 10), (50, 10, 8)) == "bluer"
+    assert in_words((50, 10, 10), (50.05, 10, 10)) == ""
+    assert lch_differences((50, 20, 0), (50, 20, 1))[2] > 0
+
+
+def test_white_points_match_the_standard_tables():
+    np.testing.assert_allclose(white_of(), (0.94811, 1, 1.07304), atol=3e-4)
+    np.testing.assert_allclose(
+        white_of(Viewing(illuminant="A", observer=2)), (1.0985, 1, 0.35585), atol=3e-4
+    )
+    dark_skin = reflectance_to_lab(chart_reflectances()[0], Viewing(illuminant="D50", observer=2))
+    assert ciede2000((38.44, 13.61, 14.53), dark_skin) < 0.3
+    with pytest.raises(InputError, match="unknown"):
+        white_of(Viewing(illuminant="candle"))
