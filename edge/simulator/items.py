@@ -1,0 +1,135 @@
+"""Flat things that lie on the belt."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array
+from edge.colour.spaces import srgb_decode
+from edge.colour.spectra import WAVELENGTHS_NM, chart_reflectances
+from edge.simulator.library import srgb_response
+from edge.simulator.weave import Weave
+
+CHART_PITCH_CELLS = 20
+CHART_GAP_CELLS = 2  # On each side of a patch
+CHART_CARD_REFLECTANCE = 0.028
+
+
+class Item(Protocol):
+    @property
+    def length_mm(self) -> float:
+        """Along the belt."""
+
+    @property
+    def width_mm(self) -> float: ...
+
+    @property
+    def weave(self) -> Weave | None: ...
+
+    def seen_by(self, response: Array) -> Array:
+        """(rows, columns, 3) float32 signal for a (31, 3) response. The last row leads."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """An item whose leading edge crosses the middle of the picture at belt position `lead_mm`."""
+
+    item: Item
+    lead_mm: float = 0.0
+    across_mm: float = 0.0  # Of its centre, to the right of the belt's
+    angle_deg: float = 0.0  # About its centre, clockwise in the picture
+
+    @property
+    def centre_mm(self) -> float:
+        """The belt position at which the item is in the middle of the picture."""
+        return self.lead_mm + self.item.length_mm / 2
+
+
+def centred(item: Item, angle_deg: float = 0.0) -> Placed:
+    """In the middle of the picture at belt position zero."""
+    return Placed(item, -item.length_mm / 2, angle_deg=angle_deg)
+
+
+def grey(reflectance: float) -> Array:
+    return np.full(len(WAVELENGTHS_NM), reflectance)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One even colour."""
+
+    reflectance: Array
+    length_mm: float
+    width_mm: float
+    weave: Weave | None = None
+
+    def seen_by(self, response: Array) -> Array:
+        return np.asarray(self.reflectance @ response, np.float32).reshape(1, 1, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """The 24-patch chart. `width_mm` is that of its card, which has a narrow border."""
+
+    width_mm: float = 140.0
+    reflectances: Array | None = None  # (24, 31); None: the ColorChecker's
+    weave: None = None
+
+    @property
+    def length_mm(self) -> float:
+        rows, columns = _chart_layout().shape
+        return float(self.width_mm * rows / columns)
+
+    @property
+    def patch_area_mm(self) -> tuple[float, float]:
+        """Width and length of the 6 x 4 cells, each a patch with half the gap round it."""
+        pitch_mm = self.width_mm * CHART_PITCH_CELLS / _chart_layout().shape[1]
+        return 6 * pitch_mm, 4 * pitch_mm
+
+    def seen_by(self, response: Array) -> Array:
+        patches = chart_reflectances() if self.reflectances is None else self.reflectances
+        palette = np.vstack([patches, grey(CHART_CARD_REFLECTANCE)]) @ response
+        return np.asarray(palette.astype(np.float32)[_chart_layout()])
+
+
+@cache
+def _chart_layout() -> Array:
+    """The patch number of each cell; 24 is the card."""
+    side = CHART_PITCH_CELLS - 2 * CHART_GAP_CELLS
+    patch = np.pad(np.ones((side, side), int), CHART_GAP_CELLS)
+    numbered = np.pad(np.kron(np.arange(1, 25).reshape(4, 6), patch), 2 * CHART_GAP_CELLS)
+    return np.asarray((numbered - 1) % 25)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An sRGB picture, (h, w, 3) uint8 or uint16, as a tile with smooth spectra of its colours."""
+
+    pixels: Array
+    length_mm: float
+    width_mm: float
+    weave: None = None
+
+    @cached_property
+    def _linear(self) -> Array:
+        top = np.iinfo(self.pixels.dtype).max
+        return np.asarray(_decoded_levels(top)[self.pixels[..., :3]])
+
+    def seen_by(self, response: Array) -> Array:
+        return cv2.transform(self._linear, (_primary_spectra() @ response).T)
+
+
+@cache
+def _decoded_levels(top: int) -> Array:
+    return np.asarray(srgb_decode(np.arange(top + 1) / top), np.float32)
+
+
+@cache
+def _primary_spectra() -> Array:
+    """(3, 31) smooth reflectances that look like the sRGB primaries and sum to a perfect white."""
+    past_blue, past_green = (1 / (1 + np.exp((edge - WAVELENGTHS_NM) / 8)) for edge in (490, 590))
+    bands = np.stack([past_green, past_blue - past_green, 1 - past_blue])
+    return np.asarray(np.linalg.solve(bands @ srgb_response(), bands))
