@@ -1,0 +1,1 @@
+"""What the station keeps of every part, and how it is read back."""

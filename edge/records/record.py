@@ -1,0 +1,61 @@
+"""The three things that a station records: parts, events, and gaps in the record itself."""
+
+import secrets
+from dataclasses import dataclass, field
+from typing import Literal
+
+from edge.verdict import Verdict
+
+Mode = Literal["live", "shadow", "bypass"]
+
+
+@dataclass(frozen=True)
+class JobName:
+    """What graded a part, and whose goods it was. Empty where there was none."""
+
+    kind: str = ""  # "fabric" or "stone"
+    bundle: str | None = None
+    calibration: str | None = None
+    standard: str | None = None  # A fabric standard measured again on this station
+    product: str = ""
+    lot: str = ""
+    roll: str = ""
+    mode: Mode = "live"
+    continuous: bool = False  # Each record is a length of cloth, not a separate part.
+
+
+@dataclass(frozen=True)
+class Record:
+    """One part, or one length of continuous cloth."""
+
+    boot_id: int  # The controller's
+    part: int
+    job: JobName
+    verdict: Verdict
+    position_mm: float | None = None  # Of the leading edge, on a scale that lasts for this boot
+    length_mm: float | None = None
+    exposures: tuple[tuple[str, float], ...] = ()  # Lamp and belt position in mm, for each frame
+    gate: int | None = None  # What the controller was told; None: nothing was sent
+    acknowledgement: str | None = None  # The controller's answer in a word; None: it gave none
+    latency_ms: float | None = None  # From the last frame to that answer
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str  # "activated", "rolled_back", "refused", "fault", "alarm", "bypass", "warning"...
+    text: str
+    bundle: str | None = None
+    position_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Parts that have no record."""
+
+    reason: str
+    parts: int | None = None  # None: how many is not known
+    boot_id: int | None = None
+    job: JobName = JobName()
+    start_s: float | None = None  # Unix time; the writer fills in what is left out.
+    end_s: float | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
