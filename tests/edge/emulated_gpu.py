@@ -23,11 +23,11 @@ using std::min; using std::max;
 static struct { int x, y; } blockIdx, threadIdx, blockDim;
 """
 LAUNCHER = """
-extern "C" void launch_{name}(int blocks, int rows, int width, {parameters}) {{
-  blockDim = {{width, 1}};
-  for (blockIdx.y = 0; blockIdx.y < rows; ++blockIdx.y)
-    for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x)
-      for (threadIdx.x = 0; threadIdx.x < width; ++threadIdx.x) {name}({arguments});
+extern "C" void launch_{name}(int _blocks, int _rows, int _width, {parameters}) {{
+  blockDim = {{_width, 1}};
+  for (blockIdx.y = 0; blockIdx.y < _rows; ++blockIdx.y)
+    for (blockIdx.x = 0; blockIdx.x < _blocks; ++blockIdx.x)
+      for (threadIdx.x = 0; threadIdx.x < _width; ++threadIdx.x) {name}({arguments});
 }}
 """
 
