@@ -43,3 +43,16 @@ class StationFolder:
     @property
     def cache(self) -> Path:
         return self.root / "cache"
+
+    @property
+    def live(self) -> Path:
+        """What means something only while the station runs."""
+        return self.root / "live"
+
+    @property
+    def lock(self) -> Path:
+        return self.live / "lock"
+
+    @property
+    def status(self) -> Path:
+        return self.live / "status.json"

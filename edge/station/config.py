@@ -1,0 +1,112 @@
+"""A station's TOML file."""
+
+import difflib
+from pathlib import Path
+from typing import Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, Field, ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from edge.bundle.settings import ModelSettings
+from edge.calibration.scene import Scene
+from edge.cameras.settings import CameraSettings
+from edge.errors import InputError
+from edge.settings import Settings
+from edge.station.sections import (
+    AlarmSettings,
+    BeltSettings,
+    ControllerSettings,
+    LampSettings,
+    SimulatorSettings,
+)
+from edge.status.log import ConsoleSettings
+from edge.status.plc import PlcSettings
+
+FORMAT_VERSION = 1
+MAX_BYTES = 1 << 20
+
+Mode = Literal["inspect", "shadow", "bypass"]
+
+
+class StationConfig(Settings):
+    format_version: int = Field(
+        default=FORMAT_VERSION, ge=1, description="The version of this file's format."
+    )
+    name: str = Field(default="shadeline", description="The station's name on pages and reports.")
+    devices: Literal["simulator", "real"] = Field(
+        default="simulator",
+        description="simulator: a simulated belt, camera and controller. real: those set below.",
+    )
+    mode: Mode = Field(
+        default="inspect",
+        description="inspect; shadow (grade and record, but let everything through); "
+        "or bypass (let everything through ungraded).",
+    )
+    camera: CameraSettings = Field(default=CameraSettings(), description="The camera.")
+    scene: Scene = Field(
+        default=Scene(), description="What the camera sees; calibrate takes it from here."
+    )
+    controller: ControllerSettings = Field(
+        default=ControllerSettings(), description="The controller."
+    )
+    belt: BeltSettings = Field(default=BeltSettings(), description="The belt and its gates.")
+    lamps: LampSettings = Field(default=LampSettings(), description="The lamps.")
+    alarms: AlarmSettings = Field(default=AlarmSettings(), description="Alarms.")
+    models: ModelSettings = Field(default=ModelSettings(), description="Models and bundles.")
+    console: ConsoleSettings = Field(default=ConsoleSettings(), description="The serial log.")
+    plc: PlcSettings = Field(default=PlcSettings(), description="The mirror for a PLC.")
+    simulator: SimulatorSettings = Field(
+        default=SimulatorSettings(), description='Used when devices = "simulator".'
+    )
+
+
+def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """The file with its comments, for changing one value."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; give a station.toml, which `shadeline init` makes")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is too large to be a configuration; give a station.toml")
+    try:
+        return tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except TOMLKitError as error:
+        raise InputError(f"{path} is not valid TOML ({error}); correct that line") from error
+
+
+def load_config(path: Path) -> StationConfig:
+    values = read_document(path).unwrap()
+    version = values.get("format_version", FORMAT_VERSION)
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format {version} and this Shadeline reads up to {FORMAT_VERSION}; "
+            "upgrade Shadeline"
+        )
+    try:
+        return StationConfig.model_validate(values)
+    except ValidationError as error:
+        raise InputError(f"{path}: {_remedy(error.errors()[0])}") from error
+
+
+def _descriptions(section: type[BaseModel] = StationConfig, prefix: str = "") -> dict[str, str]:
+    """Of every table and setting, by dotted name."""
+    found = {}
+    for name, field in section.model_fields.items():
+        found[prefix + name] = field.description or ""
+        if isinstance(field.default, BaseModel):
+            found.update(_descriptions(type(field.default), f"{prefix}{name}."))
+    return found
+
+
+def _remedy(fault: Any) -> str:
+    known = _descriptions()
+    name = ".".join(part for part in fault["loc"][:2] if isinstance(part, str))
+    if fault["type"] == "extra_forbidden":
+        misplaced = [key for key in known if key.split(".")[-1] == name.split(".")[-1]]
+        meant = misplaced or difflib.get_close_matches(name.lower(), known, 1)
+        return f"{name} is not a setting; " + (f"write {meant[0]}" if meant else "remove it")
+    cause = fault["msg"].removeprefix("Value error, ")
+    if isinstance(fault["input"], dict) or name not in known:
+        return f"[{name}] {cause}"
+    return f"{name} = {fault['input']!r}: {cause}; correct it ({known[name]})"

@@ -1,0 +1,1 @@
+"""The firmware, in the subset of Python that MicroPython runs."""
