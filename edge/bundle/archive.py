@@ -26,6 +26,17 @@ class Label(Document):
     files: dict[str, str]  # SHA-256 by path
 
 
+def open_bundle(path: Path) -> BinaryIO:
+    if path.is_dir():
+        raise InputError(
+            f"{path} is a folder, which is unsigned; make a bundle with: shadeline export"
+        )
+    if not path.is_file():
+        raise InputError(f"{path} does not exist; give the file that shadeline export wrote")
+    check_size(path.stat().st_size, str(path))
+    return path.open("rb")
+
+
 def read_label(folder: Path) -> Label:
     return parse((folder / LABEL).read_bytes(), Label, str(folder / LABEL))
 

@@ -51,10 +51,6 @@ def sign(file: BinaryIO, key: Ed25519PrivateKey) -> Seal:
     return Seal(digest.hex()[:16], signer)
 
 
-def is_sealed(file: BinaryIO) -> bool:
-    return _SEAL.fullmatch(_tail(file)) is not None
-
-
 def verify(file: BinaryIO, name: str, trusted: Collection[bytes] | None = None) -> Seal:
     """Without `trusted`, any signer will do: that shows only that the file is undamaged."""
     check_size(file.seek(0, os.SEEK_END), name)
