@@ -1,4 +1,4 @@
-from edge.files.csv_writer import write_csv
+from edge.files.csv_writer import cell, write_csv
 from edge.files.tables import read_table
 
 NAMES = ["=1+1", "+x", "-x", "@x", "<b>x</b>", "Vişne", 'a,"b"']
@@ -11,3 +11,7 @@ def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
     assert lines[:2] == ["\ufefflabel,value,blank", "'=1+1,-1.5,"]
     assert not any(line[0] in "=+-@" for line in lines)
     assert read_table(path).text("label") == NAMES
+
+
+def test_one_cell_at_a_time():
+    assert [cell(v) for v in ("=1,2", "", None, -2, "a\nb")] == ['"\'=1,2"', "", "", "-2", '"a\nb"']
