@@ -20,11 +20,13 @@ def session_options() -> Any:
 def open_session(graph: Path, options: Any, providers: list[Any]) -> Any:
     try:
         # Without enable_fallback=0, a provider that fails is swapped for the CPU with a warning.
-        return onnxruntime.InferenceSession(str(graph), options, providers, enable_fallback=0)
+        session = onnxruntime.InferenceSession(str(graph), options, providers, enable_fallback=0)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise InputError(
             f"onnxruntime cannot load {graph} ({error}); export the model again"
         ) from error
+    session.disable_fallback()  # Older versions ignore the argument.
+    return session
 
 
 class OnnxCpuRunner:

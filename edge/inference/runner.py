@@ -23,3 +23,12 @@ class Runner(Protocol):
 
 class RunnerUnavailable(Exception):
     """This machine lacks what a runner needs. The message gives the cause and the remedy."""
+
+
+def check_input(pixels: Array, expected: Array) -> None:
+    """A bound buffer takes any bytes, so a wrong shape would give a wrong answer in silence."""
+    if (pixels.shape, pixels.dtype) != (expected.shape, expected.dtype):
+        raise ValueError(
+            f"the backbone takes {expected.dtype} {expected.shape}, "
+            f"not {pixels.dtype} {pixels.shape}"
+        )

@@ -140,7 +140,7 @@ def job(
 
 def _open_station(text: str) -> "tuple[StationFolder, RunnerName]":
     from edge.errors import InputError
-    from edge.station.config import read_config
+    from edge.station.config import load_config
     from edge.station.folder import StationFolder
 
     station = StationFolder(Path(text))
@@ -148,7 +148,7 @@ def _open_station(text: str) -> "tuple[StationFolder, RunnerName]":
         raise InputError(
             f"there is no station at {text}; give user@host, or a folder made by: shadeline init"
         )
-    return station, read_config(station.config).models.runner
+    return station, load_config(station.config).models.runner
 
 
 def _in_words(values: dict[str, Any]) -> str:
