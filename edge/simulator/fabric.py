@@ -90,7 +90,7 @@ def dye_piece(
     width_mm: float = 120.0,
     weave: Weave | None = PLAIN_WEAVE,
 ) -> Piece:
-    """A piece `de00` off the (31,) `standard`, whose sides are `side_de00` off its centre."""
+    """A piece `de00` off the (31,) `standard`, its right zone `side_de00` off its centre."""
     depth = depth_of(standard) + dyeing_error(standard, de00, rng)
     shade = reflectance_of(depth)
     if weave is not None:
