@@ -4,9 +4,9 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Literal
 
-from edge.verdict import Verdict
+from edge.verdict import Outcome, Verdict
 
-Mode = Literal["live", "shadow", "bypass"]
+Mode = Literal["inspect", "shadow", "bypass"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class JobName:
     product: str = ""
     lot: str = ""
     roll: str = ""
-    mode: Mode = "live"
+    mode: Mode = "inspect"
     continuous: bool = False  # Each record is a length of cloth, not a separate part.
 
 
@@ -31,13 +31,15 @@ class Record:
     boot_id: int  # The controller's
     part: int
     job: JobName
-    verdict: Verdict
-    position_mm: float | None = None  # Of the leading edge, on a scale that lasts for this boot
+    verdict: Verdict  # With the final outcome and reason
+    position_mm: float | None = None  # Of the leading edge
     length_mm: float | None = None
     exposures: tuple[tuple[str, float], ...] = ()  # Lamp and belt position in mm, for each frame
     gate: int | None = None  # What the controller was told; None: nothing was sent
     acknowledgement: str | None = None  # The controller's answer in a word; None: it gave none
     latency_ms: float | None = None  # From the last frame to that answer
+    action: str | None = None  # What the gates did: "through", "rejected", "gate 2", "marked"...
+    judged: Outcome | None = None  # The model's own outcome, where the station overruled it
 
 
 @dataclass(frozen=True)
@@ -58,4 +60,16 @@ class Gap:
     job: JobName = JobName()
     start_s: float | None = None  # Unix time; the writer fills in what is left out.
     end_s: float | None = None
+    first_part: int | None = None  # Given where the parts are consecutive
+    from_mm: float | None = None
+    to_mm: float | None = None
     id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The last part that has a record or is counted in a gap."""
+
+    boot_id: int
+    part: int
+    position_mm: float | None

@@ -1,0 +1,170 @@
+"""Reading records, also while the station writes them."""
+
+import io
+import json
+import math
+import os
+import sqlite3
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from edge.arrays import Arrays
+from edge.errors import InputError
+from edge.records import schema
+from edge.records.record import Event, Gap, JobName, Record
+from edge.records.reserve import Reserve
+
+_RECORD = TypeAdapter(Record)
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which parts to read. What is left out matches all."""
+
+    product: str | None = None
+    lot: str | None = None
+    roll: str | None = None
+    since_s: float = -math.inf
+    until_s: float = math.inf
+    outcomes: tuple[str, ...] = ()
+    ids: tuple[int, ...] = ()
+    with_picture: bool = False
+
+    def covers(self, job: JobName) -> bool:
+        wanted = (self.product, job.product), (self.lot, job.lot), (self.roll, job.roll)
+        return all(name in (None, actual) for name, actual in wanted)
+
+
+@dataclass(frozen=True)
+class Stored:
+    id: int
+    time_s: float
+    record: Record
+
+
+EVERYTHING = Selection()
+
+
+class RecordReader:
+    """A context manager. All that it reads is of one moment."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / schema.FILE_NAME
+        if not self._path.is_file():
+            raise InputError(
+                f"{folder} holds no records; give the folder of a station that has run"
+            )
+        # On read-only media SQLite cannot make its side files, and nothing can change.
+        frozen = not os.access(folder, os.W_OK) and not Path(f"{self._path}-wal").exists()
+        uri = f"{self._path.resolve().as_uri()}?mode=ro&immutable={int(frozen)}"
+        self._pending_gaps = Reserve(folder).read().gaps
+        try:
+            self._connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+            self._connection.execute("BEGIN")
+            schema.stored_version(self._connection, self._path)
+            jobs = self._connection.execute(f"SELECT id, {schema.JOB_COLUMNS} FROM jobs")
+            self.jobs = {row[0]: schema.job_name(row[1:]) for row in jobs}
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+
+    def __enter__(self) -> "RecordReader":
+        return self
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._connection.close()
+        if isinstance(error, sqlite3.Error):
+            raise self._unreadable(error) from error
+
+    def _unreadable(self, error: sqlite3.Error) -> InputError:
+        return InputError(
+            f"{self._path} cannot be read ({error}); restore a copy, or try sqlite3's .recover"
+        )
+
+    def select(self, columns: str, selection: Selection, order: str = "id") -> sqlite3.Cursor:
+        """Columns of the `parts` table. Users' names reach SQLite as values alone."""
+        conditions = list(self._conditions(selection))
+        where = " AND ".join(text for text, _ in conditions) or "1"
+        query = f"SELECT {columns} FROM parts WHERE {where} ORDER BY {order}"
+        return self._connection.execute(
+            query, [each for _, values in conditions for each in values]
+        )
+
+    def _conditions(self, selection: Selection) -> Iterator[tuple[str, Sequence[Any]]]:
+        # Indexes only bound the ids ("+" keeps SQLite off them), so that no rows need sorting.
+        jobs = [number for number, job in self.jobs.items() if selection.covers(job)]
+        if len(jobs) < len(self.jobs):
+            yield f"+job {_AMONG}", [json.dumps(jobs)]
+            yield self._id_range(
+                "SELECT min((SELECT min(id) FROM parts WHERE job = value)), "
+                "max((SELECT max(id) FROM parts WHERE job = value)) FROM json_each(?)",
+                [json.dumps(jobs)],
+            )
+        span = selection.since_s, selection.until_s
+        if any(map(math.isfinite, span)):
+            yield "+time_s >= ? AND +time_s < ?", span
+            yield self._id_range(
+                "SELECT min(id), max(id) FROM parts WHERE time_s >= ? AND time_s < ?", span
+            )
+        if selection.outcomes:
+            yield f"outcome {_AMONG}", [json.dumps(selection.outcomes)]
+        if selection.ids:
+            yield f"id {_AMONG}", [json.dumps(selection.ids)]
+        if selection.with_picture:
+            yield "id IN (SELECT id FROM pictures)", []
+
+    def _id_range(self, query: str, values: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+        return "id BETWEEN ? AND ?", self._connection.execute(query, values).fetchone()
+
+    def records(
+        self, selection: Selection = EVERYTHING, newest_first: bool = False
+    ) -> Iterator[Stored]:
+        columns = "id, time_s, job, (SELECT record FROM details WHERE details.id = parts.id)"
+        rows = self.select(columns, selection, "id DESC" if newest_first else "id")
+        for number, time_s, job, details in rows:
+            record = _RECORD.validate_python({**json.loads(details), "job": self.jobs[job]})
+            yield Stored(number, time_s, record)
+
+    def events(
+        self, since_s: float = -math.inf, until_s: float = math.inf
+    ) -> list[tuple[float, Event]]:
+        rows = self._connection.execute(
+            "SELECT time_s, kind, text, bundle, position_mm FROM events "
+            "WHERE time_s BETWEEN ? AND ? ORDER BY id",
+            (since_s, until_s),
+        )
+        return [(row[0], Event(*row[1:])) for row in rows]
+
+    def gaps(self) -> list[Gap]:
+        """With those that wait in the reserved space."""
+        rows = self._connection.execute(f"SELECT {schema.GAP_COLUMNS} FROM gaps ORDER BY rowid")
+        stored = [Gap(*row[:3], self.jobs[row[3]], *row[4:]) for row in rows]  # type: ignore[misc]
+        return list({gap.id: gap for gap in (*stored, *self._pending_gaps)}.values())
+
+    def picture(self, number: int) -> bytes | None:
+        """A JPEG file."""
+        return self._kept("jpeg", number)
+
+    def measurement(self, number: int) -> Arrays | None:
+        data = self._kept("measurement", number)
+        if data is None:
+            return None
+        try:
+            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+                return dict(archive)
+        except (ValueError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"the measurement of record {number} is damaged") from error
+
+    def _kept(self, column: str, number: int) -> bytes | None:
+        query = f"SELECT {column} FROM pictures WHERE id = ?"
+        found = self._connection.execute(query, (number,)).fetchone()
+        return (found[0] or None) if found else None

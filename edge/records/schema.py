@@ -1,0 +1,73 @@
+"""The tables of the record database. docs/record-format.md describes them."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from edge.errors import InputError
+from edge.records.record import Gap, JobName
+
+VERSION = 1
+FILE_NAME = "records.sqlite"
+JOB_COLUMNS = ", ".join(field.name for field in fields(JobName))
+GAP_COLUMNS = ", ".join(field.name for field in fields(Gap))
+
+TABLES = f"""
+BEGIN;
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, kind TEXT, bundle TEXT, calibration TEXT, standard TEXT,
+    product TEXT, lot TEXT, roll TEXT, mode TEXT, continuous INTEGER
+);
+CREATE INDEX jobs_by_lot ON jobs (lot, roll);
+CREATE TABLE parts (
+    id INTEGER PRIMARY KEY, time_s REAL NOT NULL, job INTEGER NOT NULL, outcome TEXT NOT NULL,
+    reason TEXT NOT NULL, label TEXT, acknowledgement TEXT, action TEXT, figures BLOB NOT NULL
+);
+CREATE INDEX parts_by_job ON parts (job);
+CREATE INDEX parts_by_time ON parts (time_s);
+CREATE TABLE details (id INTEGER PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE pictures (id INTEGER PRIMARY KEY, jpeg BLOB NOT NULL, measurement BLOB NOT NULL);
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, time_s REAL, kind TEXT, text TEXT, bundle TEXT, position_mm REAL
+);
+CREATE TABLE gaps (
+    id TEXT PRIMARY KEY, job INTEGER NOT NULL, reason TEXT, parts INTEGER, boot_id INTEGER,
+    start_s REAL, end_s REAL, first_part INTEGER, from_mm REAL, to_mm REAL
+);
+CREATE TABLE mark (id INTEGER PRIMARY KEY, boot_id INTEGER, part INTEGER, position_mm REAL);
+
+CREATE TABLE totals (picture_bytes INTEGER NOT NULL);
+INSERT INTO totals VALUES (0);
+CREATE TRIGGER picture_added AFTER INSERT ON pictures BEGIN
+    UPDATE totals SET picture_bytes = picture_bytes + length(new.jpeg) + length(new.measurement);
+END;
+CREATE TRIGGER picture_dropped AFTER DELETE ON pictures BEGIN
+    UPDATE totals SET picture_bytes = picture_bytes - length(old.jpeg) - length(old.measurement);
+END;
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+
+def stored_version(connection: sqlite3.Connection, path: Path) -> int:
+    """0 for a file that has no tables yet."""
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        raise InputError(
+            f"{path} has record format {version} and this Shadeline reads up to {VERSION}; "
+            "upgrade Shadeline"
+        )
+    return version
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the file itself is wrong, as against a disk that is full or busy."""
+    # SQLITE_CORRUPT and SQLITE_NOTADB alone come as the bare base class.
+    return type(error) is sqlite3.DatabaseError or "no such table" in str(error)
+
+
+def job_name(columns: Sequence[Any]) -> JobName:
+    *names, continuous = columns
+    return JobName(*names, continuous=bool(continuous))  # type: ignore[misc]
