@@ -27,10 +27,10 @@ def plan_path(cache: Path, graph: Path, trt: ModuleType, gpu_name: str) -> Path:
     return cache / "engines" / f"{backbone}-{target}.plan"
 
 
-def read_plan(path: Path) -> memoryview | None:
+def read_plan(path: Path) -> bytes | None:
     """None if absent or damaged. TensorRT would run a plan whose weights had changed."""
     try:
-        stored = memoryview(path.read_bytes())
+        stored = path.read_bytes()
     except FileNotFoundError:
         return None
     plan = stored[_CHECKSUM_BYTES:]

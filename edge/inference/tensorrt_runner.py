@@ -1,5 +1,6 @@
 """The backbone as a TensorRT engine, for versions 10 and 11."""
 
+import functools
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -75,9 +76,8 @@ class TensorRtRunner:
         if plan is None:
             return None
         with self._gpu.current():
-            # The bindings keep the runtime and its logger alive for as long as the engine.
-            runtime = self._trt.Runtime(self._trt.Logger(self._trt.Logger.ERROR))
-            return runtime.deserialize_cuda_engine(plan)
+            # The bindings keep the runtime alive for as long as the engine.
+            return self._trt.Runtime(_logger(self._trt)).deserialize_cuda_engine(plan)
 
     def _bind(self, mode: Any) -> tuple[Array, Buffer]:
         engine = self._engine
@@ -89,3 +89,9 @@ class TensorRtRunner:
         if not self._context.set_tensor_address(name, buffer.address):
             raise RuntimeError(f"TensorRT refused the buffer for {name}")
         return blank, buffer
+
+
+@functools.cache
+def _logger(trt: ModuleType) -> Any:
+    """TensorRT goes on using the first logger that it was given, so that one must never die."""
+    return trt.Logger(trt.Logger.ERROR)
