@@ -16,15 +16,8 @@ ENTERED = 18
 EXPOSED = 19
 DECIDED = 20
 
-# The fields of CONFIGURE. Distances are in encoder ticks from the part sensor.
-SETUP_FIELDS = (
-    "session", "camera", "reject", "sort1", "sort2", "sort3", "max_part", "min_gap", "max_empty",
-    "cloth_length", "cloth_output", "jitter", "stall_speed", "gate_delay_ms", "gate_max_on_ms",
-    "strobe_us", "frame_gap_ms",
-)  # fmt: skip
-
 LAYOUTS = {
-    CONFIGURE: "<" + "I" * len(SETUP_FIELDS),
+    CONFIGURE: "<17I",  # session, then the arguments of Setup
     HEARTBEAT: "<IHBB",  # session, next event wanted, LED state, mode
     EXPOSE: "<HB",  # part, lamps
     PROBE: "<HB",  # probe, lamps
@@ -32,7 +25,7 @@ LAYOUTS = {
     SERVICE: "<I",  # SERVICE_KEY
     STATUS: "<BIIIqiBB",  # version, session, time_us, parts seen, position, speed, flags, events
     ACK: "<B",  # answer; the header's sequence is the command's
-    ENTERED: "<IHq",  # session, part, leading edge
+    ENTERED: "<IIq",  # session, parts seen before it, leading edge
     EXPOSED: "<IHBBIIq",  # session, part or probe, is a probe, lamp, trigger, time_us, position
     DECIDED: "<IHBBI",  # session, part, route taken, cause, length
 }
@@ -67,8 +60,8 @@ NOT_ACTING = 6  # Shadow or bypass
 # LED states
 STARTING, RUNNING, WARNING, FAULT, BYPASS = range(5)
 
-# Modes
-ACTING, LETTING_THROUGH = range(2)
+# Modes: no line permit; permit, and gates act; permit, and everything passes
+HOLDING, ACTING, LETTING_THROUGH = range(3)
 
 # What a bad length of cloth does
 MARK, ALARM, STOP = range(3)
@@ -79,6 +72,32 @@ CLEARING = 2  # Rejecting until the belt has run from the sensor to the last gat
 ENCODER_SILENT = 4
 SENSOR_SILENT = 8
 HOST_ALIVE = 16
+
+
+class Setup:
+    """The line's geometry and timing. Distances are encoder ticks from the part sensor."""
+
+    def __init__(
+        self, camera: int, reject: int, sort1: int, sort2: int, sort3: int, max_part: int,
+        min_gap: int, max_empty: int, cloth_length: int, cloth_output: int, jitter: int,
+        stall_speed: int, gate_delay_ms: int, gate_max_on_ms: int, strobe_us: int,
+        frame_gap_ms: int,
+    ) -> None:  # fmt: skip
+        self.fields = (
+            camera, reject, sort1, sort2, sort3, max_part, min_gap, max_empty, cloth_length,
+            cloth_output, jitter, stall_speed, gate_delay_ms, gate_max_on_ms, strobe_us,
+            frame_gap_ms,
+        )  # fmt: skip
+        self.camera, self.reject = camera, reject
+        self.gates = (reject, 0, 0, 0) if cloth_length else (reject, sort1, sort2, sort3)
+        self.max_part, self.min_gap, self.max_empty = max_part, min_gap, max_empty
+        self.cloth_length, self.cloth_output = cloth_length, cloth_output
+        self.jitter = jitter  # The belt may rock back this far without having reversed.
+        self.stall_speed = stall_speed  # No belt stops dead from this speed; an encoder can.
+        self.gate_delay_ms, self.gate_max_on_us = gate_delay_ms, 1000 * gate_max_on_ms
+        self.strobe_us, self.frame_gap_ms = strobe_us, frame_gap_ms
+        # A gate acts this far beyond each edge, which leaves room between two parts' windows.
+        self.margin = 0 if cloth_length else min_gap // 3
 
 
 def pack_lamps(numbers: "list[int]") -> int:

@@ -1,0 +1,178 @@
+"""The controller: read the belt and the host, then set the outputs. It touches no pin itself."""
+
+from firmware_bridge.controller import messages as wire
+from firmware_bridge.controller.framing import Decoder, encode
+from firmware_bridge.controller.odometer import Odometer
+from firmware_bridge.controller.outputs import NO_HOST, Outputs
+from firmware_bridge.controller.strobe import Strobe
+from firmware_bridge.controller.tracker import Part, Tracker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from firmware_bridge.board import Board
+
+HEARTBEAT_TIMEOUT_US = 1_000_000
+EVENT_BACKLOG = 64  # Past this, new parts go unannounced, and so are rejected.
+RESENT_AT_ONCE = 8
+WORD_MASK = 0xFFFFFFFF
+
+
+class Controller:
+    def __init__(self, board: "Board", boot_id: int) -> None:
+        self._board, self.boot_id = board, boot_id
+        self._decoder = Decoder()
+        self._now_us = board.ticks_us()
+        self._odometer = Odometer(board.encoder())
+        self.tracker = Tracker(self._odometer, self._entered, self._decided)
+        self._strobe = Strobe(board, self._exposed)
+        self._outputs = Outputs(board)
+        self._outputs.release_all()
+        self._session = 0
+        self._alive_us = 0  # Counts down from the last heartbeat
+        self._mode, self._led = wire.HOLDING, NO_HOST
+        self._events: list[bytes] = []  # Sent, and not yet confirmed
+        self._first_event = 0
+        self._overdue = 0  # How many of them the last heartbeat could have confirmed
+        self._last_probe = -1
+
+    def step(self) -> None:
+        board, odometer, tracker = self._board, self._odometer, self.tracker
+        now_us = board.ticks_us()
+        elapsed_us, self._now_us = (now_us - self._now_us) & wire.TIME_MASK, now_us
+        if self._alive_us:
+            self._alive_us = max(self._alive_us - elapsed_us, 0)
+            if not self._alive_us:
+                self._host_lost()
+        odometer.update(board.encoder(), elapsed_us)
+        tracker.update(board.sensor(), elapsed_us)
+        if tracker.setup is not None:
+            self._strobe.update(tracker.setup, tracker, odometer.speed, elapsed_us)
+        self._outputs.update(tracker, self._mode, self._led, odometer.speed > 0, elapsed_us)
+        data = board.read()
+        if data:
+            for message in self._decoder.feed(data):
+                self._receive(*message)
+        board.feed_watchdog()
+
+    def _receive(self, kind: int, boot_id: int, sequence: int, fields: "tuple[int, ...]") -> None:
+        if kind == wire.HEARTBEAT:
+            if boot_id == self.boot_id and fields[0] == self._session and self._session:
+                self._heartbeat(*fields[1:])
+            self._send_status(sequence)
+            return
+        if boot_id != self.boot_id:  # Meant for an earlier boot, whose parts are not these
+            return
+        if kind == wire.CONFIGURE:
+            answer = self._configure(fields[0], wire.Setup(*fields[1:]))
+        elif kind == wire.EXPOSE:
+            answer = self._expose(*fields)
+        elif kind == wire.PROBE:
+            answer = self._probe(*fields)
+        elif kind == wire.VERDICT:
+            answer = self._verdict(*fields)
+        elif kind == wire.SERVICE and fields[0] == wire.SERVICE_KEY:
+            self._outputs.release_all()
+            self._board.write(encode(wire.ACK, self.boot_id, sequence, wire.ACCEPTED))
+            self._board.enter_service()
+            return
+        else:
+            return
+        self._board.write(encode(wire.ACK, self.boot_id, sequence, answer))
+
+    def _heartbeat(self, next_event: int, led: int, mode: int) -> None:
+        self._alive_us, self._led, self._mode = HEARTBEAT_TIMEOUT_US, led, mode
+        self.tracker.letting_through = mode == wire.LETTING_THROUGH
+        confirmed = (next_event - self._first_event) & wire.NUMBER_MASK
+        if confirmed > len(self._events):
+            return
+        self._events, self._first_event = self._events[confirmed:], next_event
+        for event in self._events[: max(0, min(self._overdue - confirmed, RESENT_AT_ONCE))]:
+            self._board.write(event)
+        self._overdue = len(self._events)
+
+    def _host_lost(self) -> None:
+        """Verdicts die with their host: it could not record that their parts had passed."""
+        self._alive_us, self._mode, self._led = 0, wire.HOLDING, NO_HOST
+        self.tracker.letting_through = False
+        self._strobe.cancel()
+        for part in self.tracker.waiting:
+            part.condemn(wire.HOST_LOST)
+            part.lamps = []
+
+    def _configure(self, session: int, setup: wire.Setup) -> int:
+        if session != self._session:
+            self._host_lost()
+            for part in self.tracker.waiting:
+                part.announced = False
+            self._session, self._last_probe = session, -1
+            self._events, self._first_event, self._overdue = [], 0, 0
+            self.tracker.configure(setup)
+        return wire.ACCEPTED
+
+    def _expose(self, number: int, lamps: int) -> int:
+        part = self.tracker.find(number)
+        if part is None:
+            return wire.TOO_LATE
+        if part.lamps is None:
+            part.lamps = wire.unpack_lamps(lamps)
+        return wire.ACCEPTED
+
+    def _probe(self, number: int, lamps: int) -> int:
+        if number != self._last_probe:
+            if not self._has_room() or not self._strobe.probe(number, lamps, self.tracker):
+                return wire.BUSY
+            self._last_probe = number
+        return wire.ACCEPTED
+
+    def _verdict(self, number: int, route: int) -> int:
+        """A verdict only marks a part, and the first one stands, so a retry cannot fire twice."""
+        part, setup = self.tracker.find(number), self.tracker.setup
+        if part is None or setup is None or part.cause == wire.HOST_LOST:
+            return wire.TOO_LATE
+        if route != wire.REJECT and (route > wire.SORT_GATES or not setup.gates[route]):
+            return wire.NO_SUCH_GATE
+        if part.route is None:
+            part.route = route
+        return wire.ACCEPTED
+
+    def _has_room(self) -> bool:
+        return self._alive_us > 0 and len(self._events) < EVENT_BACKLOG
+
+    def _entered(self, part: Part) -> None:
+        part.announced = self._has_room()
+        if part.announced:
+            self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead)
+
+    def _exposed(self, number: int, is_probe: bool, lamp: int) -> None:
+        trigger, position = self._strobe.triggers & WORD_MASK, self._odometer.position
+        self._emit(wire.EXPOSED, number, int(is_probe), lamp, trigger, self._now_us, position)
+
+    def _decided(self, part: Part) -> None:
+        setup = self.tracker.setup
+        if setup is not None and setup.cloth_length and part.route == wire.REJECT:
+            self._outputs.bad_cloth(setup)
+        if part.announced:
+            number, length = part.count & wire.NUMBER_MASK, part.trail - part.lead
+            self._emit(wire.DECIDED, number, part.route or 0, part.cause, length)
+
+    def _emit(self, kind: int, *fields: int) -> None:
+        sequence = (self._first_event + len(self._events)) & wire.NUMBER_MASK
+        event = encode(kind, self.boot_id, sequence, self._session, *fields)
+        self._events.append(event)
+        if self._alive_us:  # Writing to a host that does not read can stall a USB port.
+            self._board.write(event)
+
+    def _send_status(self, sequence: int) -> None:
+        tracker = self.tracker
+        flags = (
+            wire.PERMIT * self._outputs.permit
+            | wire.CLEARING * tracker.clearing
+            | wire.ENCODER_SILENT * tracker.encoder_silent
+            | wire.SENSOR_SILENT * tracker.sensor_silent
+            | wire.HOST_ALIVE * (self._alive_us > 0)
+        )
+        fields = (
+            wire.VERSION, self._session, self._now_us, tracker.count & WORD_MASK,
+            self._odometer.position, self._odometer.speed, flags, min(len(self._events), 255),
+        )  # fmt: skip
+        self._board.write(encode(wire.STATUS, self.boot_id, sequence, *fields))

@@ -1,0 +1,66 @@
+"""Flashes the lamps and triggers the camera as each part reaches the middle of the picture."""
+
+from firmware_bridge.controller import messages as wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from firmware_bridge.board import Board
+    from firmware_bridge.controller.tracker import Tracker
+
+
+class Strobe:
+    def __init__(self, board: "Board", on_exposed: "Callable[[int, bool, int], None]") -> None:
+        self._board, self._on_exposed = board, on_exposed
+        self.triggers = 0
+        self._lamps: list[int] = []  # Still to flash in this burst
+        self._number, self._is_probe = 0, False
+        self._lit_us = 0  # Count down
+        self._rest_us = 0
+
+    def probe(self, number: int, lamps: int, tracker: "Tracker") -> bool:
+        """A burst now, unless a part needs the camera."""
+        if self._lamps or any(part.lamps for part in tracker.waiting):
+            return False
+        self._lamps, self._number, self._is_probe = wire.unpack_lamps(lamps), number, True
+        return True
+
+    def cancel(self) -> None:
+        self._lamps = []
+
+    def update(self, setup: wire.Setup, tracker: "Tracker", speed: int, elapsed_us: int) -> None:
+        self._rest_us = max(self._rest_us - elapsed_us, 0)
+        if self._lit_us:
+            self._lit_us = max(self._lit_us - elapsed_us, 0)
+            if not self._lit_us:
+                self._board.set_trigger(False)
+                self._board.set_lamp(0)
+            return  # The trigger stays low for a step at least.
+        if self._rest_us:
+            return
+        if not self._lamps:
+            self._take_part(setup, tracker, speed)
+        if self._lamps:
+            lamp = self._lamps.pop(0)
+            self._board.set_lamp(lamp)
+            self._board.set_trigger(True)
+            self._lit_us, self._rest_us = max(setup.strobe_us, 1), 1000 * setup.frame_gap_ms
+            self.triggers += 1
+            self._on_exposed(self._number, self._is_probe, lamp)
+
+    def _take_part(self, setup: wire.Setup, tracker: "Tracker", speed: int) -> None:
+        for part in tracker.waiting:
+            if not part.lamps or not part.whole:
+                continue
+            length = part.trail - part.lead
+            burst = speed * setup.frame_gap_ms * (len(part.lamps) - 1) // 1000
+            past = tracker.furthest + burst // 2 - (part.lead + length // 2 + setup.camera)
+            if past < 0:
+                return
+            lamps, part.lamps = part.lamps, []
+            # A late or long burst would show a neighbour instead.
+            if past <= length // 4 + setup.margin and burst <= length:
+                self._lamps, self._is_probe = lamps, False
+                self._number = part.count & wire.NUMBER_MASK
+                return

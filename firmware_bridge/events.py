@@ -1,0 +1,65 @@
+"""What the host learns from the controller, in millimetres and on the host's clock."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ControllerState:
+    boot_id: int
+    parts_seen: int
+    position_mm: float
+    speed_mm_s: float
+    permit: bool
+    clearing: bool
+    encoder_silent: bool
+    sensor_silent: bool
+
+
+@dataclass(frozen=True)
+class Connected:
+    """A new session. Nothing more will be heard of the parts and probes of the last one."""
+
+    boot_id: int
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Every part before this one has been announced, or never will be."""
+
+    next_part: int
+    position_mm: float
+
+
+@dataclass(frozen=True)
+class Entered:
+    part: int  # Counted from the boot; it never wraps.
+    position_mm: float
+
+
+@dataclass(frozen=True)
+class Exposed:
+    number: int  # Of the part, or of the probe
+    is_probe: bool
+    lamp: int  # 1 to 3; 0 is the dark
+    trigger: int
+    host_ns: int
+    position_mm: float
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The controller's acknowledgement of a verdict."""
+
+    part: int
+    answer: int
+
+
+@dataclass(frozen=True)
+class Decided:
+    part: int
+    route: int
+    cause: int
+    length_mm: float
+
+
+LinkEvent = Connected | Counted | Entered | Exposed | Answered | Decided
