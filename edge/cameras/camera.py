@@ -35,6 +35,7 @@ class Frame:
     host_ns: int
     # Free-running cameras: no row was exposed before this time, on the same clock.
     exposed_after_ns: int | None = None
+    camera_ns: int | None = None  # The exposure by the camera's own clock, where it has one
     # The next two are set by GuardedCamera.
     connection: int = 0  # Counters of different connections cannot be compared
     repeated: bool = False  # The pixels of an earlier frame: the camera is frozen

@@ -10,9 +10,11 @@ ROUNDING_SHARE = 0.02
 REPEAT_SHARE = 1e-4
 
 
-def confirm(name: str, wanted: SettingValue, found: SettingValue, step: float = 0.0) -> None:
+def confirm(
+    name: str, wanted: SettingValue, found: SettingValue, step: float = 0.0, exact: bool = False
+) -> None:
     """Raise CameraRefused unless the camera reads back what was set, within its rounding."""
-    if not _same(wanted, found, ROUNDING_SHARE, step):
+    if not _same(wanted, found, 0.0 if exact else ROUNDING_SHARE, step):
         raise CameraRefused(
             f"the camera's {name} is {_words(found)} after being set to {_words(wanted)}; "
             "choose a value that it supports under [camera]"

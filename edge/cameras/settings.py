@@ -28,7 +28,9 @@ class CameraSettings(Settings):
         default=2000.0, gt=0, description="Exposure time. The lamp must stay lit for all of it."
     )
     gain: float = Field(
-        default=0.0, ge=0, description="In dB; for v4l2, in the camera's own steps."
+        default=0.0,
+        ge=0,
+        description="In dB; in the camera's own steps for v4l2, and for GenICam's GainRaw.",
     )
     black_level: float | None = Field(
         default=None, description="genicam: in the camera's own units; by default left as it is."
