@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from edge.arrays import Array
+from edge.gpu_turns import GPU_TURNS
 
 THREADS_PER_BLOCK = 128
 _UPLOAD_CHUNK_BYTES = 1 << 20
@@ -76,11 +77,12 @@ class _CudaGpu:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        self._context.push()
-        try:
-            yield
-        finally:
-            self.driver.Context.pop()
+        with GPU_TURNS.shared():
+            self._context.push()
+            try:
+                yield
+            finally:
+                self.driver.Context.pop()
 
     def shared_buffer(self, nbytes: int) -> Buffer:
         return _PinnedBuffer(self, nbytes)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from edge.arrays import Array, Arrays
+from edge.errors import UnmeasuredError
 from edge.imaging.frames import Frames
 from edge.verdict import Verdict
 
@@ -52,4 +53,8 @@ class Inspector(ABC):
     def close(self) -> None: ...
 
     def inspect(self, frames: Frames) -> Verdict:
-        return self.judge(self.measure(frames))
+        try:
+            measurement = self.measure(frames)
+        except UnmeasuredError as error:
+            return Verdict("uninspected", str(error))
+        return self.judge(measurement)

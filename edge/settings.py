@@ -1,6 +1,10 @@
 """The base of every validated setting and manifest."""
 
+from typing import TypeVar
+
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from edge.errors import InputError
 
 
 class Settings(BaseModel):
@@ -14,3 +18,14 @@ def describe(error: ValidationError) -> str:
     fault = error.errors()[0]
     where = ".".join(str(part) for part in fault["loc"])
     return f"{where}: {fault['msg']}" if where else fault["msg"]
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def checked(shape: type[S], **values: object) -> S:
+    """Settings from a user's options."""
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error

@@ -1,18 +1,18 @@
 """The `shadeline` command."""
 
 import sys
+from importlib import import_module
 
 import typer
 
 from edge.errors import InputError
-from shadeline.commands import bundles, commission, evidence, fabric, line, recipe, reproduce, stone
 from shadeline.commands.groups import app
 
-__all__ = [
-    "app", "bundles", "commission", "evidence", "fabric", "line", "main", "recipe", "reproduce",
-    "stone",
-]  # fmt: skip
-
+# In the order of the help page. Importing one adds its commands.
+COMMAND_MODULES = (
+    "line", "commission", "calibrate", "fabric", "stone", "recipe", "inspect", "bundles",
+    "evidence", "reproduce",
+)  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),
     "pycuda": "gpu",
@@ -21,6 +21,8 @@ EXTRAS = {
 
 
 def main() -> None:
+    for name in COMMAND_MODULES:
+        import_module(f"shadeline.commands.{name}")
     try:
         app()
     except (InputError, OSError) as error:

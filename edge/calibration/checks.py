@@ -1,0 +1,77 @@
+"""Reasons to refuse a calibration, each with its likely cause."""
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.calibration.patches import GREYS, NAMES, Patches, patch_name
+from edge.calibration.tone import band_reflectances, grey_power
+from edge.errors import InputError
+from edge.imaging.frames import PixelFormat
+
+MAX_CLIPPED = 0.02
+MAX_MEAN_DE00 = 7.0
+_STRAY_DE00 = 8.0
+_STRAY_RATIO = 6.0
+_POWER_RANGE = (0.6, 1.7)
+_MISPLACED = "check that all of the chart shows, and --corners if you gave them"
+
+
+def check_exposure(patches: Patches, lamp: str) -> None:
+    worst = int(patches.clipped.argmax())
+    if patches.clipped[worst] > MAX_CLIPPED:
+        raise InputError(
+            f"{patch_name(worst)} is clipped under lamp {lamp}; shorten the exposure or remove glare"
+        )
+    level = patches.mean.mean(axis=1)
+    uneven = patches.spread > 0.2 * level + 0.01 * level.max()
+    if uneven.sum() > 2:
+        raise InputError(f"the chart is misplaced: patches straddle their edges; {_MISPLACED}")
+    if uneven.any():
+        raise InputError(
+            f"{patch_name(int(uneven.argmax()))} is uneven under lamp {lamp}; clean or uncover it"
+        )
+
+
+def check_layout(seen: Array, reflectances: Array, form: PixelFormat, lamp: str) -> None:
+    """`seen` is (24, 3), flat-fielded."""
+    greys, bands = seen[GREYS], band_reflectances(reflectances)
+    falling = np.diff(greys.mean(axis=1)) < 0
+    if falling.sum() < len(falling) - 1:
+        raise InputError(f"the chart is misplaced: its greys are out of order; {_MISPLACED}")
+    if not falling.all():
+        first = NAMES.index("white") + int(falling.argmin())
+        raise InputError(
+            f"{patch_name(first)} is no lighter than {patch_name(first + 1)} under lamp {lamp}; "
+            "clean or uncover them"
+        )
+    balanced = (seen - greys[-1]) / np.maximum(np.ptp(greys, axis=0), 1e-9)
+    chroma, wanted = (v - v.mean(axis=1, keepdims=True) for v in (balanced, bands))
+    likeness = chroma.T @ wanted / (np.linalg.norm(chroma, axis=0) + 1e-12)[:, None]
+    if ((likeness / np.linalg.norm(wanted, axis=0)).diagonal() < 0.3).any():
+        raise InputError(f"red, green and blue are mixed up under lamp {lamp}; {_order(form)}")
+    power = grey_power(greys, bands[GREYS])
+    if not _POWER_RANGE[0] < power < _POWER_RANGE[1]:
+        likely = "linear" if power > 1 else "srgb"
+        remedy = f"try --encoding {likely}" if likely != form.encoding else "turn its gamma off"
+        raise InputError(f"the camera's greys do not fit the {form.encoding} encoding; {remedy}")
+
+
+def check_fit(errors: Array, form: PixelFormat, lamp: str) -> None:
+    """`errors` is each patch's held-out dE00."""
+    worst = int(errors.argmax())
+    if errors[worst] > max(_STRAY_DE00, _STRAY_RATIO * np.median(errors)):
+        raise InputError(
+            f"{patch_name(worst)} is {errors[worst]:.0f} dE00 off under lamp {lamp}; "
+            "clean or uncover it, or give this chart's own --reference"
+        )
+    if not errors.mean() < MAX_MEAN_DE00:
+        raise InputError(
+            f"the fit is bad under lamp {lamp} ({errors.mean():.1f} dE00, worst {patch_name(worst)}); "
+            f"check the encoding and that the light is even, and {_order(form)}"
+        )
+
+
+def _order(form: PixelFormat) -> str:
+    if form.bayer:
+        return f"check the Bayer order, which is given as {form.bayer}"
+    return "check the Bayer order or channel order that the images were made with"

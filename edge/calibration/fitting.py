@@ -1,0 +1,174 @@
+"""From shots of a chart, a white sheet, the dark and the belt to a calibration."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from edge.arrays import Array, Arrays
+from edge.calibration import belt, checks, fusion
+from edge.calibration.chart import find_chart
+from edge.calibration.model import Calibration, CalibrationManifest, Repeatability
+from edge.calibration.patches import draw_boxes, linear_picture, patch_boxes
+from edge.calibration.readings import LampReadings, read_lamp
+from edge.calibration.references import mean_colour
+from edge.calibration.response import Response
+from edge.calibration.scene import Scene
+from edge.calibration.view import View, look
+from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE
+from edge.colour.spectra import chart_reflectances, weights, white_of
+from edge.errors import InputError
+from edge.imaging.frames import LAMPS, Exposure, PixelFormat
+from edge.imaging.lamps import reduce_lamps
+from edge.imaging.reduce import Reducer, check_frame, open_reducer
+
+ByLamp = Mapping[str, Sequence[Exposure]]
+
+
+@dataclass(frozen=True)
+class Shots:
+    """Repeats by lamp. Only the chart is needed. A swatch's n-th frames are one pass."""
+
+    chart: ByLamp
+    white: ByLamp = field(default_factory=dict)
+    dark: ByLamp = field(default_factory=dict)
+    belt: ByLamp = field(default_factory=dict)
+    swatch: ByLamp = field(default_factory=dict)
+
+    def frames(self) -> list[Exposure]:
+        return [frame for kind in vars(self).values() for each in kind.values() for frame in each]
+
+
+@dataclass(frozen=True)
+class CalibrationFit:
+    calibration: Calibration
+    held_out_de00: float  # The mean over the patches, each left out of the fit in turn
+    plain_de00: float  # The same for the first lamp's 3x3
+    picture: Array
+
+
+def calibrate(
+    shots: Shots,
+    pixel_format: PixelFormat,
+    *,
+    scene: Scene | None = None,
+    corners: Array | None = None,
+    camera_settings: Mapping[str, str | float] | None = None,
+    reflectances: Array | None = None,
+) -> CalibrationFit:
+    scene = scene or Scene()
+    reflectances = chart_reflectances() if reflectances is None else reflectances
+    lamps = tuple(lamp for lamp in LAMPS if shots.chart.get(lamp))
+    form, shape = _common_format(shots.frames(), pixel_format)
+    reducer = open_reducer("cpu")
+
+    readings, pictures = {}, []
+    for lamp in lamps:
+        picture = linear_picture(shots.chart[lamp][0].pixels, form)
+        # Found under each lamp, since a chart on a belt may have moved between them.
+        boxes = patch_boxes(find_chart(picture) if corners is None else corners, shape)
+        pictures.append(draw_boxes(picture, boxes))
+        taken = (kind.get(lamp, ()) for kind in (shots.chart, shots.white, shots.dark))
+        readings[lamp] = read_lamp(lamp, *taken, form, scene, boxes, reflectances, reducer)
+        checks.check_fit(readings[lamp].errors, form, lamp)
+
+    placed = any(shots.white.values()) or any(shots.dark.values()) or scene != Scene()
+    manifest = CalibrationManifest(
+        lamps=lamps,
+        pixel_format=form,
+        frame_shape=shape if placed else None,
+        scene=scene,
+        camera_settings=dict(camera_settings or {}),
+    )
+    chart = np.hstack([each.channels.mean(axis=0) for each in readings.values()])
+    responses = {lamp: each.response for lamp, each in readings.items()}
+    single_map = fusion.fit_map(chart[:, :3], reflectances, 0, None)
+    partial = _with_belt(
+        Calibration(manifest, responses, np.empty(0), single_map, chart), shots.belt, reducer
+    )
+
+    repeatability = _swatch_repeatability(partial, shots.swatch, reducer) or _chart_repeatability(
+        list(readings.values())
+    )
+    noise = fusion.choose_noise(chart, reflectances, repeatability)
+    plain = float(readings[lamps[0]].errors.mean())
+    fused = noise is not None
+    error = float(fusion.held_out_errors(chart, reflectances, noise).mean()) if fused else plain
+    calibration = replace(
+        partial,
+        maps=np.stack([fusion.fit_map(chart, reflectances, i, noise) for i in range(len(lamps))]),
+        manifest=partial.manifest.model_copy(
+            update={"held_out_de00": error, "repeatability": repeatability, "fused": fused}
+        ),
+    )
+    return CalibrationFit(calibration.sealed(), error, plain, np.vstack(pictures))
+
+
+def assume_srgb(lamps: Sequence[str] = LAMPS[:1]) -> Calibration:
+    """For images from an unknown camera: they get exactly the Lab that sRGB defines."""
+    to_xyz = SRGB_TO_XYZ.T / SRGB_WHITE * white_of()
+    single_map = fusion.smoothest_spectra(to_xyz)
+    maps = np.stack([np.kron(own[:, None], single_map) for own in np.eye(len(lamps))])
+    chart = np.tile(chart_reflectances() @ weights() @ np.linalg.inv(to_xyz), len(lamps))
+    responses = {lamp: Response() for lamp in lamps}
+    manifest = CalibrationManifest(lamps=tuple(lamps))
+    return Calibration(manifest, responses, maps, single_map, chart).sealed()
+
+
+def _common_format(
+    frames: list[Exposure], form: PixelFormat
+) -> tuple[PixelFormat, tuple[int, int]]:
+    if not frames:
+        raise InputError("there is no shot of the chart; give one")
+    for frame in frames:
+        check_frame(frame.pixels, form)
+    if len({(frame.pixels.shape[:2], frame.pixels.dtype) for frame in frames}) > 1:
+        raise InputError("the shots differ in size or depth; take them all with the same camera")
+    first, top = frames[0].pixels, max(int(frame.pixels.max()) for frame in frames)
+    if form.bits and top > form.full_scale(first):
+        raise InputError(f"the shots hold values up to {top}, past {form.bits} bits; check --bits")
+    if form.bits is None and first.dtype == np.uint16 and form.encoding == "linear":
+        # A 10- or 12-bit camera saturates far below its files' range, where clipping would hide.
+        bits = next((bits for bits in (10, 12) if top < 1 << bits), None)
+        form = form.model_copy(update={"bits": bits})
+    return form, (first.shape[0], first.shape[1])
+
+
+def _passes(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> list[Arrays]:
+    frames = zip(*(shots.get(lamp, ()) for lamp in calibration.lamps), strict=False)
+    return [reduce_lamps(list(each), reducer, calibration.pixel_format) for each in frames]
+
+
+def _views(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> list[View]:
+    return [look(calibration, grids, {}) for grids in _passes(calibration, shots, reducer)]
+
+
+def _with_belt(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> Calibration:
+    views = _views(calibration, shots, reducer)
+    if not views:
+        return calibration
+    colour = np.median(np.vstack([np.dstack(view.channels)[view.seen] for view in views]), axis=0)
+    contrasts = [belt.contrast(view.channels, colour)[view.seen] for view in views]
+    scatter = float(np.quantile(np.concatenate(contrasts), 0.999))
+    manifest = calibration.manifest.model_copy(update={"belt_scatter": scatter})
+    return replace(calibration, manifest=manifest, belt=colour.astype(float))
+
+
+def _swatch_repeatability(
+    calibration: Calibration, shots: ByLamp, reducer: Reducer
+) -> Repeatability | None:
+    colours = []
+    for view in _views(calibration, shots, reducer):
+        cells = belt.find_part(view, calibration)[1] & ~view.glare
+        if not cells.any():
+            raise InputError("the swatch is clipped; use a darker one")
+        colours.append([mean_colour(np.dstack(view.channels)[cells])])
+    return fusion.measure_repeatability(np.array(colours), "swatch")
+
+
+def _chart_repeatability(readings: list[LampReadings]) -> Repeatability | None:
+    count = min(len(each.channels) for each in readings)
+    repeats = np.dstack([each.channels[:count] for each in readings])
+    # A row of patches has about the area of one zone of a sample.
+    rows = repeats.reshape(count, 4, 6, -1).mean(axis=2)
+    return fusion.measure_repeatability(rows, "chart")

@@ -1,0 +1,134 @@
+"""A calibration, and its folder."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from edge import store
+from edge.arrays import Array, Arrays
+from edge.calibration.references import Drift, References
+from edge.calibration.response import NO_DRIFT, Response
+from edge.calibration.scene import Scene
+from edge.errors import InputError
+from edge.imaging.frames import PixelFormat
+from edge.imaging.grid import Cells
+from edge.settings import Settings
+
+PICTURE = "patches.png"
+
+
+class Repeatability(Settings):
+    """Standard deviations between repeated measurements, as shares of the signal."""
+
+    source: Literal["swatch", "chart"]
+    channel: float  # Of each channel by itself
+    lamp: float  # Of a lamp's three channels together: flicker and motion
+
+
+class CalibrationManifest(store.Manifest):
+    kind: Literal["calibration"] = "calibration"
+    id: str = Field(default="", pattern="^[0-9a-f]*$")
+    lamps: tuple[str, ...]
+    pixel_format: PixelFormat = PixelFormat()
+    frame_shape: tuple[int, int] | None = None  # None: nothing depends on the place in the frame
+    scene: Scene = Scene()
+    camera_settings: dict[str, str | float] = Field(default_factory=dict)
+    held_out_de00: float | None = None  # None: no chart was measured, and images count as sRGB
+    repeatability: Repeatability | None = None
+    fused: bool = False
+    belt_scatter: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Channels are three a lamp, in the order of `lamps`."""
+
+    manifest: CalibrationManifest
+    responses: dict[str, Response]
+    # (lamps, channels, 31): channels to reflectance, each best for colour under its own lamp.
+    maps: Array
+    single_map: Array  # (3, 31): from the first lamp alone
+    chart: Array  # (24, channels)
+    belt: Array | None = None  # (channels,)
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    @property
+    def lamps(self) -> tuple[str, ...]:
+        return self.manifest.lamps
+
+    @property
+    def pixel_format(self) -> PixelFormat:
+        return self.manifest.pixel_format
+
+    @property
+    def frame_shape(self) -> tuple[int, int] | None:
+        return self.manifest.frame_shape
+
+    @property
+    def scene(self) -> Scene:
+        return self.manifest.scene
+
+    @property
+    def camera_settings(self) -> dict[str, str | float]:
+        return self.manifest.camera_settings
+
+    def map_for(self, illuminant: str) -> Array:
+        lamp = self.lamps.index(illuminant) if illuminant in self.lamps else 0
+        return np.asarray(self.maps[lamp])
+
+    def check_shape(self, shape: Sequence[int]) -> None:
+        if self.frame_shape not in (None, tuple(shape[:2])):
+            height, width = self.frame_shape or ()
+            raise InputError(
+                f"the frame is {shape[1]}x{shape[0]} and the calibration is for {width}x{height}; "
+                "use the calibrated camera's whole frame, or calibrate again"
+            )
+
+    def normalise(self, lamp: str, mean: Array, clipped: Array) -> tuple[Array, Drift]:
+        """A grid's channels. They mean nothing if the drift has a fault."""
+        response, references = self.responses[lamp], self._references[lamp]
+        signal = response.signal(mean)
+        drift = references.compare(lamp, signal, clipped) if references else NO_DRIFT
+        return response.channels(signal, NO_DRIFT if drift.fault else drift), drift
+
+    @cached_property
+    def _references(self) -> dict[str, References | None]:
+        cells = Cells(*self.frame_shape or (0, 0))
+        return {lamp: each.references(self.scene, cells) for lamp, each in self.responses.items()}
+
+    def sealed(self) -> "Calibration":
+        """With an id made from its contents. It is stored, so no later release can change it."""
+        digest = hashlib.sha256(b"".join(self.files().values())).hexdigest()[:16]
+        return replace(self, manifest=self.manifest.model_copy(update={"id": digest}))
+
+    def files(self) -> dict[str, bytes]:
+        return store.contents(self.manifest, self._arrays())
+
+    def save(self, folder: Path, picture_png: bytes | None = None) -> None:
+        files = {PICTURE: picture_png} if picture_png else None
+        store.save(folder, self.manifest, self._arrays(), files)
+
+    def _arrays(self) -> Arrays:
+        arrays = {"maps": self.maps, "single_map": self.single_map, "chart": self.chart}
+        for lamp, response in self.responses.items():
+            arrays |= response.to_arrays(f"{lamp}_")
+        return arrays if self.belt is None else {**arrays, "belt": self.belt}
+
+    @classmethod
+    def open(cls, folder: Path) -> "Calibration":
+        manifest, arrays = (
+            store.read_manifest(folder, CalibrationManifest),
+            store.read_arrays(folder),
+        )
+        responses = {lamp: Response.from_arrays(arrays, f"{lamp}_") for lamp in manifest.lamps}
+        maps = arrays["maps"], arrays["single_map"]
+        return cls(manifest, responses, *maps, arrays["chart"], arrays.get("belt"))

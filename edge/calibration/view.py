@@ -1,0 +1,97 @@
+"""What every lamp saw of the belt, on one grid of normalised channels."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array, Arrays
+from edge.calibration.model import Calibration
+from edge.calibration.response import NO_DRIFT
+from edge.errors import UnmeasuredError
+from edge.imaging.grid import Cells
+
+MIN_OVERLAP = 0.25
+_QUARTER_TURNS = {"down": 0, "left": 1, "up": 2, "right": 3}
+_GLARE_SHARE = 0.005
+# A bright shade's own threads clip one channel of a photograph, in up to most of its pixels.
+_BRIGHT_THREADS_SHARE = 0.28
+_BRIGHT = 0.55
+_HALO_SHARE = 0.4
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class View:
+    """Turned so that parts move down it, and aligned to where the first lamp saw them."""
+
+    channels: list[Array]  # (rows, columns, 3) for each lamp
+    area_px: Array
+    glare: Array  # bool: clipped under some lamp
+    seen: Array  # bool: lit, and not transparent
+
+
+class StationFaultError(UnmeasuredError):
+    """A lamp or a reference is out of order."""
+
+
+def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> View:
+    """`grids` is from `reduce_lamps`. Fills `drifts` for every lamp, even when one is at fault."""
+    cells = _cells(*grids["frame_shape"].tolist())
+    window, turns = cells.inside(calibration.scene.view), _QUARTER_TURNS[calibration.scene.travel]
+
+    def upright(values: Array) -> Array:
+        return np.rot90(values[window], turns) if turns else values[window]
+
+    channels, glares, faults = [], [], []
+    seen = grids.get("opaque", np.ones(cells.shape, bool))
+    for lamp, mean, clipped in zip(calibration.lamps, grids["mean"], grids["clipped"], strict=True):
+        normalised, drift = calibration.normalise(lamp, mean, clipped)
+        if drift is not NO_DRIFT:
+            drifts[lamp] = drift.share
+        if drift.fault:
+            faults.append(drift.fault)
+        channels.append(upright(normalised))
+        glares.append(upright(_glare(mean, clipped, calibration.pixel_format.encoding == "srgb")))
+        seen = seen & (calibration.responses[lamp].flat[..., 1] > 0)
+    if faults:
+        raise StationFaultError(faults[0])
+
+    area_px, seen = upright(cells.area_px), upright(seen)
+    shifts = _shifts(grids["position_mm"], calibration.scene.mm_per_px, cells.size_px)
+    start, stop = math.ceil(-min(shifts)), len(area_px) - math.ceil(max(shifts))
+    if stop - start < MIN_OVERLAP * len(area_px):
+        raise UnmeasuredError("the belt moved too far between the lamps; slow it down")
+    glare, common = np.zeros_like(seen[start:stop]), seen[start:stop]
+    for index, shift in enumerate(shifts):
+        whole, rest = math.floor(shift), shift % 1
+        near = slice(start + whole, stop + whole)
+        far = slice(near.start + 1, near.stop + 1) if rest else near
+        lit = channels[index]
+        channels[index] = cv2.addWeighted(lit[near], 1 - rest, lit[far], rest, 0)
+        glare |= glares[index][near] | glares[index][far]
+        common = common & seen[near] & seen[far]
+    return View(channels, area_px[start:stop], glare, common)
+
+
+_cells = lru_cache(maxsize=8)(Cells)
+
+
+def _shifts(position_mm: Array, mm_per_px: float | None, cell_px: int) -> list[float]:
+    """How many cells the belt had moved at each lamp since the first."""
+    if mm_per_px is None:
+        return [0.0] * len(position_mm)
+    return [float(each - position_mm[0]) / (mm_per_px * cell_px) for each in position_mm]
+
+
+def _glare(mean: Array, clipped: Array, photograph: bool) -> Array:
+    glare = clipped > _GLARE_SHARE
+    if not glare.any():
+        return glare
+    if photograph:
+        brightest = np.maximum(np.maximum(mean[..., 0], mean[..., 1]), mean[..., 2])
+        glare &= (clipped > _BRIGHT_THREADS_SHARE) | (brightest < _BRIGHT)
+    halo = cv2.dilate((clipped > _HALO_SHARE).view(np.uint8), _NEIGHBOURS)
+    return np.asarray(glare | halo.view(bool))

@@ -1,0 +1,87 @@
+"""The shade that parts must match, as this station's camera sees it."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from edge import store
+from edge.arrays import Array, Arrays
+from edge.calibration.belt import contrast
+from edge.calibration.model import Calibration
+from edge.colour.difference import FORMULAS
+from edge.errors import InputError
+from edge.fabric.cloth import find_cloth
+from edge.fabric.evenness import EvennessGauge, Texture
+from edge.fabric.job import MAX_MASKED, REVIEW_BAND, FabricJob
+from edge.fabric.meter import Meter
+from edge.imaging.grid import Cells
+from edge.settings import Settings
+
+_MOST_GRAIN_DE00 = 5.0
+_MOST_CLOUDINESS_DE00 = 2.0
+_CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
+
+
+class Standard(Settings):
+    channels: tuple[float, ...]
+    texture: Texture
+    exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
+
+
+class Remeasured(store.Manifest):
+    kind: Literal["standard"] = "standard"
+    calibration_id: str
+    standard: Standard
+
+
+def belt_threshold(calibration: Calibration, channels: Array) -> float:
+    """Far enough from the belt that its dust is not cloth, near enough that a stain is."""
+    if calibration.belt is None:
+        return 0.0
+    colour = list(channels.astype(np.float32).reshape(-1, 1, 1, 3))
+    return _CLOTH_FROM_BELT * float(contrast(colour, calibration.belt).item())
+
+
+def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array) -> Standard:
+    meter = Meter(calibration, job.viewing.illuminant, tables)
+    clipped = InputError("the standard is clipped or in glare; shorten the exposure")
+    rough = find_cloth(calibration, grids, {}).means
+    if rough is None:
+        raise clipped
+    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, rough[0]))
+    if cloth.masked > MAX_MASKED:
+        raise clipped
+    gauge = EvennessGauge(meter.cell_to_xyz, rough[0, :3], job.tolerance)
+    evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px)
+    cloth, texture = cloth.without(evenness.halo), evenness.texture
+    if cloth.means is None or cloth.masked > MAX_MASKED:
+        raise clipped
+    if (
+        evenness.patch
+        or texture.grain > _MOST_GRAIN_DE00
+        or texture.cloudiness > _MOST_CLOUDINESS_DE00
+    ):
+        raise InputError(
+            "the standard is patterned, stained or unevenly lit, and shade grading is for plain "
+            "goods; fill the view with a clean, plain piece, or calibrate with a white shot"
+        )
+    labs = meter.labs(cloth.means)[0]
+    spread = FORMULAS[job.formula](labs[0], labs[1:]).max()
+    if spread > job.tolerance - REVIEW_BAND:
+        raise InputError(
+            f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use a "
+            "plain, even piece, or calibrate with a white shot if the light is uneven"
+        )
+    return Standard(
+        channels=cloth.means[0].tolist(),
+        texture=texture,
+        exif_exposure=grids["exif_exposure"].tolist(),
+    )
+
+
+def read_remeasured(folder: Path, calibration: Calibration) -> Standard:
+    manifest = store.read_manifest(folder, Remeasured)
+    if manifest.calibration_id != calibration.id:
+        raise InputError(f"{folder} was measured with another calibration; run shadeline remeasure")
+    return manifest.standard

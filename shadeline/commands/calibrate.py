@@ -1,0 +1,118 @@
+"""The command that calibrates the camera and lamps."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from edge.errors import InputError
+from shadeline.commands.groups import app
+from shadeline.output import JsonFlag, report
+
+if TYPE_CHECKING:
+    from edge.arrays import Array
+    from edge.calibration.fitting import CalibrationFit
+
+
+@app.command()
+def calibrate(
+    shots: Annotated[
+        Path | None,
+        typer.Argument(help="SHOTS/<lamp>/chart*, white*, dark*, belt*, swatch*; or one image."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The calibration folder to write.")
+    ] = None,
+    station: Annotated[
+        Path | None,
+        typer.Option(help="Calibrate this station; without SHOTS, from its own camera."),
+    ] = None,
+    bayer: Annotated[
+        Literal["RGGB", "BGGR", "GRBG", "GBRG"] | None,
+        typer.Option(case_sensitive=False, help="The order of raw frames."),
+    ] = None,
+    encoding: Annotated[
+        Literal["linear", "srgb"] | None,
+        typer.Option(case_sensitive=False, help="Default: linear if raw, else srgb."),
+    ] = None,
+    bits: Annotated[int | None, typer.Option(min=8, max=16, help="Of the sensor.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(help="The chart's own spectra or Lab. Default: ColorChecker.")
+    ] = None,
+    corners: Annotated[
+        str | None,
+        typer.Option(help="x,y of the patch area at dark skin, bluish green, black and white."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Calibrate the camera and lamps from a 24-patch chart."""
+    from edge import store
+    from edge.calibration import fitting
+    from edge.calibration.shot_files import read_reference, read_shots
+    from edge.commissioning.shot_folder import ShotNotes, read_notes
+    from edge.files.images import encode_image
+    from edge.imaging.frames import PixelFormat
+    from edge.station.config import load_config
+    from edge.station.folder import StationFolder
+
+    folder = StationFolder(station) if station else None
+    output = output or (folder.calibration if folder else None)
+    if output is None:
+        raise InputError("say where the calibration goes: give -o FOLDER or --station DIR")
+    store.check_replaceable(output, "calibration")
+    reflectances = read_reference(reference) if reference else None
+    if shots is None:
+        if folder is None:
+            raise InputError("there is nothing to calibrate from; give SHOTS or --station DIR")
+        from shadeline.commands.commission import take_live_shots
+
+        shots = take_live_shots(folder)
+
+    notes = read_notes(shots) if shots.is_dir() else None
+    if notes is None:
+        notes = ShotNotes(pixel_format=PixelFormat(encoding="linear" if bayer else "srgb"))
+        if folder:
+            notes = notes.model_copy(update={"scene": load_config(folder.config).scene})
+    given = {"bayer": bayer, "encoding": encoding, "bits": bits}
+    fit = fitting.calibrate(
+        read_shots(shots, notes.position_mm),
+        notes.pixel_format.model_copy(update={k: v for k, v in given.items() if v is not None}),
+        scene=notes.scene,
+        corners=_parse_corners(corners) if corners else None,
+        camera_settings=notes.camera_settings,
+        reflectances=reflectances,
+    )
+    fit.calibration.save(output, encode_image(fit.picture))
+    _report(fit, output, as_json)
+
+
+def _parse_corners(text: str) -> "Array":
+    import re
+
+    import numpy as np
+
+    numbers = re.findall(r"-?\d+(?:\.\d+)?", text)
+    if len(numbers) != 8:
+        raise InputError('--corners needs eight numbers, as in "40,30 600,30 600,400 40,400"')
+    return np.array(numbers, float).reshape(4, 2)
+
+
+def _report(fit: "CalibrationFit", output: Path, as_json: bool) -> None:
+    from edge.calibration.model import PICTURE
+
+    manifest = fit.calibration.manifest
+    if manifest.fused:
+        how = f"{len(manifest.lamps)} lamps fused; one lamp alone gives {fit.plain_de00:.2f}"
+    elif len(manifest.lamps) > 1 and manifest.repeatability is None:
+        how = "each lamp by itself; repeat the chart shots so that they can be fused"
+    else:
+        how = "a 3x3 matrix"
+    values = {
+        "calibration": manifest.id,
+        "held_out_de00": fit.held_out_de00,
+        "lamps": manifest.lamps,
+        "fused": manifest.fused,
+        "picture": str(output / PICTURE),
+    }
+    text = f"Held-out error {fit.held_out_de00:.2f} dE00 ({how}).\nWrote {output}"
+    report(as_json, values, f"{text}; look at {PICTURE} there to see the patches that were read.")

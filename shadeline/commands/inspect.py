@@ -1,0 +1,80 @@
+"""The command that runs a model on image files."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from edge.errors import InputError
+from shadeline.commands.groups import app
+from shadeline.output import JsonFlag, report
+
+if TYPE_CHECKING:
+    from edge.inspection import Inspector
+    from edge.verdict import Verdict
+
+ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
+RunnerOption = Annotated[
+    Literal["auto", "tensorrt", "cuda", "cpu"], typer.Option(help="auto: the fastest present.")
+]
+_READ_AHEAD = 3
+
+
+@app.command()
+def inspect(
+    model: ModelArgument,
+    samples: Annotated[
+        list[str],
+        typer.Argument(help="Images, folders with an image per lamp, or folders of images."),
+    ],
+    runner: RunnerOption = "auto",
+    as_json: JsonFlag = False,
+) -> None:
+    """Grade or sort image files."""
+    from edge.inspection import Placement
+    from edge.inspector import load
+    from edge.verdict import Verdict
+
+    inspector = load(model, Placement(runner=runner))
+    names = [name for sample in samples for name in _expand(sample)]
+    unreadable = []
+    for name, result in zip(names, inspect_files(inspector, names), strict=True):
+        if isinstance(result, InputError):
+            unreadable.append(str(result))
+            if len(names) == 1:
+                break
+            result = Verdict("uninspected", str(result))
+        values = {"sample": name, **result.as_json(), "runner": inspector.runner}
+        report(as_json, values, f"{result.outcome:11} {name}: {result.reason}")
+    inspector.close()
+    if unreadable:
+        more = f" (and {len(unreadable) - 1} more)" if len(unreadable) > 1 else ""
+        raise InputError(unreadable[0] + more)
+
+
+def _expand(sample: str) -> list[str]:
+    from edge.files.images import image_files, lamp_files
+
+    path = Path(sample)
+    if path.is_dir() and not lamp_files(path):
+        return [str(file) for file in image_files(path)] or [sample]
+    return [sample]
+
+
+def inspect_files(inspector: "Inspector", names: Sequence[str]) -> Iterator["Verdict | InputError"]:
+    """In order. Decoding costs more than a verdict, so the next files are read meanwhile."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from edge.files.images import read_sample
+
+    with ThreadPoolExecutor(_READ_AHEAD) as pool:
+        reads = deque(pool.submit(read_sample, name) for name in names[:_READ_AHEAD])
+        for index, name in enumerate(names):
+            if index + _READ_AHEAD < len(names):
+                reads.append(pool.submit(read_sample, names[index + _READ_AHEAD]))
+            try:
+                yield inspector.inspect(reads.popleft().result())
+            except InputError as error:
+                yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
