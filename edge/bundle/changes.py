@@ -27,7 +27,7 @@ def withdraw(
         if state.active != bundle_id:
             raise InputError("the active bundle changed meanwhile; see shadeline status, and retry")
         products = {name: held for name, held in state.products.items() if held != bundle_id}
-        state = state.marking(bundle_id, rolled_back=True).but(products=products)
+        state = state.marking(bundle_id, rolled_back=True).but(products=products).holding(fallback)
         if failure is None:
             return state.activating(fallback, "rollback", detail=f"{bundle_id} was rolled back")
         return state.activating(fallback, "failure", detail=f"{bundle_id} failed: {failure}")

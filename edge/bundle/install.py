@@ -11,7 +11,7 @@ from edge import store
 from edge.bundle import archive, signature
 from edge.bundle.loading import check_alone, load_for_station
 from edge.bundle.locking import locked
-from edge.bundle.state import Installed, JobState, read_state, state_path, update_state
+from edge.bundle.state import Installed, JobState, read_state, state_lock, state_path, update_state
 from edge.bundle.trust import trusted_keys
 from edge.durable import sync_folder
 from edge.errors import InputError
@@ -69,7 +69,7 @@ def _workspace(station: StationFolder) -> Iterator[Path]:
     work = station.bundles / ".incoming"
     with locked(station.root / ".flash.lock"):
         shutil.rmtree(work, ignore_errors=True)
-        with locked(station.root / ".jobs.lock"):
+        with state_lock(station):
             for scratch in station.root.glob(f".{state_path(station).name}.*.tmp"):
                 scratch.unlink()
         work.mkdir(parents=True)
@@ -121,16 +121,11 @@ def _is_whole(folder: Path, label: archive.Label) -> bool:
 
 
 def _with(state: JobState, bundle_id: str, label: archive.Label, mode: Mode) -> JobState:
-    if bundle_id == state.active and state.products[label.product] == bundle_id:
-        return state
+    if bundle_id == state.active:
+        return state.holding(bundle_id)
     earlier = state.products.get(label.product)
-    entry = Installed(
-        product=label.product,
-        created=label.created,
-        replaces=earlier if earlier not in (None, bundle_id) else state.active,
-    )
-    state = state.but(
-        bundles={**state.bundles, bundle_id: entry},
-        products={**state.products, label.product: bundle_id},
-    )
+    if label.product == state.product or earlier in (None, bundle_id):
+        earlier = state.active
+    entry = Installed(product=label.product, created=label.created, replaces=earlier)
+    state = state.but(bundles={**state.bundles, bundle_id: entry}).holding(bundle_id)
     return state if mode == "hold" else state.activating(bundle_id, mode)

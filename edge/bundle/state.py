@@ -1,6 +1,7 @@
 """Which bundle, lot and roll a station should run. Replacing this one file is the switch."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -95,11 +96,11 @@ class JobState(Document):
             for old in self.changes
             if old.number > min(self.recorded, change.number - KEPT_CHANGES)
         ]
-        return self.but(
-            active=bundle_id,
-            products={**self.products, self.bundles[bundle_id].product: bundle_id},
-            changes=(*kept, change),
-        )
+        return self.but(active=bundle_id, changes=(*kept, change))
+
+    def holding(self, bundle_id: str) -> "JobState":
+        """With this bundle as the one that its product's name stands for."""
+        return self.but(products={**self.products, self.bundles[bundle_id].product: bundle_id})
 
     def fallback(self) -> str | None:
         """The bundle that a rollback of the active one returns to."""
@@ -108,12 +109,20 @@ class JobState(Document):
             visited.add(bundle_id)
             bundle_id = self.bundles[bundle_id].replaces
             if bundle_id and bundle_id != self.active and not self.bundles[bundle_id].rolled_back:
-                return bundle_id
+                product = self.bundles[bundle_id].product
+                # Another product may have had a newer bundle since.
+                return (
+                    bundle_id if product == self.product else self.products.get(product, bundle_id)
+                )
         return None
 
 
 def state_path(station: StationFolder) -> Path:
     return station.root / "jobs.json"
+
+
+def state_lock(station: StationFolder) -> AbstractContextManager[None]:
+    return locked(station.root / ".jobs.lock")
 
 
 def read_state(station: StationFolder) -> JobState:
@@ -127,7 +136,7 @@ def read_state(station: StationFolder) -> JobState:
 
 def update_state(station: StationFolder, change: Callable[[JobState], JobState]) -> JobState:
     """Read, change and write as one step. Keep `change` quick: others wait for it."""
-    with locked(station.root / ".jobs.lock"):
+    with state_lock(station):
         old = read_state(station)
         new = change(old)
         if new != old:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import cast
 
 from edge.bundle import archive, signature
 from edge.bundle.install import check_forwards, install
@@ -12,7 +13,9 @@ from edge.bundle.job import JobEvent
 from edge.bundle.settings import ModelSettings
 from edge.bundle.state import read_state
 from edge.bundle.trust import trusted_keys
+from edge.child import run_module, serve
 from edge.errors import InputError
+from edge.inspection import RunnerName
 from edge.station.folder import StationFolder
 
 SUFFIX = ".bundle"
@@ -39,10 +42,14 @@ class StickReader:
         fresh, self._tried = self._present - self._tried, set(self._present)
         dated = [(created, path) for path, _, _ in fresh if (created := self._screen(path))]
         for _, path in sorted(dated, reverse=True):
-            try:
-                install(self._station, path, self._settings.runner, "stick")
-            except (InputError, OSError) as error:
-                self._refuse(error)
+            self._install(path)
+
+    def _install(self, path: Path) -> None:
+        """In a process of its own, as a flash is: a model that crashes must not stop the line."""
+        arguments = (self._station.root, path, self._settings.runner)
+        failure = run_module(__name__, *map(str, arguments))
+        if failure is not None:
+            self._refuse(failure)
 
     def _screen(self, path: Path) -> datetime | None:
         """When the bundle was made, if it is worth installing."""
@@ -59,7 +66,7 @@ class StickReader:
             return None
         return label.created
 
-    def _refuse(self, error: Exception) -> None:
+    def _refuse(self, error: Exception | str) -> None:
         self._on_event(JobEvent("refused", f"USB stick: {error}"))
 
 
@@ -75,3 +82,11 @@ def _find(folder: Path, depth: int = 0) -> Iterator[_Sighting]:
                     yield from _find(Path(entry.path), depth + 1)
             elif entry.name.lower().endswith(SUFFIX) and entry.is_file():
                 yield Path(entry.path), entry.stat().st_size, entry.stat().st_mtime_ns
+
+
+def _install_here(root: str, bundle: str, runner: str) -> None:
+    install(StationFolder(Path(root)), Path(bundle), cast(RunnerName, runner), "stick")
+
+
+if __name__ == "__main__":
+    serve(_install_here)

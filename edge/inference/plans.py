@@ -6,16 +6,13 @@ return to the system when its process ends; if it crashes, the station does not.
 
 import hashlib
 import importlib
-import os
-import subprocess
-import sys
 from pathlib import Path
 from types import ModuleType
 
+from edge.child import run_module, serve
 from edge.durable import replace_file
 from edge.errors import InputError
 
-BUILD_LIMIT_S = 1800
 WORKSPACE_BYTES = 1 << 30  # A Jetson's GPU shares its memory with the running station.
 _CHECKSUM_BYTES = 32
 
@@ -39,21 +36,12 @@ def read_plan(path: Path) -> bytes | None:
 
 def compile_plan(trt: ModuleType, graph: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", __name__, trt.__name__, str(graph), str(path)]
-    try:
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", timeout=BUILD_LIMIT_S
+    failure = run_module(__name__, trt.__name__, str(graph), str(path))
+    if failure is not None:
+        raise InputError(
+            f"TensorRT {trt.__version__} could not compile the backbone ({failure}); "
+            "free some memory and try again, or set the runner to cuda"
         )
-    except subprocess.TimeoutExpired:
-        cause = f"no result in {BUILD_LIMIT_S // 60} minutes"
-    else:
-        if done.returncode == 0:
-            return
-        cause = " ".join(done.stderr.strip().splitlines()[-2:]) or f"status {done.returncode}"
-    raise InputError(
-        f"TensorRT {trt.__version__} could not compile the backbone ({cause}); "
-        "free some memory and try again, or set the runner to cuda"
-    )
 
 
 def build_plan(trt: ModuleType, graph: Path) -> bytes:
@@ -72,15 +60,10 @@ def build_plan(trt: ModuleType, graph: Path) -> bytes:
     return bytes(plan)
 
 
-def _main(library: str, graph: str, path: str) -> None:
-    if hasattr(os, "nice"):
-        os.nice(10)  # The line comes first.
-    try:
-        plan = build_plan(importlib.import_module(library), Path(graph))
-    except RuntimeError as error:
-        sys.exit(str(error))
+def _compile_here(library: str, graph: str, path: str) -> None:
+    plan = build_plan(importlib.import_module(library), Path(graph))
     replace_file(Path(path), hashlib.sha256(plan).digest() + plan)
 
 
 if __name__ == "__main__":
-    _main(*sys.argv[1:])
+    serve(_compile_here)

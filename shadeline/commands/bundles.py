@@ -116,7 +116,7 @@ def job(
     lot: Annotated[str | None, typer.Option(help="Clears the roll if new.")] = None,
     roll: Annotated[str | None, typer.Option(help="The roll's name.")] = None,
     after_mm: Annotated[
-        float, typer.Option(min=0, help="Begin after this much more belt, as at a seam.")
+        float, typer.Option(help="Begin after this much more belt, as at a seam.")
     ] = 0.0,
     ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
