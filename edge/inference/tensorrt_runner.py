@@ -45,7 +45,7 @@ class TensorRtRunner:
             self._engine = self._load(path)
         with gpu.current():
             engine = self._engine
-            self._context = None if engine is None else engine.create_execution_context()
+            self._context: Any = None if engine is None else engine.create_execution_context()
             if self._context is None:
                 raise InputError(
                     f"{self.name} cannot load its own engine; free some memory and try again, "
