@@ -1,0 +1,1 @@
+"""The look that the status page and the reports share. Imports no numpy."""
