@@ -24,6 +24,7 @@ USUAL_NAMES = ("sample", "grade", "path", "label", "group")
 OTHER_SPELLINGS = {"sample": ("samplename", "name", "sampleid")}
 LARGEST_FRACTION = 2.0  # Brightened whites pass 1; nothing passes 2.
 LAB_LIMITS = ((0.0, 110.0), (-200.0, 200.0), (-200.0, 200.0))
+_NUMBER_LIKE = re.compile(r"[+\-\u2212]?[\d.,\s]+([eE][+-]?\d+)?%?")
 _PLAIN_NUMBERS = re.compile(r"[0-9.\-\n]*")
 
 
@@ -88,6 +89,11 @@ class Table:
             shown = ", ".join(map(repr, self.columns[:14])) + ", ..." * (len(self.columns) > 14)
             raise InputError(f"{self.path} has no column {name!r}, only {shown}; add or rename it")
         return found[0]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether most filled cells look like numbers: one slip must not hide a column."""
+        cells = list(filter(None, self._cells(self.index(name))))
+        return 2 * sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in cells) > len(cells)
 
     def text(self, name: str, allow_blank: bool = False) -> list[str]:
         index = self.index(name)

@@ -1,1 +1,200 @@
 """Commands that learn, predict and match dye recipes."""
+
+import math
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from edge.errors import InputError
+from shadeline import output
+from shadeline.commands.groups import app, train
+
+if TYPE_CHECKING:
+    from edge.recipe.model import RecipeModel
+
+recipe = typer.Typer(help="Predict and match dye recipes.", no_args_is_help=True)
+app.add_typer(recipe, name="recipe")
+
+Model = Annotated[Path, typer.Argument(help="A recipe model's folder or bundle.")]
+
+
+@train.command("recipe")
+def train_recipe(
+    table: Annotated[Path, typer.Argument(help="Amounts, with L, a, b or spectra.")],
+    folder: Annotated[Path, typer.Option("-o", "--output", help="The model folder to write.")],
+    inputs: Annotated[str, typer.Option(help="The amounts' columns: alum,madder,weld.")] = "",
+    method: Annotated[str, typer.Option(help="auto, gp, kubelka-munk, network, linear.")] = "auto",
+    neurons: Annotated[str, typer.Option(help="The network's, such as 3,4,3; else 1 to 7.")] = "",
+    optimiser: Annotated[
+        str, typer.Option(help="Refines the network: ga, pso, gwo, local, pso-local or none.")
+    ] = "pso-local",
+    anova: Annotated[bool, typer.Option("--anova", help="Test which inputs matter.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="For the folds and the random weights.")] = 0,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """Learn colour from a table of dyeings."""
+    from edge import store
+    from training.recipe import fitting
+    from training.recipe.dyeings import read_dyeings
+    from training.recipe.selection import RecipeJob
+
+    store.check_replaceable(folder, "recipe")
+    if not all(map(str.isdecimal, _items(neurons))):
+        raise InputError(f"--neurons {neurons} is not whole numbers; write it like 3,4,3")
+    refiner = None if optimiser == "none" else optimiser
+    job = RecipeJob(method, list(map(int, _items(neurons))), refiner)
+    dyeings = read_dyeings(table, _items(inputs))
+    fit = fitting.train_recipe(dyeings, job, seed)
+    fit.model.save(folder)
+    for note in fit.notes:
+        output.note(note)
+    values, text = fit.summary()
+    if anova:
+        from training.recipe.anova import one_way_anova
+
+        effects = one_way_anova(dyeings)
+        values["anova"] = [asdict(effect) for effect in effects]
+        text += "".join(f"\n{effect}" for effect in effects)
+    output.report(as_json, {"model": str(folder), **values}, f"{text}\nSaved {folder}")
+
+
+@recipe.command()
+def predict(
+    model: Model,
+    table: Annotated[Path, typer.Argument(help="A column for each of the model's inputs.")],
+    swatches: Annotated[Path | None, typer.Option(help="Save a shade card (PNG).")] = None,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """The colour of each recipe in a table, with its uncertainty."""
+    from edge.files.tables import read_table
+    from edge.recipe import results
+    from edge.recipe.amounts import read_amounts
+    from edge.recipe.model import RecipeModel
+
+    trained = RecipeModel.open(model)
+    inputs = trained.manifest.inputs
+    amounts = read_amounts(read_table(table, expect=inputs), inputs)
+    if swatches:
+        from edge.files.images import write_image
+        from edge.recipe.swatches import shade_card
+
+        if swatches.suffix.lower() != ".png":
+            raise InputError(f"a shade card is a PNG file; call it {swatches.stem}.png")
+        write_image(swatches, shade_card(trained.predictor.predict(amounts)))
+    for values, text in results.predictions(trained, amounts):
+        show(as_json, values, text)
+
+
+@recipe.command()
+def match(
+    model: Model,
+    target: Annotated[str, typer.Option(help="L,a,b, or a table of colours to match.")] = "",
+    bound: Annotated[
+        list[str] | None, typer.Option(help="madder=0:50, or alum=5 to fix it. Repeatable.")
+    ] = None,
+    used: Annotated[str, typer.Option(help="Correct a lot dyed with alum=5,madder=30,...")] = "",
+    measured: Annotated[str, typer.Option(help="L,a,b of that lot, to bring to --target.")] = "",
+    station: Annotated[Path | None, typer.Option(help="Or: the station that measured it.")] = None,
+    lot: Annotated[str, typer.Option(help="The lot's name in the station's records.")] = "",
+    product: Annotated[str | None, typer.Option(help="If the lot ran as several.")] = None,
+    top_up: Annotated[bool, typer.Option("--top-up", help="Only add; remove nothing.")] = False,
+    as_json: output.JsonFlag = False,
+) -> None:
+    """The amounts for a colour, or the correction for a lot that is off shade."""
+    from edge.recipe import matching, results
+    from edge.recipe.model import RecipeModel
+
+    given = bool(target), bool(used), bool(measured), bool(station), bool(lot)
+    plain = given == (True, False, False, False, False) and not top_up
+    if not plain and given not in [
+        (True, True, True, False, False),
+        (False, True, False, True, True),
+    ]:
+        raise InputError(
+            "give --target L,a,b; or, to correct a lot, --used with either "
+            "--measured and --target, or --station and --lot"
+        )
+    trained = RecipeModel.open(model)
+    bounds = _ranges(",".join(bound or ()), "--bound")
+    if plain:
+        for colour in _colours(target, "--target", trained):
+            show(as_json, *results.matched(trained, matching.match(trained, colour, bounds)))
+        return
+    if station:
+        from edge.recipe.lots import measured_lot
+        from edge.station.folder import StationFolder
+
+        shade = measured_lot(StationFolder(station), lot, trained.manifest.viewing, product)
+        output.note(f"lot {lot}: the median of {shade.parts} measured parts")
+        colours = [shade.lab, shade.standard_lab]
+    else:
+        colours = _colours(measured, "--measured", trained) + _colours(target, "--target", trained)
+        if len(colours) != 2:
+            raise InputError(
+                "a correction takes one --measured colour and one --target; give L,a,b"
+            )
+    amounts = _recipe(used, trained)
+    found = matching.correct(trained, amounts, colours[0], colours[1], bounds, top_up)
+    show(as_json, *results.matched(trained, found, amounts))
+
+
+def show(as_json: bool, values: dict[str, Any], text: str) -> None:
+    """A terminal gets the swatch itself beside its code."""
+    if sys.stdout.isatty():
+        red, green, blue = bytes.fromhex(values["swatch"][1:])
+        patch = typer.style(" " * 6, bg=(red, green, blue))
+        text = text.replace(values["swatch"], f"{values['swatch']} {patch}")
+    output.report(as_json, values, text)
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text) if abs(float(text)) < 1e9 else None
+    except ValueError:
+        return None
+
+
+def _ranges(text: str, option: str) -> dict[str, tuple[float, float]]:
+    ranges = {}
+    for item in _items(text):
+        name, _, span = item.rpartition("=")
+        least, most = _number(span.partition(":")[0]), _number(span.rpartition(":")[2])
+        if not name or least is None or most is None or span.count(":") > (option == "--bound"):
+            example = "alum=5" + " or madder=0:50" * (option == "--bound")
+            raise InputError(f"{option} cannot read {item!r}; write it like {example}")
+        ranges[name.strip()] = least, most
+    return ranges
+
+
+def _recipe(text: str, model: "RecipeModel") -> list[float]:
+    """An input that the model has seen at zero may be left out."""
+    from edge.recipe.matching import input_index
+
+    amounts = [0.0 if least == 0 else math.nan for least in model.limits[0]]
+    for name, (amount, _) in _ranges(text, "--used").items():
+        amounts[input_index(model, name)] = amount
+    for name, amount in zip(model.manifest.inputs, amounts, strict=True):
+        if math.isnan(amount):
+            raise InputError(f"--used lacks {name}; add {name}=AMOUNT")
+    return amounts
+
+
+def _colours(text: str, option: str, model: "RecipeModel") -> list[Any]:
+    from edge.files.tables import LAB_LIMITS, read_table
+
+    if Path(text).is_file():
+        return list(read_table(Path(text)).lab_under(model.manifest.viewing))
+    lab = list(map(_number, _items(text)))
+    if len(lab) != 3 or not all(
+        value is not None and low <= value <= high
+        for value, (low, high) in zip(lab, LAB_LIMITS, strict=True)
+    ):
+        raise InputError(f"{option} {text} is neither a file nor L,a,b; write it like 55.2,24,-3.5")
+    return [lab]

@@ -1,0 +1,1 @@
+"""Colour from a dye recipe, and a recipe from a colour."""

@@ -1,0 +1,49 @@
+"""What a station measured of a lot, for correcting its recipe."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from edge import store
+from edge.arrays import Array
+from edge.colour.spectra import Viewing
+from edge.errors import InputError
+from edge.fabric.model import FabricManifest
+from edge.records.reader import RecordReader, Selection
+from edge.station.folder import StationFolder
+
+MOST_PARTS = 5_000
+
+
+@dataclass(frozen=True)
+class LotShade:
+    lab: Array
+    standard_lab: Array
+    parts: int
+
+
+def measured_lot(
+    station: StationFolder, lot: str, viewing: Viewing, product: str | None = None
+) -> LotShade:
+    """The median of the lot's latest parts, so that a stain or a stray piece does not count."""
+    selection = Selection(product=product, lot=lot, outcomes=("pass", "reject", "review"))
+    with RecordReader(station.records) as reader:
+        jobs = [j for j in reader.jobs.values() if j.kind == "fabric" and selection.covers(j)]
+        products = sorted({job.product for job in jobs})
+        if len(products) > 1:
+            raise InputError(f"lot {lot!r} ran as {' and '.join(products)}; choose with --product")
+        latest = islice(reader.records(selection, newest_first=True), MOST_PARTS)
+        verdicts = [stored.record.verdict for stored in latest]
+    for bundle in {job.bundle for job in jobs if job.bundle}:
+        graded = store.read_manifest(station.bundles / bundle, FabricManifest).job.viewing
+        if graded != viewing:
+            raise InputError(
+                f"lot {lot!r} was measured under {graded} and the recipes under {viewing}; "
+                "train one of them again so that they agree"
+            )
+    pairs = np.array([(v.lab, v.standard_lab) for v in verdicts if v.lab and v.standard_lab])
+    if not len(pairs):
+        raise InputError(f"{station.root} has measured no shade in lot {lot!r}; check the name")
+    standard = pairs[0, 1]
+    return LotShade(standard + np.median(pairs[:, 0] - pairs[:, 1], axis=0), standard, len(pairs))

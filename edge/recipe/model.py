@@ -1,0 +1,98 @@
+"""A trained recipe model: its folder, its predictions, and what it was never taught."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edge import store
+from edge.arrays import Array
+from edge.bundle.opening import model_folder
+from edge.colour.spectra import Viewing
+from edge.errors import InputError
+from edge.recipe.predictor import Method, Predictor
+
+COVERAGE = 0.95
+SELF_TEST_ROWS = 8
+
+
+class RecipeManifest(store.Manifest):
+    kind: Literal["recipe"] = "recipe"
+    inputs: tuple[str, ...]
+    viewing: Viewing
+    method: Method
+    cv_de00: float
+    uncertainty_factor: float  # From `Predictor.doubt` to the dE00 that covers COVERAGE
+    greatest_doubt: float  # Past this, a recipe is unlike any that was taught.
+
+
+@dataclass(frozen=True)
+class Predictions:
+    lab: Array  # (rows, 3)
+    uncertainty: Array  # (rows,) the dE00 within which COVERAGE of dyeings should land
+    outside: list[list[str]]  # For each row, how it goes beyond what was taught
+
+
+@dataclass(frozen=True)
+class RecipeModel:
+    manifest: RecipeManifest
+    predictor: Predictor
+    taught: Array  # (recipes, inputs), distinct
+    taught_lab: Array  # As predicted when it was trained
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "RecipeModel":
+        """From a model folder or a bundle, which must still give its stored predictions."""
+        with model_folder(Path(path)) as folder:
+            manifest = store.read_manifest(folder, RecipeManifest)
+            arrays = store.read_arrays(folder)
+        try:
+            predictor = Predictor.from_arrays(manifest.method, arrays)
+            model = cls(manifest, predictor, arrays["taught"], arrays["taught_lab"])
+            again = model.predict(model.taught[:SELF_TEST_ROWS]).lab
+            whole = np.allclose(again, model.taught_lab[:SELF_TEST_ROWS], atol=1e-3)
+        except (KeyError, ValueError):
+            whole = False
+        if not whole:
+            raise InputError(f"{path} is a damaged recipe model; copy or train it again")
+        return model
+
+    def save(self, folder: Path) -> None:
+        taught = {"taught": self.taught, "taught_lab": self.taught_lab}
+        store.save(folder, self.manifest, self.predictor.to_arrays() | taught)
+
+    @cached_property
+    def limits(self) -> Array:
+        """(2, inputs): the least and the most that was taught."""
+        return np.array([self.taught.min(axis=0), self.taught.max(axis=0)])
+
+    def predict(self, amounts: ArrayLike) -> Predictions:
+        """For (rows, inputs) amounts, in the order of `manifest.inputs`."""
+        rows, names = np.atleast_2d(np.asarray(amounts, dtype=float)), self.manifest.inputs
+        if rows.shape[1:] != (len(names),) or not np.isfinite(rows).all():
+            raise InputError(f"give a number for each of {', '.join(names)}")
+        lab = self.predictor.predict(rows)
+        doubt = self.predictor.doubt(rows, lab)
+        outside = self._outside(rows)
+        for row in np.flatnonzero(doubt > self.manifest.greatest_doubt):
+            outside[row] = outside[row] or ["no taught recipe is near this one"]
+        return Predictions(lab, doubt * self.manifest.uncertainty_factor, outside)
+
+    def _outside(self, rows: Array) -> list[list[str]]:
+        names, (low, high) = self.manifest.inputs, self.limits
+        found: list[list[str]] = [[] for _ in rows]
+        for row, column in np.argwhere((rows < low) | (rows > high)).tolist():
+            found[row].append(
+                f"{names[column]} {rows[row, column]:g} is outside the taught "
+                f"{low[column]:g} to {high[column]:g}"
+            )
+        used, taught = rows != 0, self.taught != 0
+        never_mixed = np.triu(~(taught.T @ taught), 1) & np.outer(taught.any(0), taught.any(0))
+        for row in np.flatnonzero((used @ never_mixed & used).any(axis=1)):
+            first, second = np.argwhere(never_mixed & np.outer(used[row], used[row]))[0]
+            found[row].append(f"{names[first]} and {names[second]} were never taught together")
+        return found

@@ -1,0 +1,1 @@
+"""Learning colour from dye recipes."""

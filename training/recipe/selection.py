@@ -1,0 +1,166 @@
+"""Choose a kind of model by cross-validation, and learn how far to trust it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.colour.difference import cie76, ciede2000
+from edge.colour.spectra import DAYLIGHT, Viewing, weights
+from edge.errors import InputError
+from edge.models.gaussian_process import GaussianProcess
+from edge.models.tanh_network import Linear, with_ones
+from edge.recipe.predictor import PARTS, Method, Part, Predictor
+from training.recipe.gaussian_process import fit_process
+from training.recipe.kubelka_munk import fit_kubelka_munk
+from training.recipe.network import NEURONS, OPTIMISERS, fit_networks
+
+MIN_RECIPES, MAX_ROWS, MAX_INPUTS = 5, 5_000, 100
+SMALL_TABLE = 60  # Up to here ten folds, so that each trains on nearly all
+# The network is slow to train. It leaves the contest once it is this far behind on so many rows.
+BEHIND_RATIO, BEHIND_ROWS = 1.25, 15
+
+
+@dataclass(frozen=True)
+class RecipeJob:
+    method: str = "auto"
+    neurons: Sequence[int] | None = None  # One count, or one for each coordinate; None: choose
+    optimiser: str | None = "pso-local"  # What refines a network; None: nothing
+
+    def __post_init__(self) -> None:
+        if self.method not in ("auto", *PARTS):
+            raise InputError(f"there is no method {self.method!r}; use auto, {', '.join(PARTS)}")
+        if self.optimiser not in (None, *OPTIMISERS):
+            raise InputError(f"{self.optimiser!r} refines no network; use {', '.join(OPTIMISERS)}")
+        if self.neurons and not set(self.neurons) <= set(NEURONS):
+            raise InputError(
+                f"a network has {NEURONS[0]} to {NEURONS[-1]} neurons; choose in there"
+            )
+
+
+@dataclass(frozen=True)
+class Examples:
+    amounts: Array
+    targets: Array
+    spectra: Array | None = None
+    viewing: Viewing = DAYLIGHT
+
+    @property
+    def is_lab(self) -> bool:
+        return self.targets.shape[1] == 3 and bool((self.targets[:, 0] >= 0).all())
+
+    def take(self, rows: Array) -> "Examples":
+        spectra = None if self.spectra is None else self.spectra[rows]
+        return Examples(self.amounts[rows], self.targets[rows], spectra, self.viewing)
+
+
+@dataclass(frozen=True)
+class Selection:
+    method: Method
+    predictor: Predictor  # Trained on all rows
+    rows: Array  # The rows that took part: exact copies are left out
+    errors: Array  # Of each of those rows when it was held out, in dE00 for Lab
+    doubts: Array  # What the predictor expected of that error, up to a factor
+    candidates: dict[str, float]  # Mean held-out errors, over the folds that each stayed for
+    cv_error: float  # Of the whole procedure: each fold's method is chosen on the other folds
+
+
+def select(examples: Examples, job: RecipeJob, rng: np.random.Generator) -> Selection:
+    # A row pasted twice would pass for a perfect repeat.
+    table = np.hstack([examples.amounts, examples.targets])
+    rows = np.sort(np.unique(table, axis=0, return_index=True)[1])
+    examples = examples.take(rows)
+    folds, methods = recipe_folds(examples.amounts, rng), _candidates(examples, job)
+    errors = {method: np.full(len(rows), np.nan) for method in methods}
+    doubts = {method: np.ones(len(rows)) for method in methods}
+    for fold in range(folds.max() + 1):
+        held, kept = folds == fold, examples.take(folds != fold)
+        guide = fit_process(kept.amounts, kept.targets, rng)
+        for method in methods:
+            predictor = Predictor(_fit(method, kept, guide, job, rng), guide)
+            predicted = predictor.predict(examples.amounts[held])
+            distance = ciede2000 if examples.is_lab else cie76
+            errors[method][held] = distance(examples.targets[held], predicted)
+            if examples.is_lab:
+                doubts[method][held] = predictor.doubt(examples.amounts[held], predicted)
+        methods = _still_running({method: errors[method][folds <= fold] for method in methods})
+
+    def best_on(among: Array) -> Method:
+        return min(methods, key=lambda method: errors[method][among].mean())
+
+    winner = best_on(folds >= 0)
+    honest = sum(errors[best_on(folds != fold)][folds == fold].sum() for fold in np.unique(folds))
+    guide = fit_process(examples.amounts, examples.targets, rng)
+    predictor = Predictor(_fit(winner, examples, guide, job, rng), guide)
+    means = {str(method): float(np.nanmean(values)) for method, values in errors.items()}
+    cv_error = float(honest / len(rows))
+    return Selection(winner, predictor, rows, errors[winner], doubts[winner], means, cv_error)
+
+
+def only_ladders(amounts: Array) -> bool:
+    """Several dyes, and never two at once."""
+    return bool((amounts != 0).sum(axis=1).max() == 1 and amounts.any(axis=0).sum() > 1)
+
+
+def recipe_folds(amounts: Array, rng: np.random.Generator, count: int | None = None) -> Array:
+    """Repeats of a recipe share a fold, or the error would be that of repeating a dyeing."""
+    recipes, recipe = np.unique(amounts, axis=0, return_inverse=True)
+    if len(recipes) < MIN_RECIPES:
+        raise InputError(
+            f"only {len(recipes)} sample(s) with different amounts; give {MIN_RECIPES} or more"
+        )
+    if len(amounts) > MAX_ROWS or amounts.shape[1] > MAX_INPUTS:
+        raise InputError(
+            f"a recipe model learns from up to {MAX_ROWS:,} rows and {MAX_INPUTS} inputs; "
+            "train one for each fibre or range of dyes"
+        )
+    count = count or (10 if len(recipes) <= SMALL_TABLE else 5)
+    return np.asarray(rng.permutation(len(recipes))[recipe.ravel()] % count)
+
+
+def _candidates(examples: Examples, job: RecipeJob) -> list[Method]:
+    physical = examples.is_lab and examples.amounts.min() >= 0
+    if job.method == "kubelka-munk" and not physical:
+        raise InputError("Kubelka-Munk needs Lab, and amounts of 0 or more; use another method")
+    if job.method != "auto":
+        return [method for method in PARTS if method == job.method]
+    # Held-out rows of a ladder say nothing of mixtures, which theory alone can predict.
+    if physical and only_ladders(examples.amounts):
+        return ["kubelka-munk"]
+    return ["gp", "kubelka-munk", "network"] if physical else ["gp", "network"]
+
+
+def _still_running(errors: dict[Method, Array]) -> list[Method]:
+    limit = BEHIND_RATIO * min(values.mean() for values in errors.values())
+    return [
+        method
+        for method, values in errors.items()
+        if method != "network" or len(values) < BEHIND_ROWS or values.mean() <= limit
+    ]
+
+
+def _fit(
+    method: Method,
+    examples: Examples,
+    guide: GaussianProcess,
+    job: RecipeJob,
+    rng: np.random.Generator,
+) -> tuple[Part, ...]:
+    amounts, targets = examples.amounts, examples.targets
+    if method == "gp":
+        return (guide,)
+    if method == "linear":
+        return (fit_linear(amounts, targets),)
+    if method == "network":
+        counts = list(job.neurons or ())
+        if len(counts) not in (0, 1, targets.shape[1]):
+            raise InputError("give one number of neurons, or one for each coordinate: 3,4,3")
+        choices = [[counts[i % len(counts)]] if counts else NEURONS for i in range(len(targets.T))]
+        return (fit_networks(amounts, targets, rng, choices, job.optimiser),)
+    theory = fit_kubelka_munk(amounts, targets, examples.spectra, weights(examples.viewing), rng)
+    return theory, fit_process(amounts, targets - theory.predict(amounts), rng)
+
+
+def fit_linear(amounts: Array, targets: Array) -> Linear:
+    return Linear(np.linalg.lstsq(with_ones(amounts), targets, rcond=None)[0])
