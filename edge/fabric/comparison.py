@@ -76,5 +76,5 @@ def direction_features(values: Array, score: Array) -> Array:
     light, vivid, hue = unit[:, 3], turned.real, turned.imag
     # Products are the terms of a tolerance ellipsoid, and are alike for a change and its reverse.
     ellipsoid = (light**2, vivid**2, hue**2, vivid * hue, light * vivid, light * hue)
-    derived = np.array([*ellipsoid, np.log(score + 0.1), np.sqrt(chroma)]).T
-    return np.concatenate([derived, values[:, -3:], np.tanh(unit / 2)], axis=1)
+    derived = np.array([*ellipsoid, np.log(score + 0.1), np.sqrt(chroma) / 10]).T
+    return np.concatenate([derived, values[:, -3:] / 100, np.tanh(unit / 2)], axis=1)

@@ -13,7 +13,6 @@ HGS_LEAST_HUNGER = 100.0  # LH
 LEVY_INDEX = 1.5
 PSO_INERTIA = (0.7, 0.3)  # At the start and at the end
 PSO_PULL = 1.7
-GA_TOURNAMENT = 3
 GA_BLEND = 0.5
 
 
@@ -73,7 +72,8 @@ def harris_hawks(swarm: Swarm) -> Iterator[Array]:
             rabbit - energy * np.abs(rabbit - hawks),
         )
         dive = rabbit - energy * np.abs(jump * rabbit - np.where(soft, hawks, centre))
-        dive = _either(swarm, dive, dive + swarm.per_gene() * _levy_flight(swarm))
+        flight = (swarm.upper - swarm.lower) * swarm.per_gene() * _levy_flight(swarm)
+        dive = _either(swarm, dive, dive + flight)
         yield np.where(np.abs(energy) >= 1, perch, _either(swarm, besiege, dive))
 
 
@@ -112,7 +112,7 @@ def particle_swarm(swarm: Swarm) -> Iterator[Array]:
 def real_genetic(swarm: Swarm) -> Iterator[Array]:
     """Tournaments, blend crossover, and a Gaussian mutation that narrows as the search goes on."""
     while True:
-        mother, father = _tournament_winners(swarm), _tournament_winners(swarm)
+        mother, father = _tournament_winners(swarm, 3), _tournament_winners(swarm, 3)
         children = mother + ((1 + 2 * GA_BLEND) * swarm.per_gene() - GA_BLEND) * (father - mother)
         spread = (swarm.upper - swarm.lower) * (0.2 * (1 - swarm.progress) ** 2 + 1e-3)
         yield children + _mutating(swarm) * spread * swarm.rng.standard_normal(children.shape)
@@ -121,7 +121,7 @@ def real_genetic(swarm: Swarm) -> Iterator[Array]:
 def binary_genetic(swarm: Swarm) -> Iterator[Array]:
     """Tournaments, uniform crossover and bit flips. A gene is its lower or its upper bound."""
     while True:
-        mother, father = _tournament_winners(swarm), _tournament_winners(swarm)
+        mother, father = _tournament_winners(swarm, 8), _tournament_winners(swarm, 8)
         children = np.where(swarm.per_gene() < 0.5, mother, father)
         flipped = np.where(children == swarm.lower, swarm.upper, swarm.lower)
         yield np.where(_mutating(swarm), flipped, children)
@@ -145,9 +145,9 @@ def _levy_flight(swarm: Swarm) -> Array:
     return np.asarray(0.01 * u * (variance / np.abs(v)) ** (1 / b))
 
 
-def _tournament_winners(swarm: Swarm) -> Array:
+def _tournament_winners(swarm: Swarm, size: int) -> Array:
     count = len(swarm.positions)
-    rivals = swarm.rng.integers(count, size=(count, GA_TOURNAMENT))
+    rivals = swarm.rng.integers(count, size=(count, size))
     return np.asarray(swarm.positions[rivals[range(count), swarm.values[rivals].argmin(axis=1)]])
 
 

@@ -75,7 +75,7 @@ def minimise(
             continue
         candidates = rule(swarm)
         for iteration in range(iterations):
-            swarm.progress = iteration / iterations
+            swarm.progress = (iteration + 0.5) / iterations
             swarm.consider(next(candidates))
     spent, history = (np.array(column) for column in zip(*swarm.history, strict=True))
     return Optimum(swarm.best, swarm.best_value, swarm.evaluations, history, spent)

@@ -1,0 +1,1 @@
+"""Fitting RVFL networks: the paper's classifier, and the fabric grader's corrections."""
