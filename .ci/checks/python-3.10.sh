@@ -1,0 +1,22 @@
+#!/bin/bash
+# The station's tests as on JetPack 6: Python 3.10, numpy 1.26, OpenCV 4 and no torch.
+set -euo pipefail
+environment=$PWD/.tools/station-3.10
+
+for folder in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10.*/bin "$PWD/.tools/python-3.10/bin"; do
+    PATH=$PATH:$folder
+done
+if ! uv python find --quiet --system 3.10 >/dev/null 2>&1 && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/.tools/python-3.10" --channel conda-forge python=3.10
+fi
+# Where there is still none, uv fetches one.
+uv venv --quiet --allow-existing --python 3.10 "$environment"
+uv pip install --quiet --exact --python "$environment" --constraint systemd/constraints.txt \
+    --editable '.[genicam]' hypothesis pytest pytest-xdist
+"$environment/bin/python" -c '
+import importlib.util, sys, cv2, numpy
+print("Python", sys.version.split()[0], "numpy", numpy.__version__, "OpenCV", cv2.__version__)
+assert sys.version_info[:2] == (3, 10) and numpy.__version__.startswith("1.26")
+assert importlib.util.find_spec("torch") is None'
+PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto \
+    -m "not torch and not gpu and not realtime" "${@:-tests/edge}" tests/firmware_bridge
