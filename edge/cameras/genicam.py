@@ -67,7 +67,7 @@ class GenicamCamera:
 
     def _free_running_window_ns(self) -> int:
         """The exposure, and one frame's time in which the sensor is read out."""
-        return round(1e3 * self._camera.get_exposure_time() + 1e9 / self._camera.get_frame_rate())
+        return int(1e3 * self._camera.get_exposure_time() + 1e9 / self._camera.get_frame_rate())
 
     def _start(self) -> None:
         camera = self._camera

@@ -106,10 +106,10 @@ def _lock_trigger(camera: Any, settings: CameraSettings) -> None:
         return
     sources = camera.dup_available_trigger_sources() if _has(device, "TriggerSource") else []
     inputs = [name for name in sources if name.startswith("Line")]
-    source = settings.trigger or next(iter(inputs), None)
+    source = settings.trigger or next(iter(inputs), "")
     if source not in inputs:
         raise CameraRefused(
-            f"the camera has no trigger input {source or ''}; "
+            f"the camera has no trigger input {source}; "
             f"set trigger to one of: {', '.join([*inputs, 'off'])}"
         )
     camera.set_trigger(source)

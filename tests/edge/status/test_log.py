@@ -40,11 +40,11 @@ def test_any_text_is_one_printable_line(text):
 def test_names_stay_text_on_the_console_and_in_the_journal(terminal):
     journal = io.StringIO()
     log = EventLog(ConsoleSettings(port=terminal[1]), journal)
-    log.warning("lot <b>x</b> =1+1 Elazığ Vişne %s\n\x1b[2J.")  # noqa: RUF001
+    log.warning("lot <b>x</b> =1+1 Elazığ Vişne %s\n\x1b[2J.")
     log.close()
     line = read_until(terminal[0], b"\n")
     assert re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]{12} WARNING .*\r\n", line)
-    assert line.endswith("lot <b>x</b> =1+1 Elazığ Vişne %s\\n\\x1b[2J.\r\n")  # noqa: RUF001
+    assert line.endswith("lot <b>x</b> =1+1 Elazığ Vişne %s\\n\\x1b[2J.\r\n")
     assert journal.getvalue() == line.replace("\r", "")
 
 
