@@ -5,6 +5,7 @@ import json
 import math
 import os
 import sqlite3
+import unicodedata
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ _RECORD = TypeAdapter(Record)
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
+def _composed(name: str) -> str:
+    """A keyboard and a Mac's file name may spell the same accented letter differently."""
+    return unicodedata.normalize("NFC", name)
+
+
 @dataclass(frozen=True)
 class Selection:
     """Which parts to read. What is left out matches all."""
@@ -40,7 +46,7 @@ class Selection:
 
     def covers(self, job: JobName) -> bool:
         wanted = (self.product, job.product), (self.lot, job.lot), (self.roll, job.roll)
-        return all(name in (None, actual) for name, actual in wanted)
+        return all(name is None or _composed(name) == _composed(own) for name, own in wanted)
 
 
 @dataclass(frozen=True)
@@ -125,11 +131,38 @@ class RecordReader:
     def _id_range(self, query: str, values: Sequence[Any]) -> tuple[str, Sequence[Any]]:
         return "id BETWEEN ? AND ?", self._connection.execute(query, values).fetchone()
 
+    def selects_more_than(self, selection: Selection, count: int) -> bool:
+        query = "SELECT (SELECT max(id) FROM parts) - (SELECT min(id) FROM parts) >= ?"
+        if not self._connection.execute(query, (count,)).fetchone()[0]:
+            return False
+        return bool(self.select("id", selection, f"id LIMIT 1 OFFSET {count:d}").fetchone())
+
+    def graded_between(self, first_id: int, last_id: int) -> bool:
+        """Whether any part between two records had a job."""
+        query = (
+            "SELECT 1 FROM parts JOIN jobs ON jobs.id = +job "
+            "WHERE parts.id > ? AND parts.id < ? AND kind != '' LIMIT 1"
+        )
+        return bool(self._connection.execute(query, (first_id, last_id)).fetchone())
+
+    def nothing_matches(self, selection: Selection) -> str:
+        """What to tell a user whose selection is empty."""
+        if selection.ids:
+            return f"no record {selection.ids[0]} matches; take the number from a report"
+        for field in ("product", "lot", "roll"):
+            wanted = getattr(selection, field)
+            known = list(dict.fromkeys(getattr(job, field) for job in reversed(self.jobs.values())))
+            if wanted is not None and _composed(wanted) not in map(_composed, known):
+                latest = ", ".join(f"'{name}'" for name in known[:8]) or "none"
+                return f"no record has {field} '{wanted}'; the latest are: {latest}"
+        return "no record matches; check the names and the times"
+
     def records(
-        self, selection: Selection = EVERYTHING, newest_first: bool = False
+        self, selection: Selection = EVERYTHING, newest: int | None = None
     ) -> Iterator[Stored]:
+        """In order; or, given `newest`, that many of the latest, the latest first."""
         columns = "id, time_s, job, (SELECT record FROM details WHERE details.id = parts.id)"
-        rows = self.select(columns, selection, "id DESC" if newest_first else "id")
+        rows = self.select(columns, selection, f"id DESC LIMIT {newest:d}" if newest else "id")
         for number, time_s, job, details in rows:
             record = _RECORD.validate_python({**json.loads(details), "job": self.jobs[job]})
             yield Stored(number, time_s, record)

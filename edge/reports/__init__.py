@@ -1,0 +1,1 @@
+"""The report on a roll, a lot or a shift."""

@@ -1,0 +1,168 @@
+"""Write the report: one HTML page that needs nothing else, and its tables as CSV."""
+
+import base64
+import math
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.colour.spaces import lab_to_srgb
+from edge.errors import InputError
+from edge.pages.rendering import render
+from edge.records.reader import RecordReader, Selection, Stored
+from edge.records.record import Event, Gap
+from edge.reports import tables
+from edge.reports.parts import Parts, count_outcomes, load_parts
+from edge.reports.parts_csv import write_parts
+from edge.reports.roll_map import map_roll
+from edge.reports.rolls import Roll, find_rolls
+from edge.reports.shades import sort_shades
+
+PAGE = "report.html"
+FILES = (PAGE, "parts.csv", "rolls.csv", "classes.csv", "gaps.csv", "events.csv")
+MAPPED_ROLLS = 40
+LISTED_ROWS = 300
+FAILED_PICTURES = 24
+PASSED_PICTURES = 12
+
+
+@dataclass(frozen=True)
+class Summary:
+    page: Path
+    counts: dict[str, int]
+    rolls: int
+    unmeasured_m: float
+    gaps: int
+
+
+def write_report(
+    records: Path, selection: Selection, output: Path, station: str, box: float | None = None
+) -> Summary:
+    """`box` sets the side of a 555 box in CIELAB units; by default it follows the tolerance."""
+    _check_output(output)
+    with RecordReader(records) as reader:
+        parts = load_parts(reader, selection)
+        span_s = (parts.time_s.min(), parts.time_s.max()) if len(parts) else None
+        gaps = [gap for gap in reader.gaps() if _concerns(gap, selection, span_s)]
+        if not len(parts) and not gaps:
+            raise InputError(reader.nothing_matches(selection))
+        rolls = find_rolls(parts, gaps, reader)
+        events = _events(reader, selection, span_s)
+        gallery = _gallery(reader, selection)
+    shades, classes = sort_shades(rolls, box), _classes(parts)
+    counts = count_outcomes(parts.outcome)
+    page = render(
+        "report.html",
+        station=station,
+        selection=selection,
+        span_s=span_s,
+        now_s=time.time(),
+        counts=counts,
+        rolls=rolls,
+        shades=shades,
+        swatch=_swatch,
+        maps=[map_roll(roll, parts) for roll in _rolls_to_map(rolls)],
+        classes=classes,
+        gallery=gallery,
+        gaps=gaps,
+        events=events,
+        listed=LISTED_ROWS,
+        **_provenance(parts),
+    )
+    output.mkdir(parents=True, exist_ok=True)
+    (output / PAGE).write_text(page, encoding="utf-8", errors="replace")
+    for name in FILES[1:]:
+        (output / name).unlink(missing_ok=True)
+    write_parts(output / "parts.csv", parts, _metres(parts, rolls))
+    tables.write_tables(output, shades, classes, gaps, events)
+    unmeasured_m = round(sum(roll.unmeasured_m for roll in rolls), 2)
+    return Summary(output / PAGE, counts, len(rolls), unmeasured_m, len(gaps))
+
+
+def _check_output(output: Path) -> None:
+    """An earlier report may be replaced, and nothing else."""
+    page = output / PAGE
+    if page.is_file() and b'content="Shadeline report"' in page.read_bytes()[:1000]:
+        return
+    if output.is_file() or any((output / name).exists() for name in FILES):
+        raise InputError(f"{output} holds files that are no report's; choose another folder")
+
+
+def _concerns(gap: Gap, selection: Selection, span_s: tuple[float, float] | None) -> bool:
+    def overlaps(since_s: float, until_s: float) -> bool:
+        return (gap.start_s or 0) <= until_s and (gap.end_s or math.inf) >= since_s
+
+    if not overlaps(selection.since_s, selection.until_s):
+        return False
+    # Nobody knows whose goods ran in a gap that has no job.
+    return selection.covers(gap.job) or (not gap.job.kind and bool(span_s and overlaps(*span_s)))
+
+
+def _events(
+    reader: RecordReader, selection: Selection, span_s: tuple[float, float] | None
+) -> list[tuple[float, Event]]:
+    named = (selection.product, selection.lot, selection.roll) != (None, None, None)
+    if not named:
+        return reader.events(selection.since_s, selection.until_s)
+    # The change of job comes a little before its first part reaches the gate.
+    return reader.events(span_s[0] - 60, span_s[1]) if span_s else []
+
+
+def _gallery(reader: RecordReader, selection: Selection) -> dict[str, list[tuple[Stored, str]]]:
+    def newest(outcomes: tuple[str, ...], most: int) -> list[tuple[Stored, str]]:
+        wanted, found = replace(selection, outcomes=outcomes, with_picture=True), []
+        for stored in reader.records(wanted, newest=most):
+            if jpeg := reader.picture(stored.id):
+                found.append((stored, base64.b64encode(jpeg).decode()))
+        return found
+
+    return {
+        "Latest parts that did not pass": newest(
+            ("reject", "review", "uninspected"), FAILED_PICTURES
+        ),
+        "Latest of the passed parts that were sampled": newest(("pass",), PASSED_PICTURES),
+    }
+
+
+def _classes(parts: Parts) -> dict[str | None, Counter[str]]:
+    """Outcomes of stone by class; None stands for tiles that were given no class."""
+    stone = parts.of_job(lambda job: job.kind == "stone").astype(bool)
+    classes: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+    for words, count in zip(
+        parts.wordings, np.bincount(parts.wording[stone]).tolist(), strict=False
+    ):
+        if count:
+            classes[words.label][words.outcome] += count
+    return dict(sorted(classes.items(), key=lambda item: (item[0] is None, item[0])))
+
+
+def _provenance(parts: Parts) -> dict[str, Any]:
+    models: Counter[tuple[str | None, ...]] = Counter()
+    modes: Counter[str] = Counter()
+    counts = np.bincount(parts.job).tolist()
+    for number, job in parts.jobs.items():
+        models[job.product, job.bundle, job.calibration, job.standard, job.mode] += counts[number]
+        modes[job.mode] += counts[number]
+    return {"models": models, "modes": modes}
+
+
+def _rolls_to_map(rolls: list[Roll]) -> list[Roll]:
+    """In the order that they ran; of very many, those with the most that did not pass."""
+    worst = sorted(range(len(rolls)), key=lambda i: rolls[i].counts["pass"] / len(rolls[i].rows))
+    return [rolls[index] for index in sorted(worst[:MAPPED_ROLLS])]
+
+
+def _metres(parts: Parts, rolls: list[Roll]) -> Array:
+    metres = np.full(len(parts), np.nan)
+    for roll in rolls:
+        metres[roll.rows] = roll.start_m
+    return metres
+
+
+def _swatch(lab: Array) -> str:
+    return "#" + np.rint(255 * lab_to_srgb(np.nan_to_num(lab))).astype(np.uint8).tobytes().hex()
