@@ -1,7 +1,6 @@
 """What a station measured of a lot, for correcting its recipe."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def measured_lot(
         products = sorted({job.product for job in jobs})
         if len(products) > 1:
             raise InputError(f"lot {lot!r} ran as {' and '.join(products)}; choose with --product")
-        latest = islice(reader.records(selection, newest_first=True), MOST_PARTS)
+        latest = reader.records(selection, newest=MOST_PARTS)
         verdicts = [stored.record.verdict for stored in latest]
     for bundle in {job.bundle for job in jobs if job.bundle}:
         graded = store.read_manifest(station.bundles / bundle, FabricManifest).job.viewing

@@ -91,7 +91,10 @@ def _limits(model: RecipeModel, bounds: Bounds | None, used: ArrayLike | None = 
     for name, (least, most) in (bounds or {}).items():
         if least > most:
             raise InputError(f"the bounds of {name} are {least:g} to {most:g}; put the lower first")
-        limits[:, input_index(model, name)] = least, most
+        index = input_index(model, name)
+        if least < 0 <= model.limits[0, index]:
+            raise InputError(f"{name} cannot go below zero; raise its lower bound")
+        limits[:, index] = least, most
     return limits
 
 

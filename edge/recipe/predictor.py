@@ -34,7 +34,11 @@ class Predictor:
     def doubt(self, amounts: Array, lab: Array) -> Array:
         """Proportional to the likely error in dE00; cross-validation finds the factor."""
         per_unit = ciede2000(lab[:, None], lab[:, None] + 0.5 * np.eye(3)) / 0.5
-        return np.asarray(np.linalg.norm(per_unit * self.guide.deviation(amounts), axis=1) + 1e-9)
+        deviation = self.guide.deviation(amounts)
+        if isinstance(self.parts[0], KubelkaMunk) and isinstance(self.parts[1], GaussianProcess):
+            # The guide knows no theory and doubts too much; the leftovers trust it too far.
+            deviation = np.sqrt(deviation * self.parts[1].deviation(amounts))
+        return np.asarray(np.linalg.norm(per_unit * deviation, axis=1) + 1e-9)
 
     def to_arrays(self) -> Arrays:
         return {

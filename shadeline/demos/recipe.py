@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from shadeline.demos.options import DemoOptions
 
 from edge.arrays import Array
 from edge.colour.difference import ciede2000, in_words
@@ -13,7 +14,6 @@ from edge.errors import InputError
 from edge.recipe import matching, results
 from edge.recipe.model import RecipeModel
 from shadeline import output
-from shadeline.demos.options import DemoOptions
 from training.recipe import simulated
 from training.recipe.dyeings import read_dyeings
 from training.recipe.fitting import train_recipe
@@ -72,7 +72,8 @@ def _match_and_correct(
         "correct",
         values,
         f"Dyed, it is {matched:.2f} dE00 off. With a weak delivery of madder it is {off:.2f} off "
-        f"({in_words(standard, lot)}).\nThe correction is {text}\nDyed again, it is {after:.2f} off",
+        f"({in_words(standard, lot)}).\nThe correction is {text}\n"
+        f"Dyed again, it is {after:.2f} off",
     )
     return {"match_de00": matched, "off_shade_de00": off, "corrected_de00": after}
 

@@ -37,6 +37,7 @@ PAPER_EXAMPLE = {  # L* with three neurons: training and test MSE
     "gwo": (6.41, 7.97),
     "local": (5.51, 10.76),
     "pso-local": (4.11, 2.02),
+    "random": (None, None),
 }
 ON_TEST = "Any network, picked on the test rows (the paper's protocol)"
 ON_VALIDATION = "Any network, picked on validation rows"
@@ -187,8 +188,7 @@ def _paper_protocol(report: Report, trials: list[Trial], truth: Array) -> None:
         "L* with three neurons, the paper's worked example",
         ["weighting", "training MSE", "test MSE", "the paper's training MSE", "its test MSE"],
         [
-            [WEIGHTINGS[t.weighting], t.train_mse, t.test_mse]
-            + list(PAPER_EXAMPLE.get(t.weighting, (None, None)))
+            [WEIGHTINGS[t.weighting], t.train_mse, t.test_mse, *PAPER_EXAMPLE[t.weighting]]
             for t in example
         ],
     )
