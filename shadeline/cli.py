@@ -11,7 +11,7 @@ from shadeline.commands.groups import app
 # In the order of the help page. Importing one adds its commands.
 COMMAND_MODULES = (
     "line", "commission", "calibrate", "fabric", "stone", "recipe", "inspect", "bundles",
-    "evidence", "reproduce",
+    "evidence", "firmware", "systemd", "reproduce",
 )  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),
@@ -24,7 +24,15 @@ def main() -> None:
     for name in COMMAND_MODULES:
         import_module(f"shadeline.commands.{name}")
     try:
-        app()
+        sys.exit(app(prog_name="shadeline", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+        if "\nOptions:" in message:  # A group with no command shows its help.
+            typer.echo(message, err=True)
+            sys.exit(2)
+        _fail(f"{message.rstrip('.')}; see --help")
+    except typer.Abort:
+        sys.exit(1)
     except (InputError, OSError) as error:
         _fail(str(error))
     except ModuleNotFoundError as error:

@@ -48,7 +48,7 @@ def train_fabric(
     standard_reading: Array | None = None,
     method: Method = "rvfl",
     seed: int = 0,
-    name: str = "the standard",
+    name: str = "teaching",
 ) -> FabricFit:
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time."""
     job = job or FabricJob()

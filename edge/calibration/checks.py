@@ -52,8 +52,11 @@ def check_layout(seen: Array, reflectances: Array, form: PixelFormat, lamp: str)
     power = grey_power(greys, bands[GREYS])
     if not _POWER_RANGE[0] < power < _POWER_RANGE[1]:
         likely = "linear" if power > 1 else "srgb"
-        remedy = f"try --encoding {likely}" if likely != form.encoding else "turn its gamma off"
-        raise InputError(f"the camera's greys do not fit the {form.encoding} encoding; {remedy}")
+        remedy = f"try --encoding {likely}" if likely != form.encoding else "turn the gamma off"
+        raise InputError(
+            f"the greys do not fit the {form.encoding} encoding; {remedy}, or light the chart "
+            "evenly and without reflections"
+        )
 
 
 def check_fit(errors: Array, form: PixelFormat, lamp: str) -> None:

@@ -12,9 +12,12 @@ from edge.fabric.cloth import Cloth
 from edge.settings import Settings
 
 LEAST_PATCH_DE00 = 2.5
-_PATCH_OVER_CLOUDINESS = 5.0
+_PATCH_SIGMAS = 4.5
 _LEAST_PATCH_CELLS = 3
-_TEXTURE_RATIO = 2.5
+_FAINT_PATCH_DE00 = 4.0
+_LEAST_FAINT_SHARE = 0.005  # Compression leaves smaller faint blotches on real black cloth.
+_ROUGHER_RATIO = 2.5
+_SMOOTHER_RATIO = 4.0  # Wider, since speed and the lie of the weave blur good cloth too.
 _TEXTURE_FLOOR_DE00 = 0.3
 _TOE = 0.004  # Keeps the root's slope finite at black, as Lab's straight toe does.
 _BLOCK = (3, 3)
@@ -22,10 +25,10 @@ _SUM = np.ones((1, 3))
 
 
 class Texture(Settings):
-    """Median dE00 from the cloth's usual colour."""
+    """In dE00 from the cloth's usual colour."""
 
-    grain: float  # Of single cells
-    cloudiness: float  # Of 3 x 3 blocks
+    grain: float  # What four in five cells stay under
+    cloudiness: float  # The median of 3 x 3 blocks
     cell_px: int
 
     def unlike(self, standard: "Texture") -> str | None:
@@ -33,9 +36,9 @@ class Texture(Settings):
         finer = standard.cell_px / self.cell_px
         for own, taught in ((self.grain, standard.grain), (self.cloudiness, standard.cloudiness)):
             most, least = taught * max(finer, 1), taught * min(finer, 1)
-            if own + _TEXTURE_FLOOR_DE00 > _TEXTURE_RATIO * (most + _TEXTURE_FLOOR_DE00):
+            if own + _TEXTURE_FLOOR_DE00 > _ROUGHER_RATIO * (most + _TEXTURE_FLOOR_DE00):
                 return "rougher"
-            if least + _TEXTURE_FLOOR_DE00 > _TEXTURE_RATIO * (own + _TEXTURE_FLOOR_DE00):
+            if least + _TEXTURE_FLOOR_DE00 > _SMOOTHER_RATIO * (own + _TEXTURE_FLOOR_DE00):
                 return "smoother"
         return None
 
@@ -67,20 +70,21 @@ class EvennessGauge:
         roots = np.sqrt(np.maximum(cv2.transform(cloth.view.channels[0], self._to_xyz), 0))
         # Every seventh cell is plenty for a median, and falls on no row or column in particular.
         sampled = np.flatnonzero(counted)[:: 7 if counted.sum() > 700 else 1]
-        usual = _median(roots.reshape(-1, 3)[sampled])
+        usual = _quantile(roots.reshape(-1, 3)[sampled], 0.5)
         away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
         away = cv2.copyTo(away, mask)
         blocks = cv2.blur(away, _BLOCK, borderType=cv2.BORDER_CONSTANT)
         filled = cv2.blur(counted.astype(np.float32), _BLOCK, borderType=cv2.BORDER_CONSTANT)
         distance = np.sqrt(cv2.transform(blocks * blocks, _SUM)) / np.maximum(filled, 0.5) * counted
         texture = Texture(
-            grain=float(_median(np.linalg.norm(away.reshape(-1, 3)[sampled], axis=1))),
-            cloudiness=float(_median(distance.reshape(-1)[sampled])),
+            grain=float(_quantile(np.linalg.norm(away.reshape(-1, 3)[sampled], axis=1), 0.8)),
+            cloudiness=float(_quantile(distance.reshape(-1)[sampled], 0.5)),
             cell_px=cell_px,
         )
-        off = distance > max(self._least, _PATCH_OVER_CLOUDINESS * texture.cloudiness)
+        off = distance > self._least
         if not off.any():
             return Evenness(texture, None, None)
+        off &= _stands_out(blocks, blocks[counted & (distance <= 3 * texture.cloudiness)])
         lighter = roots[..., 1] - usual[1]
         return Evenness(texture, *_patches(off, distance, lighter, cloth))
 
@@ -94,7 +98,8 @@ def _patches(
     is_halo = np.bincount(labels[off & beside_glare], minlength=count) > 0
     # A dark stain that touches glare is still a stain.
     is_halo &= np.bincount(labels[off], lighter[off] < 0, count) < 0.25 * sizes
-    sizes[is_halo] = 0
+    strong = np.bincount(labels[off & (distance > _FAINT_PATCH_DE00)], minlength=count) > 0
+    sizes[is_halo | ~strong & (sizes < _LEAST_FAINT_SHARE * cloth.counted.sum())] = 0
     halo = is_halo[labels] if is_halo.any() else None
     if sizes.max() < _LEAST_PATCH_CELLS:
         return None, halo
@@ -102,9 +107,15 @@ def _patches(
     return Patch(float(distance[largest].max()), sizes.max() / cloth.counted.sum()), halo
 
 
-def _median(values: Array) -> Array:
-    middle = len(values) // 2
-    return np.asarray(np.partition(values, middle, axis=0)[middle])
+def _stands_out(blocks: Array, usual: Array) -> Array:
+    """Against the cloth's own scatter, which moiré makes far wider in one direction than others."""
+    spread = usual.T @ usual / len(usual) + 1e-3 * np.eye(3)
+    return np.asarray((blocks @ np.linalg.inv(spread) * blocks).sum(axis=-1) > _PATCH_SIGMAS**2)
+
+
+def _quantile(values: Array, share: float) -> Array:
+    rank = int(share * len(values))
+    return np.asarray(np.partition(values, rank, axis=0)[rank])
 
 
 def _local_metric(xyz: Array) -> Array:

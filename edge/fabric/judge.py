@@ -34,7 +34,7 @@ class Judge:
         self.meter = Meter(calibration, job.viewing.illuminant, tables)
         self.standard_channels = channels = np.array(standard.channels)
         self.standard_labs = self.meter.labs(channels[None])
-        self.one_count_de00 = cache(partial(self.meter.one_count_de00, channels))
+        self._one_count_de00 = cache(partial(self.meter.one_count_de00, channels))
         self._gauge = EvennessGauge(self.meter.cell_to_xyz, channels[:3], job.tolerance)
         self._belt_threshold = belt_threshold(calibration, channels)
 
@@ -139,12 +139,12 @@ class Judge:
                     "review",
                     f"metameric: {elsewhere:.2f} {unit} off under illuminant {illuminant}",
                 )
-        if (step := self.one_count_de00(full_scale)) > tolerance:
-            return "review", too_little_signal(step)
+        if (step := self._one_count_de00(min(full_scale, self.standard.full_scale))) > tolerance:
+            return "review", _too_little_signal(step)
         return "pass", f"the worst zone is {worst.score:.2f} {unit} off, within {tolerance:g}"
 
 
-def too_little_signal(one_count_de00: float) -> str:
+def _too_little_signal(one_count_de00: float) -> str:
     return (
         f"too little signal for the tolerance: one count is {one_count_de00:.1f} dE00 on this "
         "shade; use more bits or more light"

@@ -26,6 +26,7 @@ _CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
 class Standard(Settings):
     channels: tuple[float, ...]
     texture: Texture
+    full_scale: int
     exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
 
 
@@ -46,29 +47,30 @@ def belt_threshold(calibration: Calibration, channels: Array) -> float:
 def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array) -> Standard:
     meter = Meter(calibration, job.viewing.illuminant, tables)
     clipped = InputError("the standard is clipped or in glare; shorten the exposure")
-    rough = find_cloth(calibration, grids, {}).means
-    if rough is None:
+    first = find_cloth(calibration, grids, {}).means
+    if first is None:
         raise clipped
-    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, rough[0]))
+    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, first[0]))
     if cloth.masked > MAX_MASKED:
         raise clipped
-    gauge = EvennessGauge(meter.cell_to_xyz, rough[0, :3], job.tolerance)
+    gauge = EvennessGauge(meter.cell_to_xyz, first[0, :3], job.tolerance)
     evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px)
     cloth, texture = cloth.without(evenness.halo), evenness.texture
     if cloth.means is None or cloth.masked > MAX_MASKED:
         raise clipped
-    if (
-        evenness.patch
-        or texture.grain > _MOST_GRAIN_DE00
-        or texture.cloudiness > _MOST_CLOUDINESS_DE00
-    ):
+    full_scale = int(grids["full_scale"])
+    # With so little signal, noise looks like a pattern; nothing will pass, and that is the reason.
+    resolved = meter.one_count_de00(cloth.means[0], full_scale) <= job.tolerance
+    rough = texture.grain > _MOST_GRAIN_DE00 or texture.cloudiness > _MOST_CLOUDINESS_DE00
+    if resolved and (evenness.patch or rough):
         raise InputError(
             "the standard is patterned, stained or unevenly lit, and shade grading is for plain "
-            "goods; fill the view with a clean, plain piece, or calibrate with a white shot"
+            "goods; fill the view with a clean, plain piece, calibrate with a white shot, or "
+            "defocus a little if the weave makes moiré"
         )
     labs = meter.labs(cloth.means)[0]
     spread = FORMULAS[job.formula](labs[0], labs[1:]).max()
-    if spread > job.tolerance - REVIEW_BAND:
+    if resolved and spread > job.tolerance - REVIEW_BAND:
         raise InputError(
             f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use a "
             "plain, even piece, or calibrate with a white shot if the light is uneven"
@@ -76,6 +78,7 @@ def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array
     return Standard(
         channels=cloth.means[0].tolist(),
         texture=texture,
+        full_scale=full_scale,
         exif_exposure=grids["exif_exposure"].tolist(),
     )
 

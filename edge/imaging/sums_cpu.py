@@ -17,10 +17,10 @@ _CORES = min(os.cpu_count() or 1, 4)
 
 
 def _srgb_polynomial() -> tuple[np.float32, ...]:
-    """The sRGB curve to 2 parts in 100,000. Unlike a look-up table, it vectorises."""
+    """The sRGB curve to 5 parts in 100,000. Unlike a look-up table, it vectorises."""
     encoded = SRGB_KNEE + (1 - SRGB_KNEE) * (1 - np.cos(np.linspace(0, np.pi, 200))) / 2
     linear = srgb_decode(encoded)
-    return tuple(np.polyfit(encoded, linear, 9, w=1 / linear).astype(np.float32))
+    return tuple(np.polyfit(encoded, linear, 7, w=1 / linear).astype(np.float32))
 
 
 _CURVE = _srgb_polynomial()
@@ -41,7 +41,7 @@ class CpuSummer:
         lines.flags.writeable = False  # One compiled variant serves every caller.
         arguments = (
             lines, sums, width * layout.channels, layout.cells.size_px, layout.channels,
-            np.float32(1 / layout.full_scale), np.float32(layout.clip_level), layout.srgb,
+            np.float32(1 / layout.full_scale), np.uint16(layout.clip_level), layout.srgb,
         )  # fmt: skip
         threads = max(1, min(_CORES, values.size // _VALUES_PER_THREAD))
         own, *others = pairwise(len(sums) * part // threads for part in range(threads + 1))
@@ -55,8 +55,8 @@ class CpuSummer:
 @njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]
 def _decode(value: Any) -> Any:
     c = _CURVE
-    high = (((c[0] * value + c[1]) * value + c[2]) * value + c[3]) * value + c[4]
-    curve = ((((high * value + c[5]) * value + c[6]) * value + c[7]) * value + c[8]) * value + c[9]
+    high = ((c[0] * value + c[1]) * value + c[2]) * value + c[3]
+    curve = (((high * value + c[4]) * value + c[5]) * value + c[6]) * value + c[7]
     return curve if value > _KNEE else value * _TOE
 
 
@@ -68,17 +68,15 @@ def _sum_rows(
     cell_px: int,
     channels: int,
     scale: np.float32,
-    clip_level: np.float32,
+    clip_level: np.uint16,
     srgb: bool,
     first_row: int,
     end_row: int,
 ) -> None:
     rows, columns, _ = sums.shape
     bayer = channels == 1
-    period = 2 if bayer else channels
     light = np.empty((2, length), np.float32)
-    clipped = np.empty(length, np.float32)
-    one, zero = np.float32(1), np.float32(0)
+    clipped = np.empty(length, np.uint16)
     for row in range(first_row, end_row):
         light[:] = 0
         clipped[:] = 0
@@ -86,24 +84,30 @@ def _sum_rows(
             line, total = lines[y], light[y & 1 if bayer else 0]
             if srgb:
                 for x in range(length):
-                    value = np.float32(line[x])
-                    total[x] += _decode(value * scale)
-                    clipped[x] += one if value >= clip_level else zero
+                    total[x] += _decode(np.float32(line[x]) * scale)
+                    clipped[x] += np.uint16(line[x] >= clip_level)
             else:
                 for x in range(length):
-                    value = np.float32(line[x])
-                    total[x] += value * scale
-                    clipped[x] += one if value >= clip_level else zero
+                    total[x] += np.float32(line[x]) * scale
+                    clipped[x] += np.uint16(line[x] >= clip_level)
         for column in range(columns):
             start = column * cell_px * channels
             stop = length if column == columns - 1 else start + cell_px * channels
-            for site in range(min(period, 3)):
-                even = odd = count = zero
-                for x in range(np.uint64(start + site), np.uint64(stop), np.uint64(period)):
-                    even += light[0, x]
-                    odd += light[1, x]
-                    count += clipped[x]
-                sums[row, column, site] = even
-                if bayer:
-                    sums[row, column, site + 2] = odd
-                sums[row, column, SLOTS - 1] += count
+            even, odd, counts = light[0, start:stop], light[1, start:stop], clipped[start:stop]
+            first = second = third = fourth = np.float32(0)
+            count = 0
+            if bayer:
+                for x in range(len(even) // 2):
+                    first, second = first + even[2 * x], second + even[2 * x + 1]
+                    third, fourth = third + odd[2 * x], fourth + odd[2 * x + 1]
+                    count += counts[2 * x] + counts[2 * x + 1]
+            else:
+                for pixel in range(len(even) // channels):
+                    x = pixel * channels
+                    first, second, third = (
+                        first + even[x],
+                        second + even[x + 1],
+                        third + even[x + 2],
+                    )
+                    count += counts[x] + counts[x + 1] + counts[x + 2]
+            sums[row, column] = first, second, third, fourth, np.float32(count)
