@@ -145,4 +145,4 @@ install_program
 install_system_files
 make_station
 switch_over
-echo "Shadeline is installed. Log in again, so that new groups count; then: shadeline doctor /var/lib/shadeline"
+echo "Shadeline is installed. Log in again, so that new groups count; then: shadeline doctor --station /var/lib/shadeline"

@@ -8,12 +8,10 @@ import cv2
 
 from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue
 from edge.cameras.locking import confirm
-from edge.cameras.settings import CameraSettings
+from edge.cameras.settings import CSI_LATENCY_FRAMES, CameraSettings
 
 DEFAULT_SIZE_PX = (1920, 1080)
 DAYLIGHT = 5  # A fixed white balance
-# Argus gives no time of exposure. This allows for the read-out, its queues and the converter.
-LATENCY_FRAMES = 8
 EXPOSURE_STEP_US = 25.0
 TIMEOUT_MS = 3000
 
@@ -45,11 +43,11 @@ class CsiSource:
             )
         self._pipeline = pipeline(settings)
         self._sensor = f"/dev/video{settings.device or 0}"
-        self._latency_ns = round(1e9 * LATENCY_FRAMES / settings.frames_per_s)
-        timeouts = [cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS]
-        self._capture = cv2.VideoCapture(self._pipeline, cv2.CAP_GSTREAMER, timeouts)
+        self._latency_ns = round(1e9 * CSI_LATENCY_FRAMES / settings.frames_per_s)
+        self._capture = cv2.VideoCapture(self._pipeline, cv2.CAP_GSTREAMER)
+        self._capture.set(cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS)
         try:
-            for _ in range(LATENCY_FRAMES):
+            for _ in range(CSI_LATENCY_FRAMES):
                 self.next_frame()
             exposure_us = self.read_back()["exposure"]
             confirm("exposure", settings.exposure_us, exposure_us, EXPOSURE_STEP_US)

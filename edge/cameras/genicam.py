@@ -26,7 +26,7 @@ class GenicamCamera:
     """A silent camera is asked whether it is there; if it is not, that read takes about 3 s."""
 
     def __init__(self, settings: CameraSettings) -> None:
-        self.triggered = settings.trigger != "off"
+        self.triggered = settings.triggered
         self._counter, self._clock = FrameCounter(), ArrivalClock()
         self._stream: Any = None
         self._camera: Any = _connect(settings.device)

@@ -100,7 +100,7 @@ def _lock_white_balance(device: Any) -> dict[str, SettingValue]:
 
 def _lock_trigger(camera: Any, settings: CameraSettings) -> None:
     device = camera.get_device()
-    if settings.trigger == "off":
+    if not settings.triggered:
         camera.clear_triggers()
         camera.set_frame_rate(settings.frames_per_s)
         return

@@ -7,6 +7,9 @@ from pydantic import Field, model_validator
 from edge.imaging.frames import Encoding
 from edge.settings import Settings
 
+# Argus gives no time of exposure. This allows for the read-out, its queues and the converter.
+CSI_LATENCY_FRAMES = 8
+
 
 class CameraSettings(Settings):
     driver: Literal["genicam", "v4l2", "gstreamer"] = Field(
@@ -53,6 +56,16 @@ class CameraSettings(Settings):
         default={},
         description="genicam: further features to set and read back, such as { ReverseX = true }.",
     )
+
+    @property
+    def triggered(self) -> bool:
+        return self.driver == "genicam" and self.trigger != "off"
+
+    @property
+    def least_frame_gap_ms(self) -> float:
+        """From one lamp to the next. Running freely, a whole frame must surely fall between."""
+        frames = CSI_LATENCY_FRAMES + 2 if self.driver == "gstreamer" else 4
+        return self.exposure_us / 1e3 + (0 if self.triggered else 1e3 * frames / self.frames_per_s)
 
     @model_validator(mode="after")
     def _fits_the_driver(self) -> "CameraSettings":

@@ -91,6 +91,8 @@ class CsiRig:
         time.sleep(0.02)
         return (True, self._pixels) if self._plugged else (False, None)
 
+    def set(self, name, value): ...
+
     def release(self): ...
 
     def freeze(self):
