@@ -25,6 +25,7 @@ from edge.files.profiles import to_srgb
 from edge.imaging.frames import Exposure
 
 MAX_PIXELS = 120_000_000
+BAND_PIXELS = 60_000
 FORMATS = [
     str(reader.format)
     for reader in (
@@ -131,7 +132,18 @@ def _pixels(image: Image.Image, keep_inks: bool) -> Array:
         mode = "CMYK"
     else:
         mode = "RGBA" if image.has_transparency_data else "RGB"
-    return np.array(image if image.mode == mode else image.convert(mode))
+    return _as_array(image if image.mode == mode else image.convert(mode))
+
+
+def _as_array(image: Image.Image) -> Array:
+    """Band by band: Pillow's own export makes three whole copies, which costs half a decoding."""
+    width, height = image.size
+    pixels = np.empty((height, width, len(image.getbands())), np.uint8)
+    rows = BAND_PIXELS // width + 1
+    for top in range(0, height, rows):
+        band = image.crop((0, top, width, min(height, top + rows))).tobytes()
+        pixels[top : top + rows].reshape(-1)[:] = np.frombuffer(band, np.uint8)
+    return pixels[..., 0] if image.mode == "L" else pixels
 
 
 def _upright(pixels: Array, orientation: int) -> Array:

@@ -6,7 +6,7 @@ camera and editor profiles (three curves and a matrix) are applied here, into 16
 
 import io
 import struct
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from edge.colour.spaces import srgb_decode, srgb_encode
 from edge.errors import InputError
 
 FULL = 65535
-BAND_ROWS = 32  # Keeps the floating-point copy in the cache.
+BAND_PIXELS = 20_000  # Keeps the floating-point copy in the cache.
 # Light that sRGB would need to be this far below zero is a real colour outside it, not noise.
 OUTSIDE_GAMUT = -0.02
 OUTSIDE_GAMUT_SHARE = 0.1
@@ -60,11 +60,12 @@ def _table_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
 def _through_matrix(colour: Array, alpha: Array, curves: Array, matrix: Array) -> Array:
     result = np.empty(colour.shape, np.uint16)
     outside = np.empty(colour.shape[:2], bool)
-    for top in range(0, len(colour), BAND_ROWS):
-        rows = slice(top, top + BAND_ROWS)
+    step = BAND_PIXELS // colour.shape[1] + 1
+    for top in range(0, len(colour), step):
+        rows = slice(top, top + step)
         planes = [curve.take(colour[rows, :, index]) for index, curve in enumerate(curves)]
         linear = cv2.transform(cv2.merge(planes), matrix * FULL)
-        outside[rows] = np.minimum.reduce(cv2.split(linear)) < OUTSIDE_GAMUT * FULL
+        outside[rows] = reduce(np.minimum, cv2.split(linear)) < OUTSIDE_GAMUT * FULL
         result[rows] = _encoding_table().take((linear + 0.5).astype(np.int32), mode="clip")
     # Clipping would make different vivid shades look alike, so much of it is masked instead.
     masked = outside.mean() > OUTSIDE_GAMUT_SHARE

@@ -10,7 +10,10 @@ NOT_MEASURED = "–"
 
 
 def figure(value: float | None, form: str = ".2f") -> str:
-    return NOT_MEASURED if value is None or math.isnan(value) else format(value, form)
+    if value is None or math.isnan(value):
+        return NOT_MEASURED
+    text = format(value, form)
+    return text if text.strip("+-0.") else text.lstrip("+-")  # Zero has no sign.
 
 
 def local_time(time_s: float | None, form: str = "%Y-%m-%d %H:%M:%S") -> str:

@@ -88,6 +88,8 @@ class Archive:
         self._alerts.clear("write")
 
     def _append_to_full_disk(self, database: Database, batch: Batch) -> None:
+        with suppress(sqlite3.OperationalError):
+            database.fold_log()
         try:
             database.append(batch)
         except sqlite3.OperationalError:

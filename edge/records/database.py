@@ -122,6 +122,10 @@ class Database:
         pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")
         return int(pages * self._value("PRAGMA page_size"))
 
+    def fold_log(self) -> None:
+        """The next write then reuses the log's space, where else it would need more."""
+        self._connection.execute("PRAGMA wal_checkpoint")
+
     def free_bytes(self) -> int:
         """Inside the file, where rows can go without its growing."""
         return int(self._value("PRAGMA freelist_count") * self._value("PRAGMA page_size"))

@@ -22,6 +22,7 @@ class JobName:
     roll: str = ""
     mode: Mode = "inspect"
     continuous: bool = False  # Each record is a length of cloth, not a separate part.
+    simulated: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ TABLES = f"""
 BEGIN;
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, kind TEXT, bundle TEXT, calibration TEXT, standard TEXT,
-    product TEXT, lot TEXT, roll TEXT, mode TEXT, continuous INTEGER
+    product TEXT, lot TEXT, roll TEXT, mode TEXT, continuous INTEGER, simulated INTEGER
 );
 CREATE INDEX jobs_by_lot ON jobs (lot, roll);
 CREATE TABLE parts (
@@ -69,5 +69,5 @@ def is_damage(error: Exception) -> bool:
 
 
 def job_name(columns: Sequence[Any]) -> JobName:
-    *names, continuous = columns
-    return JobName(*names, continuous=bool(continuous))  # type: ignore[misc]
+    *names, continuous, simulated = columns
+    return JobName(*names, continuous=bool(continuous), simulated=bool(simulated))  # type: ignore[misc]

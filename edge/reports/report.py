@@ -148,7 +148,8 @@ def _provenance(parts: Parts) -> dict[str, Any]:
     for number, job in parts.jobs.items():
         models[job.product, job.bundle, job.calibration, job.standard, job.mode] += counts[number]
         modes[job.mode] += counts[number]
-    return {"models": models, "modes": modes}
+    simulated = any(job.simulated for job in parts.jobs.values())
+    return {"models": models, "modes": modes, "simulated": simulated}
 
 
 def _rolls_to_map(rolls: list[Roll]) -> list[Roll]:

@@ -53,7 +53,7 @@ def map_roll(roll: Roll, parts: Parts) -> RollMap:
     present = np.diff(edges) > ROUNDING_M / 2
     starts, ends = edges[:-1][present], edges[1:][present]
 
-    def segments(of_parts: Array, unrecorded: int) -> Array:
+    def segments(of_parts: Array, unrecorded: float) -> Array:
         values = np.full(len(present), unrecorded, of_parts.dtype)
         values[1::2] = of_parts
         return np.asarray(values[present])
@@ -69,7 +69,11 @@ def map_roll(roll: Roll, parts: Parts) -> RollMap:
     verdicts = segments(outcome, UNMEASURED)
     strips["verdict"] = _blocks(starts, verdicts, list(OUTCOMES), length)
     listed, more = _stretches(starts, ends, verdicts, segments(roll.rows, -1), parts)
-    chart = _chart((start + end) / 2, figures, outcome != UNMEASURED, length)
+    differences = {
+        title: segments(np.where(outcome == UNMEASURED, np.nan, figures[name]), np.nan)
+        for name, title in (("dl", "ΔL*"), ("dc", "ΔC*"), ("dh", "ΔH*"))
+    }
+    chart = _chart((starts + ends) / 2, differences, length)
     return RollMap(roll, "m" if by_metre else "piece", axis, strips, chart, listed, more)
 
 
@@ -103,16 +107,16 @@ def _stretches(
     return listed, len(failed) - len(listed)
 
 
-def _chart(middle: Array, figures: Array, inspected: Array, length: float) -> Chart:
+def _chart(middle: Array, differences: dict[str, Array], length: float) -> Chart:
     groups = np.arange(0, len(middle), -(-len(middle) // CHART_POINTS))
 
-    def means(values: Array, known: Array) -> list[float]:
-        sums = np.add.reduceat(np.where(known, values, 0), groups, dtype=float)
+    def means(values: Array) -> Array:
+        sums = np.add.reduceat(np.nan_to_num(values), groups, dtype=float)
         with np.errstate(invalid="ignore"):
-            return list((sums / np.add.reduceat(known, groups, dtype=int)).tolist())
+            return np.asarray(sums / np.add.reduceat(np.isfinite(values), groups, dtype=int))
 
-    x, series = means(middle, np.isfinite(middle)), []
-    for index, (name, title) in enumerate({"dl": "ΔL*", "dc": "ΔC*", "dh": "ΔH*"}.items()):
-        y = means(figures[name], inspected & np.isfinite(figures[name]))
-        series.append(Series(title, f"line{index}", list(zip(x, y, strict=True))))
+    series = [
+        Series(title, f"line{index}", np.column_stack([means(middle), means(values)]).tolist())
+        for index, (title, values) in enumerate(differences.items())
+    ]
     return Chart(series, (0, length), (-0.5, 0.5), size_px=(WIDTH_PX, 150))

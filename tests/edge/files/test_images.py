@@ -99,6 +99,13 @@ def test_lossless_formats_give_the_same_pixels(tmp_path, name):
     assert exposure.exif_exposure is None
 
 
+@pytest.mark.parametrize("shape", [(301, 500, 3), (301, 500), (1, 1, 3)])
+def test_any_size_is_read_whole(tmp_path, shape):
+    pixels = np.random.default_rng(2).integers(0, 256, shape, dtype=np.uint8)
+    write_image(tmp_path / "a.bmp", pixels)
+    assert np.array_equal(read_image(tmp_path / "a.bmp").pixels, pixels)
+
+
 def test_jpeg_is_in_rgb_order(tmp_path):
     path = saved(tmp_path / "a.JPG", Image.new("RGB", (16, 16), (200, 90, 30)))
     assert read_image(path).pixels[8, 8] == pytest.approx([200, 90, 30], abs=2)
