@@ -1,1 +1,178 @@
 """Commands that train the stone sorter."""
+
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from shadeline.commands.groups import train
+from shadeline.output import JsonFlag, note, report
+
+if TYPE_CHECKING:
+    from edge.stone.settings import Action
+    from training.stone.train import StoneFit, StoneJob
+
+
+class Method(str, Enum):
+    tuned = "tuned"
+    paper = "paper"
+
+
+def _option(text: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=text, show_default=False, **options)
+
+
+@train.command("stone")
+def train_stone(
+    folder: Annotated[Path, typer.Argument(help="A folder per class, and maybe groups.csv.")],
+    output: Annotated[Path, _option("The model folder to write.", "--output", "-o")],
+    reject: Annotated[list[str] | None, _option("A class to reject.", metavar="CLASS")] = None,
+    gate: Annotated[
+        list[str] | None, _option("Send a class to gate 1, 2 or 3.", metavar="CLASS=N")
+    ] = None,
+    calibration: Annotated[
+        Path | None, _option("For raw frames that show the belt. Default: the one capture left.")
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        _option("alexnet, vgg19, squeezenet, resnet50, dinov2-small or any timm CNN."),
+    ] = None,
+    weights: Annotated[Path | None, _option("The backbone's weights. Default: the hub's.")] = None,
+    taps: Annotated[str | None, _option("middle (default), logits, or module names: a,b.")] = None,
+    statistics: Annotated[str, _option("Any of mean (default),deviation,maximum.")] = "mean",
+    one_view: Annotated[
+        bool, _option("Twice as quick and a little less accurate.", "--one-view")
+    ] = False,
+    size: Annotated[
+        str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
+    ] = None,
+    close_call: Annotated[
+        float | None, _option("Review when the best class leads by less (0.15).", min=0, max=1)
+    ] = None,
+    method: Annotated[Method, _option("paper: logits, 20-bit genome, 70/30.")] = Method.tuned,
+    seed: Annotated[int, _option("For the folds and the search.", min=0, max=2**31 - 1)] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Learn stone types or grades from images. Every class passes unless you say otherwise."""
+    from pydantic import ValidationError
+
+    from edge import store
+    from edge.errors import InputError
+    from edge.settings import describe
+    from edge.stone.settings import PAPER_BACKBONE, Backbone
+    from training.stone.train import CLOSE_CALL, StoneJob
+
+    store.check_replaceable(output, "stone")
+    usual = PAPER_BACKBONE if method is Method.paper else Backbone()
+    try:
+        network = Backbone(
+            name=backbone or usual.name,
+            taps=_words(taps) if taps else usual.taps,
+            statistics=_words(statistics),
+            two_views=usual.two_views and not one_view,
+        )
+    except ValidationError as error:
+        raise InputError(f"{describe(error)}; correct that option") from error
+    margin = CLOSE_CALL if close_call is None else close_call
+    actions = _actions(reject or [], gate or [])
+    job = StoneJob(network, weights, method.value, actions, margin, _size_px(size), seed)
+    fit = train_with_progress(folder, job, calibration)
+    fit.save(output)
+    values = _results(fit, output)
+    report(as_json, values, _in_words(values))
+
+
+def train_with_progress(folder: Path, job: "StoneJob", calibration: Path | None) -> "StoneFit":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from edge.calibration.model import Calibration
+    from export.backbone import export_graphs
+    from training.stone import train as training
+
+    taught = Calibration.open(calibration) if calibration else None
+    columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("Preparing the backbone", total=None)
+
+        def advance(done: int, total: int) -> None:
+            stage = "Reading tiles" if done < total else "Tuning"
+            bar.update(task, description=stage, completed=done, total=total)
+
+        fit = training.train_stone(folder, job, export_graphs, taught, advance)
+    for skipped in fit.described.skipped:
+        note(f"Left out {skipped.path}: {skipped.reason}")
+    return fit
+
+
+def _words(text: str) -> Any:
+    return tuple(word.strip() for word in text.split(","))
+
+
+def _size_px(text: str | None) -> tuple[int, int] | None:
+    from edge.errors import InputError
+
+    if text is None:
+        return None
+    sides = [int(side) if side.isdecimal() else 0 for side in text.lower().split("x")]
+    if len(sides) > 2 or not all(64 <= side <= 1024 for side in sides):
+        raise InputError(f"--size {text} is no size; give sides of 64 to 1024, such as 448x256")
+    return max(sides), min(sides)
+
+
+def _actions(rejected: list[str], gates: list[str]) -> dict[str, "Action"]:
+    from edge.errors import InputError
+
+    actions: dict[str, Action] = dict.fromkeys(rejected, "reject")
+    for text in gates:
+        name, _, number = text.rpartition("=")
+        if not name or number not in ("1", "2", "3"):
+            raise InputError(f"--gate {text} names no gate; write CLASS=1, CLASS=2 or CLASS=3")
+        if actions.setdefault(name, int(number)) != int(number):
+            raise InputError(f"the class {name} is sent two ways; name it once")
+    return actions
+
+
+def _results(fit: "StoneFit", output: Path) -> dict[str, Any]:
+    from training.stone.train import CONFUSION
+
+    assessment, manifest = fit.assessment, fit.model.manifest
+    per_class = assessment.per_class()
+    return {
+        "model": str(output),
+        "cv_accuracy": assessment.accuracy,
+        "cv_interval": assessment.interval,
+        "cv_method": assessment.method,
+        "close_calls": float(assessment.close_calls(manifest.close_call).mean()),
+        "images": len(fit.described.tiles),
+        "groups": len(set(fit.described.groups)),
+        "skipped": [str(each.path) for each in fit.described.skipped],
+        "classes": {n: {**per_class[n], "action": a} for n, a in manifest.classes.items()},
+        "confusion": assessment.confusion.tolist(),
+        "confusion_picture": str(output / CONFUSION),
+        "suspects": assessment.suspects(),
+        "backbone": manifest.backbone.name,
+        "size_px": manifest.size_px,
+    }
+
+
+def _in_words(values: dict[str, Any]) -> str:
+    width = max(map(len, ["Class", *values["classes"]]))
+    lines = [
+        "Accuracy {cv_accuracy:.1%}, 95% interval {cv_interval[0]:.1%} to {cv_interval[1]:.1%} "
+        "({cv_method}).\n{images} images of {groups} tiles; {close_calls:.0%} would go to review "
+        "as close calls.\n".format_map(values),
+        f"{'Class':{width}}  Images  Precision  Recall    F1  Action",
+    ]
+    for name, row in values["classes"].items():
+        action = row["action"] if isinstance(row["action"], str) else f"gate {row['action']}"
+        figures = "{images:6}  {precision:9.2f}  {recall:6.2f}  {f1:4.2f}".format_map(row)
+        lines.append(f"{name:{width}}  {figures}  {action}")
+    if values["suspects"]:
+        lines.append("\nMost likely mislabelled:")
+        lines += ["  {path} looks like {looks_like}".format_map(row) for row in values["suspects"]]
+    lines.append("\nWrote {model}; the confusion matrix is {confusion_picture}".format_map(values))
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Sorting stone tiles by type or grade."""

@@ -1,0 +1,90 @@
+"""A stone backbone as ONNX graphs, in FP32 and in FP16 for GPUs, checked against torch."""
+
+import io
+import warnings
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array
+from edge.errors import InputError
+from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32
+from edge.stone.inspector import FEATURE_TOLERANCE
+
+if TYPE_CHECKING:
+    from training.stone.network import Describer
+
+# The newest that every TensorRT and onnxruntime on a Jetson reads.
+OPSET, IR_VERSION = 17, 8
+_TOLERANCES = {BACKBONE_FP32: 1e-4, BACKBONE_FP16: FEATURE_TOLERANCE / 2}
+
+
+def export_graphs(describer: "Describer") -> dict[str, bytes]:
+    """Both graphs, by their names in a model folder."""
+    from training.stone.network import TorchRunner
+
+    tile = _test_tile(describer.size_px)
+    full = _trace(describer, np.zeros_like(tile))
+    graphs = {BACKBONE_FP32: full, BACKBONE_FP16: _halve(full)}
+    expected = TorchRunner(describer).run(tile)
+    for name, graph in graphs.items():
+        error = np.linalg.norm(_run(graph, tile) - expected) / np.linalg.norm(expected)
+        if not error <= _TOLERANCES[name]:
+            raise InputError(f"{name} differs from torch by {error:.2%}; choose another backbone")
+    return graphs
+
+
+def _trace(describer: "Describer", tile: Array) -> bytes:
+    import onnx
+    import torch
+
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        # The newer exporter starts at opset 18. Shapes are fixed, so the tracer's doubts are moot.
+        warnings.simplefilter("ignore")
+        try:
+            torch.onnx.export(
+                describer, (torch.tensor(tile),), file, input_names=["tile"],  # type: ignore[arg-type]
+                output_names=["features"], opset_version=OPSET, dynamo=False,
+            )  # fmt: skip
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0][:160]
+            raise InputError(f"the backbone has no ONNX form ({cause}); choose another") from error
+    model = onnx.load_from_string(file.getvalue())
+    model.ir_version = IR_VERSION
+    return bytes(model.SerializeToString())
+
+
+def _halve(graph: bytes) -> bytes:
+    """The network in FP16. Normalisation and pooling stay in FP32, where sums cannot overflow."""
+    import onnx
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    model = onnx.load_from_string(graph)
+    exact = [node.name for node in model.graph.node if _stays_exact(node.name, node.output)]
+    model = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
+    OnnxModel.graph_topological_sort(model.graph)
+    onnx.checker.check_model(model, full_check=True)
+    return bytes(model.SerializeToString())
+
+
+def _stays_exact(name: str, outputs: list[str]) -> bool:
+    return "prepare/" in name or "/pooling" in name or "features" in outputs
+
+
+def _run(graph: bytes, tile: Array) -> Array:
+    import onnxruntime
+
+    from edge.inference.onnx_cpu import session_options
+
+    session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
+    return np.asarray(session.run(None, {"tile": tile})[0])
+
+
+def _test_tile(size_px: tuple[int, int]) -> Array:
+    """Coloured texture with the spectrum of a photograph."""
+    rng = np.random.default_rng(0)
+    octaves = [cv2.resize(rng.random((n, n, 3)), size_px[::-1]) for n in (4, 16, 64)]
+    return np.asarray(85 * sum(octaves))[None].astype(np.uint8)

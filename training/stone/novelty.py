@@ -1,0 +1,47 @@
+"""Fitting the test for unknown stone, with limits from samples that the fit did not see."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.models.novelty import Novelty
+from training.stone.elm import MAX_CENTRES, class_by_class, inverse_spread
+from training.stone.tuning import assign_folds
+
+_AXES = 32
+_SHRINKAGE = 0.003  # Of the whole scatter within classes
+_FOLDS = 5
+_KNOWN_SHARE = 0.98
+# Beyond that share: for the angle, and for the distance, which has the longer tail.
+_MARGINS = np.array([1.06, 1.25])
+
+
+def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) -> Novelty:
+    rows = class_by_class(labels, np.random.default_rng(seed))[:MAX_CENTRES]
+    features, labels = features[rows], labels[rows]
+    folds = assign_folds(labels, groups[rows], seed, _FOLDS)
+    held_out = []
+    for fold in range(folds.max() + 1):
+        train = folds != fold
+        test = ~train & np.isin(labels, labels[train])
+        if test.any():
+            held_out.append(_fit(features[train], labels[train]).measures(features[test]))
+    limits = np.quantile(np.vstack(held_out), _KNOWN_SHARE, axis=0) * _MARGINS
+    return replace(_fit(features, labels), limits=np.maximum(limits, 1e-6))
+
+
+def _fit(features: Array, labels: Array) -> Novelty:
+    classes, indices = np.unique(labels, return_inverse=True)
+    means = np.stack([features[labels == each].mean(axis=0) for each in classes])
+    scatter = features - means[indices]
+    spread = scatter.std(axis=0)
+    scale = inverse_spread(spread, spread if spread.any() else features.std(axis=0))
+    scatter *= scale
+    # Through the samples' own products: there are far fewer samples than features.
+    values, vectors = (part[..., -_AXES:] for part in np.linalg.eigh(scatter @ scatter.T))
+    kept = values > 1e-4 * max(values[-1], 1)
+    axes = (vectors[:, kept] / np.sqrt(values[kept])).T @ scatter
+    floor = _SHRINKAGE * features.shape[1]
+    damping = 1 - np.sqrt(floor / (values[kept] / len(features) + floor))
+    return Novelty(means, scale, axes, damping, limits=np.ones(2))
