@@ -20,28 +20,28 @@ FULL = 65535
 BAND_PIXELS = 20_000  # Keeps the floating-point copy in the cache.
 # Light that sRGB would need to be this far below zero is a real colour outside it, not noise.
 OUTSIDE_GAMUT = -0.02
-OUTSIDE_GAMUT_SHARE = 0.1
+OUTSIDE_GAMUT_SHARE = 0.5
 
 
 def to_srgb(pixels: Array, profile: bytes, inks: bool) -> Array:
     """RGB, RGBA or (with `inks`) CMYK pixels in; sRGB out, with any alpha kept."""
     try:
-        if inks:
-            return _through_tables(pixels, profile, "CMYK")
-        colour, alpha = pixels[..., :3], pixels[..., 3:]
-        shaper = _shaper(profile, int(np.iinfo(pixels.dtype).max))
-        if shaper is not None:
-            return pixels if _is_srgb(*shaper) else _through_matrix(colour, alpha, *shaper)
-        if pixels.dtype != np.uint8:
-            pixels = np.rint(pixels / 257).astype(np.uint8)
-        return _through_tables(pixels, profile, "RGBA" if alpha.size else "RGB")
+        shaper = None if inks else _shaper(profile, int(np.iinfo(pixels.dtype).max))
+        if shaper is None:
+            return _through_tables(pixels, profile, inks)
     except (OSError, ValueError, KeyError, struct.error, ImageCms.PyCMSError) as error:
         raise InputError(
             "has a colour profile that is damaged or not for its kind of pixels; export it as sRGB"
         ) from error
+    if _is_srgb(*shaper):
+        return pixels
+    return _through_matrix(pixels[..., :3], pixels[..., 3:], *shaper)
 
 
-def _through_tables(pixels: Array, profile: bytes, mode: str) -> Array:
+def _through_tables(pixels: Array, profile: bytes, inks: bool) -> Array:
+    mode = "CMYK" if inks else "RGBA"[: pixels.shape[2]]
+    if pixels.dtype != np.uint8:
+        pixels = np.rint(pixels / 257).astype(np.uint8)
     image = Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
     return np.array(_table_transform(profile, mode).apply(image))
 
@@ -67,15 +67,15 @@ def _through_matrix(colour: Array, alpha: Array, curves: Array, matrix: Array) -
         linear = cv2.transform(cv2.merge(planes), matrix * FULL)
         outside[rows] = reduce(np.minimum, cv2.split(linear)) < OUTSIDE_GAMUT * FULL
         result[rows] = _encoding_table().take((linear + 0.5).astype(np.int32), mode="clip")
-    # Clipping would make different vivid shades look alike, so much of it is masked instead.
-    masked = outside.mean() > OUTSIDE_GAMUT_SHARE
-    if not masked and not alpha.size:
+    # A clipped stain is still off colour, but clipped cloth would match any other vivid shade.
+    if outside.mean() > OUTSIDE_GAMUT_SHARE:
+        raise InputError(
+            "is mostly of colours outside sRGB, which cannot be graded from a photograph; "
+            "use a calibrated camera's raw frames"
+        )
+    if not alpha.size:
         return result
-    opacity = np.full(outside.shape, FULL, np.uint16)
-    if alpha.size:
-        opacity[...] = alpha[..., 0] * np.uint16(FULL // np.iinfo(alpha.dtype).max)
-    opacity[outside & masked] = 0
-    return np.dstack([result, opacity])
+    return np.dstack([result, alpha * np.uint16(FULL // np.iinfo(alpha.dtype).max)])
 
 
 @cache
@@ -117,7 +117,7 @@ def _primaries(tags: dict[bytes, bytes]) -> Array:
 
 
 def _fixed(tag: bytes, offset: int, count: int) -> Array:
-    return np.frombuffer(tag, ">i4", count, offset) / 65536
+    return np.asarray(np.frombuffer(tag, ">i4", count, offset) / 65536)
 
 
 def _curve(tag: bytes, levels: Array) -> Array:
@@ -129,6 +129,6 @@ def _curve(tag: bytes, levels: Array) -> Array:
         return np.asarray(np.interp(levels, np.linspace(0, 1, len(points)), points / FULL))
     (kind,) = struct.unpack_from(">H", tag, 8)
     count = {0: 1, 1: 3, 2: 4, 3: 5, 4: 7}[kind]
-    g, a, b, c, d, e, f = [*_fixed(tag, 12, count), *(1, 1, 0, 0, 0, 0, 0)[count:]]
+    g, a, b, c, d, e, f = [*_fixed(tag, 12, count), *[1, 1, 0, 0, 0, 0, 0][count:]]
     power = np.maximum(a * levels + b, 0) ** g
     return np.asarray(power + c if kind < 3 else np.where(levels >= d, power + e, c * levels + f))

@@ -36,8 +36,8 @@ class Archive:
         self._database: Database | None = None
         self._held = Batch()
 
-    def start(self, now_s: float) -> Mark | None:
-        """Record a gap if the last stop was unclean. Gives the last part accounted for."""
+    def start(self, now_s: float) -> tuple[Mark | None, float]:
+        """Record a gap if the last stop was unclean. Gives the last part, and its time."""
         note, mark, last_s, job = Note(running=False), None, None, JobName()
         with suppress(OSError):
             note = self._reserve.read()
@@ -56,7 +56,7 @@ class Archive:
             behind = f"the clock is {last_s - now_s:.0f} s behind the last record"
             self._alerts.notice("clock", f"{behind}; set the time")
         self._note(running=True)
-        return mark
+        return mark, last_s or now_s
 
     def store(self, batch: Batch, now_s: float) -> None:
         batch, self._held = self._held + batch, Batch()

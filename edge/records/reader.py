@@ -180,7 +180,9 @@ class RecordReader:
     def gaps(self) -> list[Gap]:
         """With those that wait in the reserved space."""
         rows = self._connection.execute(f"SELECT {schema.GAP_COLUMNS} FROM gaps ORDER BY rowid")
-        stored = [Gap(*row[:3], self.jobs[row[3]], *row[4:]) for row in rows]  # type: ignore[misc]
+        stored = [
+            Gap(why, parts, boot, self.jobs[job], *rest) for why, parts, boot, job, *rest in rows
+        ]
         return list({gap.id: gap for gap in (*stored, *self._pending_gaps)}.values())
 
     def picture(self, number: int) -> bytes | None:

@@ -59,7 +59,7 @@ class Gap:
     parts: int | None = None  # None: how many is not known
     boot_id: int | None = None
     job: JobName = JobName()
-    start_s: float | None = None  # Unix time; the writer fills in what is left out.
+    start_s: float | None = None  # Unix time; by default from the last record until now
     end_s: float | None = None
     first_part: int | None = None  # Given where the parts are consecutive
     from_mm: float | None = None

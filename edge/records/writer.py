@@ -56,7 +56,8 @@ class RecordWriter:
         self._clean_stop: bool | None = None
         self._alerts = Alerts(self._announce, monotonic)
         self._archive = Archive(folder, 1e6 * settings.size_cap_mb, self._alerts, database)
-        self.last = self._archive.start(clock())  # Where earlier runs left off
+        # `last` is where earlier runs left off.
+        self.last, self._last_record_s = self._archive.start(clock())
         self._thread = threading.Thread(target=self._run, name="records", daemon=True)
         self._thread.start()
 
@@ -69,7 +70,7 @@ class RecordWriter:
     ) -> None:
         now_s = self._clock()
         with self._lock:
-            queue = self._queue
+            queue, self._last_record_s = self._queue, now_s
             queue.mark = Mark(record.boot_id, record.part, record.position_mm)
             if len(queue.records) >= QUEUE_RECORDS:
                 queue.gaps = merge([*queue.gaps, gap_for(record, now_s, "the disk was too slow")])
@@ -93,7 +94,8 @@ class RecordWriter:
 
     def gap(self, gap: Gap) -> None:
         end_s = self._clock() if gap.end_s is None else gap.end_s
-        gap = replace(gap, start_s=end_s if gap.start_s is None else gap.start_s, end_s=end_s)
+        start_s = min(self._last_record_s, end_s) if gap.start_s is None else gap.start_s
+        gap = replace(gap, start_s=start_s, end_s=end_s)
         with self._lock:
             self._queue.gaps = merge([*self._queue.gaps, gap])
             if gap.boot_id is not None and gap.first_part is not None and gap.parts:

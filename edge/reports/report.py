@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array
-from edge.colour.spaces import lab_to_srgb
+from edge.colour.spaces import lab_to_linear_srgb, srgb_bytes
 from edge.errors import InputError
 from edge.pages.rendering import render
 from edge.records.reader import RecordReader, Selection, Stored
@@ -166,4 +166,4 @@ def _metres(parts: Parts, rolls: list[Roll]) -> Array:
 
 
 def _swatch(lab: Array) -> str:
-    return "#" + np.rint(255 * lab_to_srgb(np.nan_to_num(lab))).astype(np.uint8).tobytes().hex()
+    return f"#{srgb_bytes(lab_to_linear_srgb(lab)).tobytes().hex()}"

@@ -59,7 +59,7 @@ def map_roll(roll: Roll, parts: Parts) -> RollMap:
         return np.asarray(values[present])
 
     share = figures["zone_score"] / figures["tolerance"][:, None]
-    level = 1 + sum((share > limit).astype(np.int8) for limit in LEVELS)
+    level = 1 + np.searchsorted(LEVELS, share).astype(np.int8)
     level = np.where(np.isnan(share) | (outcome == UNMEASURED)[:, None], 0, level)
     styles = [f"level{number}" for number in range(len(LEVELS) + 2)]
     strips = {

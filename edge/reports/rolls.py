@@ -69,7 +69,7 @@ def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: Re
         ids = parts.id[rows]
         for index in np.flatnonzero(np.diff(ids) > 1):
             if reader.graded_between(int(ids[index]), int(ids[index + 1])):
-                before_m[index + 1] = 0  # Another roll ran there.
+                before_m[index + 1] = _own_gaps_m(gaps, *figures["position_mm"][index : index + 2])
     end_m = np.cumsum(before_m[:-1] + length_m)
     measured = (outcome != OUTCOMES.index("uninspected")) & np.isfinite(figures["lab"][:, 0])
     return Roll(
@@ -92,6 +92,15 @@ def _unrecorded_m(position_m: Array, length_m: Array, gaps: list[Gap]) -> Array:
     starts = np.append(position_m, max(ends_m, default=np.nan))
     reached = np.insert(position_m + length_m, 0, min(ends_m, default=np.nan))
     return np.where(starts - reached > ROUNDING_M, starts - reached, 0.0)
+
+
+def _own_gaps_m(gaps: list[Gap], from_mm: float, to_mm: float) -> float:
+    """Of a stretch in which another roll ran, only the gaps in this one's name belong to it."""
+    spans = [(gap.from_mm, gap.to_mm) for gap in gaps]
+    overlaps = [
+        min(b, to_mm) - max(a, from_mm) for a, b in spans if a is not None and b is not None
+    ]
+    return sum(max(0.0, overlap) for overlap in overlaps) / 1e3
 
 
 def _colours(figures: Array) -> tuple[float, float, Array, Array, Array, Array]:

@@ -100,7 +100,7 @@ def main(host: str, port: str) -> None:
     except OSError as error:
         return print(error.strerror, flush=True)
     print(server.url, flush=True)
-    os.nice(19)
+    os.setpriority(os.PRIO_PROCESS, 0, 19)  # The station's own may be above normal.
     updates = (json.loads(line) for line in sys.stdin.buffer if line.endswith(b"\n"))
     if first := next(updates, None):
         server.view = View(first)

@@ -101,6 +101,7 @@ class View:
         job = GaugeMetricFamily("shadeline_job_info", "What the station is doing", labels=names)
         job.add_metric([status[name] or "" for name in names], 1)
         yield job
+        last: dict[str, Any]
         last = self._parts[-1] if self._parts else {"measure": "score", "value": None}
         latency_s = None if status["latency_ms"] is None else status["latency_ms"] / 1e3
         for name, meaning, value in (

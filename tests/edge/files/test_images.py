@@ -224,12 +224,19 @@ def test_an_srgb_profile_changes_nothing(tmp_path):
     assert np.array_equal(read_image(saved(tmp_path / "a.png", icc_profile=SRGB)).pixels, RGB)
 
 
-def test_colours_far_outside_srgb_are_masked_not_clipped(tmp_path):
-    image = Image.new("RGB", (8, 8), (0, 200, 150))
-    image.paste((120, 110, 100), (0, 0, 8, 4))
+def test_a_vivid_stain_is_kept_and_a_picture_outside_srgb_is_refused(tmp_path):
+    image, profile = Image.new("RGB", (8, 8), (0, 200, 150)), wide_profile(gamma(2.2))
+    with pytest.raises(InputError, match=r"a\.png is mostly of colours outside sRGB"):
+        read_image(saved(tmp_path / "a.png", image, icc_profile=profile))
+    image.paste((120, 110, 100), (0, 0, 8, 6))
+    pixels = read_image(saved(tmp_path / "a.png", image, icc_profile=profile)).pixels
+    assert pixels / 257 == pytest.approx(little_cms(image, profile), abs=1)
+
+
+def test_a_profile_keeps_transparency(tmp_path):
+    image = Image.fromarray(np.dstack([RGB // 2 + 50, RGB[..., 0]]))
     path = saved(tmp_path / "a.png", image, icc_profile=wide_profile(gamma(2.2)))
-    alpha = read_image(path).pixels[..., 3]
-    assert alpha[:4].min() == 65535 and alpha[4:].max() == 0
+    assert np.array_equal(read_image(path).pixels[..., 3] / 257, RGB[..., 0])
 
 
 def test_a_damaged_profile_is_named(tmp_path):

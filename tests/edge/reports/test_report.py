@@ -94,15 +94,16 @@ def test_unmeasured_length_counts_all_that_was_not_seen(write, report, table):
         record(10, job=CLOTH, verdict=blind),
         record(11, job=JobName(), verdict=blind),
         *roll("R1", 16, 4),
-        *roll("R2", 20, 10),
+        *roll("R2", 20, 9),
+        Gap("lost", 1, 7, CLOTH, first_part=29, from_mm=14500.0, to_mm=15000.0),
         *roll("R1", 30, 2),
     )
     (summary,) = report("--roll", "R1").lines
     (row,) = table("rolls")
-    assert (row["length_m"], row["unmeasured_m"], row["complete"]) == ("11.0", "4.0", "yes")
-    assert (summary["unmeasured_m"], summary["gaps"]) == (4.0, 1)
+    assert (row["length_m"], row["unmeasured_m"], row["complete"]) == ("11.5", "4.5", "yes")
+    assert (summary["unmeasured_m"], summary["gaps"]) == (4.5, 2)
     metres = {part["part"]: part["roll_m"] for part in table("parts")}
-    assert [metres[part] for part in ("2", "16", "30")] == ["1.00", "8.00", "10.00"]
+    assert [metres[part] for part in ("2", "16", "30")] == ["1.00", "8.00", "10.50"]
 
 
 def test_a_roll_that_was_never_measured_has_no_shade(write, report, table):
