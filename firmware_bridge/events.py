@@ -13,6 +13,15 @@ class ControllerState:
     clearing: bool
     encoder_silent: bool
     sensor_silent: bool
+    host_alive: bool
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The belt position at which a boot began."""
+
+    boot_id: int
+    position_mm: float
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class Entered:
 class Exposed:
     number: int  # Of the part, or of the probe
     is_probe: bool
+    length_mm: float  # Of the part
     lamp: int  # 1 to 3; 0 is the dark
     trigger: int
     host_ns: int

@@ -17,6 +17,7 @@ from firmware_bridge.events import (
     Entered,
     Exposed,
     LinkEvent,
+    Origin,
 )
 from firmware_bridge.port import Port
 
@@ -25,6 +26,7 @@ RETRY_NS = 15_000_000
 GIVE_UP_NS = 1_000_000_000
 SILENCE_NS = 500_000_000
 SERVICE_TRIES = 20
+STATE_FLAGS = (wire.PERMIT, wire.CLEARING, wire.ENCODER_SILENT, wire.SENSOR_SILENT, wire.HOST_ALIVE)
 
 
 @dataclass
@@ -48,7 +50,9 @@ class Link:
         self.setup = setup
         self.led, self.mode = wire.STARTING, wire.HOLDING
         self.state: ControllerState | None = None  # The last known
-        self.origin_mm = 0.0  # Added to every position, so that it can run on across boots
+        # Where each boot began, so that positions run on across restarts of either side.
+        self.origin = Origin(0, 0.0)
+        self.last_known_mm = 0.0
         self.round_trip_ns: int | None = None
         self._ticks_per_mm, self._now_ns = ticks_per_mm, now_ns
         self._decoder = Decoder()
@@ -110,7 +114,7 @@ class Link:
         self._command(wire.VERDICT, part & wire.NUMBER_MASK, route, part=part)
 
     def close(self) -> None:
-        self.led, self.mode = wire.FAULT, wire.HOLDING
+        self.mode = wire.LEAVING
         self.beat()
         self.port.close()
 
@@ -145,14 +149,13 @@ class Link:
         if beat == self._beat:
             self.round_trip_ns = now_ns - self._beat_ns
         events: list[LinkEvent] = [] if self._in_session else [Connected(boot_id)]
-        self._in_session = True
-        named = (wire.PERMIT, wire.CLEARING, wire.ENCODER_SILENT, wire.SENSOR_SILENT)
+        self._in_session, self.last_known_mm = True, self._mm(position)
         self.state = ControllerState(
             boot_id,
             parts_seen,
             self._mm(position),
             speed / self._ticks_per_mm,
-            *(bool(flags & flag) for flag in named),
+            *(bool(flags & flag) for flag in STATE_FLAGS),
         )
         return events if pending else [*events, Counted(parts_seen, self._mm(position))]
 
@@ -161,8 +164,8 @@ class Link:
         self._in_session, self._next_event = False, 0
         self._unanswered.clear()
         self._clock = ClockMap()
-        if self.state is not None:
-            self.origin_mm = self.state.position_mm
+        if boot_id != self.origin.boot_id:
+            self.origin = Origin(boot_id, self.last_known_mm)
 
     def _follow_clock(self, time_us: int, now_ns: int) -> None:
         if now_ns - self._heard_ns > GIVE_UP_NS:  # Its clock may have wrapped meanwhile.
@@ -180,16 +183,16 @@ class Link:
         part = self._last_part + wire.ahead(fields[1], self._last_part, wire.NUMBER_MASK)
         if kind == wire.DECIDED:
             return [Decided(part, fields[2], fields[3], fields[4] / self._ticks_per_mm)]
-        number, is_probe, lamp, trigger, time_us, position = fields[1:]
+        number, is_probe, length, lamp, trigger, time_us, position = fields[1:]
         host_ns = self._clock.host_ns(1000 * self._unwrapped_us(time_us))
-        owner = number if is_probe else part
-        return [Exposed(owner, bool(is_probe), lamp, trigger, host_ns, self._mm(position))]
+        subject = number if is_probe else part, bool(is_probe), length / self._ticks_per_mm
+        return [Exposed(*subject, lamp, trigger, host_ns, self._mm(position))]
 
     def _unwrapped_us(self, time_us: int) -> int:
         return self._device_us + wire.ahead(time_us, self._device_us, wire.TIME_MASK)
 
     def _mm(self, position: int) -> float:
-        return self.origin_mm + position / self._ticks_per_mm
+        return self.origin.position_mm + position / self._ticks_per_mm
 
 
 def enter_service(path: str) -> bool:

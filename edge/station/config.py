@@ -1,17 +1,21 @@
 """A station's TOML file."""
 
 import difflib
+import json
 from pathlib import Path
 from typing import Any, Literal
 
 import tomlkit
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 from tomlkit.exceptions import TOMLKitError
 
 from edge.bundle.settings import ModelSettings
 from edge.calibration.scene import Scene
 from edge.cameras.settings import CameraSettings
+from edge.durable import replace_file
 from edge.errors import InputError
+from edge.records.record import Mode
+from edge.records.settings import RecordSettings
 from edge.settings import Settings
 from edge.station.sections import (
     AlarmSettings,
@@ -21,12 +25,11 @@ from edge.station.sections import (
     SimulatorSettings,
 )
 from edge.status.log import ConsoleSettings
+from edge.status.page_settings import PageSettings
 from edge.status.plc import PlcSettings
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
-
-Mode = Literal["inspect", "shadow", "bypass"]
 
 
 class StationConfig(Settings):
@@ -54,11 +57,22 @@ class StationConfig(Settings):
     lamps: LampSettings = Field(default=LampSettings(), description="The lamps.")
     alarms: AlarmSettings = Field(default=AlarmSettings(), description="Alarms.")
     models: ModelSettings = Field(default=ModelSettings(), description="Models and bundles.")
+    records: RecordSettings = Field(default=RecordSettings(), description="The records.")
+    page: PageSettings = Field(default=PageSettings(), description="The status page.")
     console: ConsoleSettings = Field(default=ConsoleSettings(), description="The serial log.")
     plc: PlcSettings = Field(default=PlcSettings(), description="The mirror for a PLC.")
     simulator: SimulatorSettings = Field(
         default=SimulatorSettings(), description='Used when devices = "simulator".'
     )
+
+    @model_validator(mode="after")
+    def _exposure_fits(self) -> "StationConfig":
+        if self.camera.exposure_us + 2000 > 1000 * self.lamps.frame_gap_ms:
+            raise ValueError(
+                "camera.exposure_us does not fit in lamps.frame_gap_ms; "
+                "shorten the exposure or lengthen the gap"
+            )
+        return self
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
@@ -84,9 +98,21 @@ def load_config(path: Path) -> StationConfig:
             "upgrade Shadeline"
         )
     try:
-        return StationConfig.model_validate(values)
+        # Strictly, so that `true` is never read as 1; JSON's rules let a list be a tuple.
+        config = StationConfig.model_validate_json(json.dumps(values, default=str), strict=True)
     except ValidationError as error:
         raise InputError(f"{path}: {_remedy(error.errors()[0])}") from error
+    if "devices" not in values:  # Or an emptied file would turn a real station into a simulation.
+        raise InputError(f'{path} names no devices; begin it with devices = "real" or "simulator"')
+    return config
+
+
+def write_mode(path: Path, mode: Mode) -> None:
+    """A running station notices within a second."""
+    load_config(path)
+    document = read_document(path)
+    document["mode"] = mode
+    replace_file(path, tomlkit.dumps(document).encode())
 
 
 def _descriptions(section: type[BaseModel] = StationConfig, prefix: str = "") -> dict[str, str]:
@@ -108,5 +134,5 @@ def _remedy(fault: Any) -> str:
         return f"{name} is not a setting; " + (f"write {meant[0]}" if meant else "remove it")
     cause = fault["msg"].removeprefix("Value error, ")
     if isinstance(fault["input"], dict) or name not in known:
-        return f"[{name}] {cause}"
+        return f"[{name}] {cause}" if name else str(cause)
     return f"{name} = {fault['input']!r}: {cause}; correct it ({known[name]})"

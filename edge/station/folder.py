@@ -56,3 +56,8 @@ class StationFolder:
     @property
     def status(self) -> Path:
         return self.live / "status.json"
+
+    @property
+    def origin(self) -> Path:
+        """The belt position at which the controller last started."""
+        return self.live / "origin.json"

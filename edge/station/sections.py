@@ -73,10 +73,17 @@ class BeltSettings(Settings):
             raise ValueError(f"reject_mm must be past the camera by half a part: over {least_mm:g}")
         if not all(self.reject_mm < gate_mm <= 1e5 for gate_mm in self.sort_gates_mm):
             raise ValueError("sort_gates_mm must lie after reject_mm; use [] if there are none")
+        if self.cloth_length_mm and self.reject_mm > 100 * self.cloth_length_mm:
+            raise ValueError("cloth_length_mm must be at least a hundredth of reject_mm")
         return self
 
 
 class LampSettings(Settings):
+    fitted: tuple[Literal["D65", "D50", "A"], ...] = Field(
+        default=("D65", "D50", "A"),
+        min_length=1,
+        description="The lamps that are wired; a stone station needs only D65.",
+    )
     warm_up_s: float = Field(
         default=2.0, ge=0, le=3600, description="The lamps flash for this long before grading."
     )
@@ -111,7 +118,7 @@ class SimulatorSettings(Settings):
     )
     replay: Path | None = Field(
         default=None,
-        description="A folder of images, or a video, to put on the belt as sRGB under one lamp. "
+        description="A folder of images, or a video, to put on the belt, a part for each picture. "
         "By default the belt carries simulated pieces of dyed cloth.",
     )
     speed_mm_s: float = Field(default=400.0, gt=0, le=50_000, description="The belt's speed.")

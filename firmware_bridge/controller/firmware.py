@@ -82,6 +82,8 @@ class Controller:
     def _heartbeat(self, next_event: int, led: int, mode: int) -> None:
         self._alive_us, self._led, self._mode = HEARTBEAT_TIMEOUT_US, led, mode
         self.tracker.letting_through = mode == wire.LETTING_THROUGH
+        if mode == wire.LEAVING:
+            self._host_lost()
         confirmed = (next_event - self._first_event) & wire.NUMBER_MASK
         if confirmed > len(self._events):
             return
@@ -143,9 +145,10 @@ class Controller:
         if part.announced:
             self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead)
 
-    def _exposed(self, number: int, is_probe: bool, lamp: int) -> None:
+    def _exposed(self, subject: "tuple[int, int, int]", lamp: int) -> None:
         trigger, position = self._strobe.triggers & WORD_MASK, self._odometer.position
-        self._emit(wire.EXPOSED, number, int(is_probe), lamp, trigger, self._now_us, position)
+        number, is_probe, length = subject
+        self._emit(wire.EXPOSED, number, is_probe, length, lamp, trigger, self._now_us, position)
 
     def _decided(self, part: Part) -> None:
         setup = self.tracker.setup

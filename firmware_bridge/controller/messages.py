@@ -26,13 +26,17 @@ LAYOUTS = {
     STATUS: "<BIIIqiBB",  # version, session, time_us, parts seen, position, speed, flags, events
     ACK: "<B",  # answer; the header's sequence is the command's
     ENTERED: "<IIq",  # session, parts seen before it, leading edge
-    EXPOSED: "<IHBBIIq",  # session, part or probe, is a probe, lamp, trigger, time_us, position
+    # session, part or probe, is a probe, the part's length, lamp, trigger, time_us, position
+    EXPOSED: "<IHBIBIIq",
     DECIDED: "<IHBBI",  # session, part, route taken, cause, length
 }
 
 NUMBER_MASK = 0xFFFF  # Parts, probes and sequences wrap here.
 TIME_MASK = 0x3FFFFFFF  # Microseconds wrap here, as the RP2040's do.
 SERVICE_KEY = 0x5E41CE
+
+# The Pico's counter takes four cycles of 2 MHz for each edge; this leaves a margin.
+MAX_TICKS_PER_S = 200_000
 
 # Routes: straight on, to sorting gates 1 to SORT_GATES, or off the line.
 THROUGH = 0
@@ -60,8 +64,8 @@ NOT_ACTING = 6  # Shadow or bypass
 # LED states
 STARTING, RUNNING, WARNING, FAULT, BYPASS = range(5)
 
-# Modes: no line permit; permit, and gates act; permit, and everything passes
-HOLDING, ACTING, LETTING_THROUGH = range(3)
+# Modes: no line permit; permit, and gates act; permit, and everything passes; as if the host died
+HOLDING, ACTING, LETTING_THROUGH, LEAVING = range(4)
 
 # What a bad length of cloth does
 MARK, ALARM, STOP = range(3)

@@ -9,7 +9,6 @@ import sys
 import time
 
 import machine
-import micropython
 import rp2
 
 ENCODER_A, ENCODER_B, SENSOR = 2, 3, 4
@@ -19,7 +18,6 @@ LED_PINS = (16, 17, 18)  # Green, amber, red
 
 WATCHDOG_MS = 500
 READ_BYTES = 64  # In one step, so that a flood cannot hold up the gates
-SERVICE_MARK = "/service"
 PUSH_FORWARD, PUSH_BACKWARD = 0x4030, 0x4050  # PIO's in_(x, 16) and in_(y, 16)
 
 
@@ -57,7 +55,8 @@ def _poller(stream, event):
 
 
 class Pico:
-    def __init__(self):
+    def __init__(self, service_mark):
+        self._service_mark = service_mark
         self._gates = [_output(number) for number in GATE_PINS]
         self._lamps = [_output(number) for number in LAMP_PINS]
         self._leds = [_output(number) for number in LED_PINS]
@@ -70,7 +69,6 @@ class Pico:
         )
         self._encoder.active(1)
         self._colours = 0
-        micropython.kbd_intr(-1)  # Or a 0x03 in a frame would stop the program.
         self._readable = _poller(sys.stdin, select.POLLIN)
         self._writable = _poller(sys.stdout, select.POLLOUT)
         self.ticks_us = time.ticks_us
@@ -110,6 +108,7 @@ class Pico:
                 led.value(colours >> index & 1)
 
     def enter_service(self):
-        with open(SERVICE_MARK, "w"):
-            time.sleep_ms(100)  # For the acknowledgement to leave
+        time.sleep_ms(100)  # For the acknowledgement to leave
+        self.feed_watchdog()  # Erasing flash can take 400 ms.
+        open(self._service_mark, "w").close()
         machine.reset()

@@ -11,11 +11,13 @@ if TYPE_CHECKING:
 
 
 class Strobe:
-    def __init__(self, board: "Board", on_exposed: "Callable[[int, bool, int], None]") -> None:
+    def __init__(
+        self, board: "Board", on_exposed: "Callable[[tuple[int, int, int], int], None]"
+    ) -> None:
         self._board, self._on_exposed = board, on_exposed
         self.triggers = 0
         self._lamps: list[int] = []  # Still to flash in this burst
-        self._number, self._is_probe = 0, False
+        self._subject = (0, 0, 0)  # Its number, whether it is a probe, and its length
         self._lit_us = 0  # Count down
         self._rest_us = 0
 
@@ -23,7 +25,7 @@ class Strobe:
         """A burst now, unless a part needs the camera."""
         if self._lamps or any(part.lamps for part in tracker.waiting):
             return False
-        self._lamps, self._number, self._is_probe = wire.unpack_lamps(lamps), number, True
+        self._lamps, self._subject = wire.unpack_lamps(lamps), (number, 1, 0)
         return True
 
     def cancel(self) -> None:
@@ -47,7 +49,7 @@ class Strobe:
             self._board.set_trigger(True)
             self._lit_us, self._rest_us = max(setup.strobe_us, 1), 1000 * setup.frame_gap_ms
             self.triggers += 1
-            self._on_exposed(self._number, self._is_probe, lamp)
+            self._on_exposed(self._subject, lamp)
 
     def _take_part(self, setup: wire.Setup, tracker: "Tracker", speed: int) -> None:
         for part in tracker.waiting:
@@ -61,6 +63,5 @@ class Strobe:
             lamps, part.lamps = part.lamps, []
             # A late or long burst would show a neighbour instead.
             if past <= length // 4 + setup.margin and burst <= length:
-                self._lamps, self._is_probe = lamps, False
-                self._number = part.count & wire.NUMBER_MASK
+                self._lamps, self._subject = lamps, (part.count & wire.NUMBER_MASK, 0, length)
                 return

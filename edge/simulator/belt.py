@@ -1,0 +1,152 @@
+"""The simulated belt: what lies on it, how it moves, and what its gates really did."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from edge.arrays import Array
+from edge.simulator.items import Item, Placed
+from edge.station.sections import BeltSettings
+
+RAMP_S = 0.3  # From rest to the set speed, or back
+LAID_AHEAD_MM = 100.0
+RUN_OUT_MM = 50.0
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A part whose frames are given, by lamp, rather than rendered."""
+
+    frames: Callable[[], Mapping[str, Array]]
+    length_mm: float = 100.0
+    width_mm: float = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Load:
+    item: Item | Shown
+    should_pass: bool | None = None  # None: either is right.
+    gate: int | None = None  # The sorting gate that it belongs to
+    across_mm: float = 0.0
+    angle_deg: float = 0.0
+    gap_mm: float = 60.0  # Before it
+    note: str = ""
+    true_score: float | None = None
+
+    @property
+    def extent_mm(self) -> float:
+        angle = math.radians(self.angle_deg)
+        return abs(self.item.length_mm * math.cos(angle)) + abs(
+            self.item.width_mm * math.sin(angle)
+        )
+
+
+@dataclass(eq=False)
+class Passage:
+    """A load's way along the belt. Its edges are the belt positions at which they meet the sensor."""
+
+    load: Load
+    lead_mm: float
+    trail_mm: float
+    sensed_as: list[tuple[int, int]] = field(default_factory=list)  # Boot id and part number
+    acted_on: set[int] = field(default_factory=set)  # Gates, with 0 for the reject gate
+    spared_by: set[int] = field(default_factory=set)
+    firings: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def centre_mm(self) -> float:
+        return (self.lead_mm + self.trail_mm) / 2
+
+    @property
+    def fate(self) -> str:
+        """Only a gate that acts from edge to edge takes a part off."""
+        if not self.acted_on:
+            return "through"
+        gate = min(self.acted_on)
+        if gate in self.spared_by:
+            return "clipped"
+        return f"gate {gate}" if gate else "rejected"
+
+    def placed(self, camera_mm: float) -> Placed:
+        load = self.load
+        assert not isinstance(load.item, Shown)
+        lead_mm = self.centre_mm + camera_mm - load.item.length_mm / 2
+        return Placed(load.item, lead_mm, load.across_mm, load.angle_deg)
+
+
+class Belt:
+    def __init__(self, settings: BeltSettings, loads: Iterable[Load], speed_mm_s: float) -> None:
+        self.set_speed_mm_s = speed_mm_s  # Negative reverses it.
+        self.position_mm = self.speed_mm_s = 0.0
+        self.passages: deque[Passage] = deque()
+        self.on_passed: Callable[[Passage], None] = lambda passage: None
+        self._acceleration = speed_mm_s / RAMP_S
+        self._cloth = settings.cloth_length_mm is not None
+        self._gates_mm = (settings.reject_mm, *(() if self._cloth else settings.sort_gates_mm))
+        # A marker's edge cannot be judged more finely than the encoder is read.
+        self._reach_mm = settings.min_gap_mm / (-3 if self._cloth else 2)
+        self._acting = [True, False, False, False]
+        self._loads = iter(loads)
+        self._fed_out = False
+        # The controller rejects until the belt has run clear, so the first part waits for that.
+        self._laid_to_mm = 0.0 if self._cloth else max(self._gates_mm) - settings.reject_mm + 50
+
+    @property
+    def finished(self) -> bool:
+        return self._fed_out and not self.passages
+
+    def carry(self, loads: Iterable[Load]) -> None:
+        """In place of all that has not reached the sensor."""
+        while self.passages and self.passages[-1].lead_mm > self.position_mm:
+            self.passages.pop()
+        self._loads, self._fed_out = iter(loads), False
+        self._laid_to_mm = max(self._laid_to_mm, self.position_mm)
+
+    def move(self, seconds: float, running: bool) -> None:
+        change = (self.set_speed_mm_s if running else 0.0) - self.speed_mm_s
+        limit = self._acceleration * seconds
+        self.speed_mm_s += max(-limit, min(change, limit))
+        self.position_mm += self.speed_mm_s * seconds
+        while not self._fed_out and self._laid_to_mm < self.position_mm + LAID_AHEAD_MM:
+            self._lay()
+        end_mm = self.position_mm - max(self._gates_mm) - RUN_OUT_MM
+        while self.passages and self.passages[0].trail_mm < end_mm:
+            self.on_passed(self.passages.popleft())
+
+    def at_sensor(self) -> Passage | None:
+        for passage in reversed(self.passages):
+            if passage.lead_mm <= self.position_mm:
+                return passage if self.position_mm < passage.trail_mm else None
+        return None
+
+    def near(self, distance_mm: float, within_mm: float) -> list[Passage]:
+        """What lies about this far from the sensor."""
+        here_mm = self.position_mm - distance_mm
+        return [
+            p for p in self.passages if p.lead_mm - within_mm < here_mm < p.trail_mm + within_mm
+        ]
+
+    def watch_gates(self, acting: list[bool]) -> None:
+        for gate, gate_mm in enumerate(self._gates_mm):
+            fired = acting[gate] and not self._acting[gate]
+            here_mm = self.position_mm - gate_mm
+            for passage in self.passages:
+                if here_mm < passage.lead_mm - self._reach_mm:
+                    break
+                if here_mm > passage.trail_mm + self._reach_mm:
+                    continue
+                if fired:
+                    passage.firings[gate] = passage.firings.get(gate, 0) + 1
+                if passage.lead_mm <= here_mm <= passage.trail_mm:
+                    (passage.acted_on if acting[gate] else passage.spared_by).add(gate)
+        self._acting = acting
+
+    def _lay(self) -> None:
+        load = next(self._loads, None)
+        if load is None:
+            self._fed_out = True
+            return
+        lead_mm = self._laid_to_mm + (0.0 if self._cloth else load.gap_mm)
+        self._laid_to_mm = lead_mm + load.extent_mm
+        self.passages.append(Passage(load, lead_mm, self._laid_to_mm))

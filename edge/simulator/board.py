@@ -1,0 +1,112 @@
+"""The controller's board, simulated: pins that are attributes, and a pseudo-terminal for USB."""
+
+import os
+import random
+import tempfile
+import tty
+from contextlib import suppress
+from pathlib import Path
+
+from firmware_bridge.controller import messages as wire
+
+READ_BYTES = 4096
+
+
+class Cable:
+    """The host opens `path`, which vanishes and returns as a USB device's name does."""
+
+    def __init__(self, rng: random.Random) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="shadeline-")
+        self.path = Path(self._folder.name) / "controller"
+        self.noise = 0.0  # The share of bytes that are corrupted, lost or doubled
+        self._rng = rng
+        self._ends: tuple[int, int] | None = None
+        self.plug()
+
+    def plug(self) -> None:
+        if self._ends is None:
+            self._ends = ours, theirs = os.openpty()
+            tty.setraw(theirs)
+            os.set_blocking(ours, False)
+            self.path.symlink_to(os.ttyname(theirs))
+
+    def unplug(self) -> None:
+        if self._ends is not None:
+            self.path.unlink()
+            for end in self._ends:
+                os.close(end)
+            self._ends = None
+
+    def read(self) -> bytes:
+        try:
+            return self._garbled(os.read(self._ends[0], READ_BYTES)) if self._ends else b""
+        except BlockingIOError:
+            return b""
+
+    def write(self, data: bytes) -> None:
+        if self._ends is not None:
+            with suppress(BlockingIOError):
+                os.write(self._ends[0], self._garbled(data))
+
+    def close(self) -> None:
+        self.unplug()
+        self._folder.cleanup()
+
+    def _garbled(self, data: bytes) -> bytes:
+        if not self.noise:
+            return data
+        rng, garbled = self._rng, bytearray()
+        for byte in data:
+            if rng.random() < self.noise:
+                garbled.extend(rng.choice([[], [byte, byte], [byte ^ rng.randrange(1, 256)]]))
+            else:
+                garbled.append(byte)
+        return bytes(garbled)
+
+
+class SimulatedBoard:
+    """A Board whose inputs the rig sets, and whose outputs it reads."""
+
+    def __init__(self, cable: Cable) -> None:
+        self.read, self.write = cable.read, cable.write
+        self.time_us = self.count = 0
+        self.blocked = False
+        self.triggered = False  # A rising edge that the rig has not yet taken
+        self.in_service = False
+        self.lose_power()
+
+    def lose_power(self) -> None:
+        self.gates = [False] * (1 + wire.SORT_GATES)
+        self.permit = self.trigger = False
+        self.lamp = self.led = 0
+
+    def ticks_us(self) -> int:
+        return self.time_us & wire.TIME_MASK
+
+    def encoder(self) -> int:
+        return self.count & 0xFFFF
+
+    def sensor(self) -> bool:
+        return self.blocked
+
+    def set_gate(self, number: int, energised: bool) -> None:
+        self.gates[number] = energised
+
+    def set_permit(self, energised: bool) -> None:
+        self.permit = energised
+
+    def set_lamp(self, number: int) -> None:
+        self.lamp = number
+
+    def set_trigger(self, high: bool) -> None:
+        self.triggered |= high and not self.trigger
+        self.trigger = high
+
+    def set_led(self, colours: int) -> None:
+        self.led = colours
+
+    def feed_watchdog(self) -> None:
+        """Simulated firmware cannot hang."""
+
+    def enter_service(self) -> None:
+        self.in_service = True

@@ -1,0 +1,85 @@
+"""The simulated camera: a triggered one, which can stall, freeze, lose frames and be unplugged."""
+
+import random
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edge.arrays import Array
+from edge.cameras.camera import CameraLost, Frame, LockedSettings
+from edge.imaging.frames import PixelFormat
+
+BUFFERS = 8
+EXPOSURE_NS = 2_000_000
+CLOCK_OFFSET_NS = 123_456_789_000  # Its own clock has nothing to do with the host's.
+LOCKED: LockedSettings = {"driver": "simulator"}
+
+
+@dataclass(frozen=True)
+class _Exposed:
+    develop: Callable[[], Array]
+    counter: int
+    exposed_ns: int
+    arrives_ns: int
+
+
+class SimulatedCamera:
+    """Frames are rendered when they are read, as the scene was at their trigger."""
+
+    triggered = True
+
+    def __init__(
+        self, pixel_format: PixelFormat, now_ns: Callable[[], int], rng: random.Random
+    ) -> None:
+        self.pixel_format, self.locked = pixel_format, LOCKED
+        self.plugged = True
+        self.frozen = False
+        self.missed_triggers = 0.0  # As shares. A missed trigger leaves no gap in the counter.
+        self.lost_frames = 0.0
+        self.delay_s = 0.0  # Frames lie this long in a buffer.
+        self._now_ns, self._rng = now_ns, rng
+        self._exposed: deque[_Exposed] = deque(maxlen=BUFFERS)
+        self._arrival = threading.Condition()
+        self._counter = 0
+        self._open = False
+        self._last: Array | None = None
+
+    def open(self) -> "SimulatedCamera":
+        self._check_plugged()
+        self._exposed.clear()
+        self._counter, self._open = 0, True
+        return self
+
+    def trigger(self, now_ns: int, develop: Callable[[], Array]) -> None:
+        if not self._open or self._rng.random() < self.missed_triggers:
+            return
+        self._counter += 1
+        if self._rng.random() >= self.lost_frames:
+            arrives_ns = now_ns + EXPOSURE_NS + round(1e9 * self.delay_s)
+            with self._arrival:
+                self._exposed.append(_Exposed(develop, self._counter, now_ns, arrives_ns))
+                self._arrival.notify()
+
+    def read(self, timeout_s: float) -> Frame | None:
+        self._check_plugged()
+        if timeout_s:
+            with self._arrival:
+                self._arrival.wait_for(lambda: self._exposed, timeout_s)
+                if self._exposed:
+                    early_s = (self._exposed[0].arrives_ns - self._now_ns()) / 1e9
+                    self._arrival.wait(min(early_s, timeout_s))
+        if not self._exposed or self._exposed[0].arrives_ns > self._now_ns():
+            return None
+        exposed = self._exposed.popleft()
+        if not self.frozen or self._last is None:
+            self._last = exposed.develop()
+        camera_ns = exposed.exposed_ns + CLOCK_OFFSET_NS
+        return Frame(self._last, exposed.counter, exposed.arrives_ns, camera_ns=camera_ns)
+
+    def close(self) -> None:
+        self._open = False
+
+    def _check_plugged(self) -> None:
+        if not self.plugged:
+            raise CameraLost("the simulated camera is unplugged; plug it in")

@@ -1,0 +1,108 @@
+"""What the simulated belt carries: dyed pieces with a known truth, or replayed images."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edge.arrays import Array
+from edge.colour.spaces import srgb_bytes
+from edge.errors import InputError
+from edge.fabric.job import OTHER_ILLUMINANT_FACTOR
+from edge.files.images import image_files, lamp_files, read_sample
+from edge.imaging.frames import LAMPS, Exposure
+from edge.simulator.belt import Load, Shown
+from edge.simulator.fabric import Piece, continuing, dye_piece, random_stain, truth_of
+from edge.simulator.library import shades
+
+CLEAR_MARGIN_DE00 = 0.3  # Nearer a limit than this, either verdict counts as right.
+STANDARD_SHADE = 10
+FLAWS = {"none": 0.72, "borderline": 0.08, "off shade": 0.1, "side shading": 0.04, "stain": 0.06}
+
+
+def standard_reflectance() -> Array:
+    return np.asarray(shades()[STANDARD_SHADE])
+
+
+def fabric_loads(
+    standard: Array,
+    rng: np.random.Generator,
+    tolerance: float = 1.0,
+    cloth_length_mm: float | None = None,
+) -> Iterator[Load]:
+    """An endless lot, most of it good. The first piece is the standard itself."""
+    size = {"length_mm": cloth_length_mm, "width_mm": 160.0} if cloth_length_mm else {}
+    dye: Callable[..., Piece] = partial(dye_piece, standard, rng, **size)
+    piece, flaw = dye(), "none"
+    while True:
+        yield _judged(piece, standard, tolerance, flaw, rng.uniform(50, 70))
+        flaw = str(rng.choice(list(FLAWS), p=list(FLAWS.values())))
+        least, most = {"borderline": (0.7, 1.3), "off shade": (1.3, 4)}.get(flaw, (0, 0.7))
+        following = dye(
+            de00=tolerance * rng.uniform(least, most),
+            side_de00=tolerance
+            * rng.uniform(*((1.3, 2.5) if flaw == "side shading" else (0, 0.1))),
+            stains=[random_stain(rng)] if flaw == "stain" else [],
+        )
+        piece = continuing(piece, following) if cloth_length_mm else following
+
+
+def _judged(piece: Piece, standard: Array, tolerance: float, flaw: str, gap_mm: float) -> Load:
+    truth = truth_of(piece, standard)
+    room = min(tolerance - truth.worst, OTHER_ILLUMINANT_FACTOR * tolerance - truth.worst_elsewhere)
+    should_pass = None
+    if truth.stained or truth.worst >= tolerance + CLEAR_MARGIN_DE00:
+        should_pass = False
+    elif room >= CLEAR_MARGIN_DE00:
+        should_pass = True
+    return Load(piece, should_pass, gap_mm=gap_mm, note=flaw, true_score=truth.worst)
+
+
+def copies_of(
+    linear: Callable[[], Mapping[str, Array]], rng: np.random.Generator, length_mm: float
+) -> Iterator[Load]:
+    """Endless copies of a picture in linear light, by lamp, some of them off its colour."""
+    while True:
+        gains = 1 + rng.normal(0, 0.1 if rng.random() < 0.25 else 0.005, 3)
+        yield Load(Shown(partial(_tinted, linear(), gains), length_mm))
+
+
+def _tinted(linear: Mapping[str, Array], gains: Array) -> dict[str, Array]:
+    return {lamp: srgb_bytes(picture * gains) for lamp, picture in linear.items()}
+
+
+def replay_loads(source: Path, length_mm: float) -> Iterator[Load]:
+    """A part for each image of a folder, each of its folders of lamps, or each frame of a video."""
+    if source.is_dir():
+        folders = [path for path in source.iterdir() if path.is_dir() and lamp_files(path, LAMPS)]
+        samples = sorted([*image_files(source), *folders])
+        if not samples:
+            raise InputError(f"{source} holds no images to replay; correct simulator.replay")
+        return (Load(Shown(partial(_read, path), length_mm), note=path.name) for path in samples)
+    video = cv2.VideoCapture(str(source)) if source.is_file() else None
+    if video is None or not video.isOpened():
+        raise InputError(f"{source} is neither a folder nor a video; correct simulator.replay")
+    return _video_loads(video, length_mm)
+
+
+@lru_cache(maxsize=1)  # Each lamp's exposure asks again.
+def _read(path: Path) -> dict[str, Array]:
+    """An unreadable file gives no frame, so its part goes uninspected and the rest run on."""
+    try:
+        sample = read_sample(path)
+    except InputError:
+        return {}
+    if isinstance(sample, Exposure):
+        return {LAMPS[0]: sample.pixels}
+    return {lamp: exposure.pixels for lamp, exposure in sample.items()}
+
+
+def _video_loads(video: cv2.VideoCapture, length_mm: float) -> Iterator[Load]:
+    try:
+        while (read := video.read())[0]:
+            frames = {LAMPS[0]: cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB)}
+            yield Load(Shown(frames.copy, length_mm))
+    finally:
+        video.release()

@@ -1,0 +1,57 @@
+"""The rig that fits a station's folder: its configuration, its calibration and its model."""
+
+import itertools
+from functools import lru_cache, partial
+
+import cv2
+import numpy as np
+
+from edge import store
+from edge.arrays import Array
+from edge.bundle.state import read_state
+from edge.calibration.model import Calibration
+from edge.fabric.model import FabricModel
+from edge.imaging.frames import LAMPS, PixelFormat
+from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
+from edge.simulator.optics import Optics
+from edge.simulator.rig import Rig
+from edge.station.config import StationConfig
+from edge.station.folder import StationFolder
+
+FRAME_SHAPE = (512, 640)
+PLAIN_CLOTH = {LAMPS[0]: np.full((*FRAME_SHAPE, 3), (0.1, 0.2, 0.35), np.float32)}
+
+
+def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = False) -> Rig:
+    settings, belt = config.simulator, config.belt
+    rng = np.random.default_rng(settings.seed)
+    length_mm = belt.cloth_length_mm or belt.max_part_mm * 2 / 3
+    calibration = Calibration.open(folder.calibration) if _holds_files(folder) else None
+    view: Optics | PixelFormat = calibration.pixel_format if calibration else PixelFormat()
+    if settings.replay is not None and not calibrating:
+        loads = replay_loads(folder.root / settings.replay.expanduser(), length_mm)
+    elif calibration or calibrating:
+        height, width = (calibration and calibration.frame_shape) or FRAME_SHAPE
+        view = Optics(width, height)
+        loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
+    else:
+        loads = copies_of(lambda: _standard(folder, read_state(folder).active), rng, length_mm)
+    rig = Rig(config, view, itertools.islice(loads, None if calibrating else settings.parts))
+    if calibration and not isinstance(view, Optics):  # The images are that camera's.
+        rig.camera.locked = calibration.camera_settings
+    return rig
+
+
+def _holds_files(folder: StationFolder) -> bool:
+    return folder.calibration.is_dir() and any(folder.calibration.iterdir())
+
+
+@lru_cache(maxsize=1)
+def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
+    """With no calibration there is no camera to simulate, so the belt carries the model's sample."""
+    if bundle_id is None or store.read_kind(folder.bundles / bundle_id) != "fabric":
+        return PLAIN_CLOTH
+    model = FabricModel.open(folder.bundles / bundle_id)
+    height, width = model.sample["frame_shape"].tolist()
+    enlarge = partial(cv2.resize, dsize=(width, height), interpolation=cv2.INTER_NEAREST)
+    return dict(zip(model.calibration.lamps, map(enlarge, model.sample["mean"]), strict=True))

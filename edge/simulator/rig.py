@@ -1,0 +1,184 @@
+"""The simulated plant: a belt, a camera, and the real firmware at the end of a pseudo-terminal."""
+
+import itertools
+import math
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.cameras.guard import GuardedCamera
+from edge.imaging.frames import LAMPS, PixelFormat
+from edge.simulator.belt import Belt, Load, Shown
+from edge.simulator.board import Cable, SimulatedBoard
+from edge.simulator.camera import SimulatedCamera
+from edge.simulator.items import Item, Placed, centred
+from edge.simulator.optics import AS_CALIBRATED, Optics
+from edge.simulator.renderer import Renderer
+from edge.station.config import StationConfig
+from edge.station.hardware import Clock, Hardware, SystemClock, open_link
+from firmware_bridge.controller.firmware import Controller
+
+LONGEST_STEP_S = 0.005
+STEPS_PER_GAP = 7
+MARKED_VALUES = 32
+
+
+class Rig:
+    """Also a Clock: sleeping on it moves the plant on. Its attributes are its faults' switches.
+
+    `view` is the optics that render the loads, or the pixel format of loads that are Shown.
+    """
+
+    def __init__(
+        self, config: StationConfig, view: Optics | PixelFormat, loads: Iterable[Load]
+    ) -> None:
+        self._config, seed = config, config.simulator.seed
+        self._rng = random.Random(seed)
+        self._renderer = Renderer(view, seed) if isinstance(view, Optics) else None
+        self.conditions = AS_CALIBRATED
+        self.obeys_permit = True
+        self.encoder_works = self.sensor_works = True
+        self.belt = Belt(config.belt, loads, config.simulator.speed_mm_s)
+        self.cable = Cable(self._rng)
+        self.board = SimulatedBoard(self.cable)
+        self.clock: Clock = self
+        self._now_ns = 0
+        pixel_format = view.pixel_format if isinstance(view, Optics) else view
+        self.camera = SimulatedCamera(pixel_format, lambda: self.clock.now_ns(), self._rng)
+        self.sensed: dict[int, int] = {}  # How many parts each boot numbered
+        self.controller: Controller | None = None
+        self._gate_moves: deque[tuple[int, list[bool]]] = deque()
+        self._acting = self._commanded = [True, False, False, False]
+        self._staged: list[Placed] | None = None
+        self._counted_mm = 0.0
+        self._shown = 0
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._keep_up, name="rig", daemon=True)
+        self.power_on()
+
+    @property
+    def optics(self) -> Optics:
+        assert self._renderer is not None, "a replay has no optics"
+        return self._renderer.optics
+
+    @property
+    def step_s(self) -> float:
+        """Short enough that the firmware sees each edge about as sharply as a real one."""
+        step_mm = self._config.belt.min_gap_mm / STEPS_PER_GAP
+        return min(LONGEST_STEP_S, step_mm / max(abs(self.belt.speed_mm_s), 1.0))
+
+    def hardware(self) -> Hardware:
+        """The host's ends of the camera and the cable."""
+        clock = self.clock
+        camera = GuardedCamera(
+            self.camera.open,
+            monotonic=lambda: clock.now_ns() / 1e9,
+            sleep=time.sleep,  # Never called for longer than a read may wait
+        )
+        return Hardware(camera, open_link(str(self.cable.path), self._config, clock), clock)
+
+    def now_ns(self) -> int:
+        return self._now_ns
+
+    def sleep(self, seconds: float) -> None:
+        until_ns = self._now_ns + round(1e9 * seconds)
+        while self._now_ns < until_ns:
+            self.step(min(self.step_s, (until_ns - self._now_ns) / 1e9))
+
+    def use_real_clock(self) -> None:
+        """From now on the plant moves by itself, whether or not the station keeps up."""
+        self.clock, self._now_ns = SystemClock(), time.monotonic_ns()
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self.cable.close()
+
+    def power_on(self) -> None:
+        self.cable.plug()
+        # Not from the seed: a station's records must never see a boot id twice.
+        self.controller = Controller(self.board, 1 + random.SystemRandom().getrandbits(31))
+
+    def power_off(self) -> None:
+        self.controller = None
+        self.board.lose_power()
+        self.cable.unplug()
+
+    def stage(self, items: list[Placed] | None) -> None:
+        """Stop the belt and lay these under the camera; None gives the belt back."""
+        self._staged = items
+        self.belt.speed_mm_s = min(self.belt.speed_mm_s, 100.0)
+        self.sleep(0.5)
+
+    def feed(self, item: Item) -> None:
+        """From now on the belt carries this item again and again."""
+        self.stage([centred(item)] if self._config.belt.cloth_length_mm else None)
+        self.belt.carry(itertools.repeat(Load(item)))
+
+    def step(self, seconds: float) -> None:
+        belt, board = self.belt, self.board
+        self._now_ns += round(1e9 * seconds)
+        before_mm = belt.position_mm
+        belt.move(seconds, self._staged is None and (board.permit or not self.obeys_permit))
+        self._counted_mm += (belt.position_mm - before_mm) * self.encoder_works
+        board.time_us = self._now_ns // 1000
+        board.count = math.floor(self._counted_mm * self._config.belt.ticks_per_mm)
+        passage = belt.at_sensor()
+        board.blocked = passage is not None and self.sensor_works
+        if self.controller is not None:
+            boot_id, tracker = self.controller.boot_id, self.controller.tracker
+            before = tracker.count
+            self.controller.step()
+            self.sensed[boot_id] = tracker.count
+            if tracker.count > before and passage is not None:
+                passage.sensed_as += [(boot_id, part) for part in range(before, tracker.count)]
+        if board.triggered:
+            board.triggered = False
+            self.camera.trigger(self._now_ns, self._scene(board.lamp))
+        self._move_gates()
+
+    def _move_gates(self) -> None:
+        commanded = [not self.board.gates[0], *self.board.gates[1:]]
+        if commanded != self._commanded:
+            self._commanded = commanded
+            due_ns = self._now_ns + 1_000_000 * self._config.belt.gate_delay_ms
+            self._gate_moves.append((due_ns, commanded))
+        while self._gate_moves and self._gate_moves[0][0] <= self._now_ns:
+            self._acting = self._gate_moves.popleft()[1]
+        self.belt.watch_gates(self._acting)
+
+    def _scene(self, lamp_number: int) -> Callable[[], Array]:
+        lamp = LAMPS[lamp_number - 1] if lamp_number else None
+        belt, camera_mm, renderer = self.belt, self._config.belt.camera_mm, self._renderer
+        if renderer is None:
+            here_mm = belt.position_mm - camera_mm
+            nearest = min(belt.passages, key=lambda p: abs(p.centre_mm - here_mm), default=None)
+            return partial(self._show, nearest.load.item if nearest else None, lamp)
+        items, position_mm = self._staged, 0.0
+        if items is None:
+            near = belt.near(camera_mm, renderer.optics.view_length_mm)
+            items, position_mm = [each.placed(camera_mm) for each in near], belt.position_mm
+        lit, conditions = lamp if lamp in renderer.optics.lamps else None, self.conditions
+        return lambda: renderer.expose(items, lit, position_mm, conditions).pixels
+
+    def _show(self, item: Item | Shown | None, lamp: str | None) -> Array:
+        pixels = item.frames().get(lamp or "") if isinstance(item, Shown) else None
+        if pixels is None or lamp in self.conditions.dead:
+            return np.zeros((64, 64, 3), np.uint8)
+        # No two real frames are equal, and the station takes equal ones for a frozen camera.
+        pixels, self._shown = pixels.copy(), self._shown + 1
+        first = pixels[0].reshape(-1)[:MARKED_VALUES]
+        first ^= (self._shown >> np.arange(len(first)) & 1).astype(pixels.dtype)
+        return pixels
+
+    def _keep_up(self) -> None:
+        while not self._stop.wait(0.001):
+            self.sleep((time.monotonic_ns() - self._now_ns) / 1e9)

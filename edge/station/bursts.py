@@ -1,0 +1,87 @@
+"""Asks the controller for exposures, and gathers the frames of each part or probe."""
+
+from dataclasses import dataclass, field
+
+from edge.imaging.frames import Exposure
+from edge.station.capture import Capture
+from edge.station.hardware import lamp_numbers
+from edge.station.pairing import Pair, Pairer
+from firmware_bridge.events import Connected, Decided, Exposed, LinkEvent
+from firmware_bridge.link import Link
+
+DARK = "dark"
+MISSES_BEFORE_RECONNECTING = 3
+PROBE_TIMEOUT_NS = 400_000_000  # On top of the time that its exposures take
+STALLED = "the camera gives no frame in time; check its trigger wire, and lamps.frame_gap_ms"
+
+
+@dataclass(eq=False)
+class Burst:
+    """One frame under each of some lamps."""
+
+    number: int  # The part's, or the probe's
+    is_probe: bool
+    lamps: tuple[str, ...]
+    asked_ns: int
+    frames: dict[str, Exposure] = field(default_factory=dict)
+    problem: str | None = None
+    last_frame_ns: int = 0
+    length_mm: float = 0.0
+
+
+class Bursts:
+    def __init__(self, link: Link, capture: Capture, frame_gap_ms: int) -> None:
+        self._link, self._capture = link, capture
+        self._gap_ns = 1_000_000 * frame_gap_ms
+        self._pairer = Pairer(frame_gap_ms)
+        self._open: dict[tuple[bool, int], Burst] = {}
+        self.misses = 0  # Exposures in a row that gave no usable frame
+
+    def of_part(self, part: int, lamps: tuple[str, ...], now_ns: int) -> None:
+        self._link.expose(part, lamp_numbers(lamps))
+        self._open[False, part] = Burst(part, False, lamps, now_ns)
+
+    def probe(self, lamps: tuple[str, ...], now_ns: int) -> Burst:
+        """Of whatever is under the camera now. No lamps: one frame in the dark."""
+        number = self._link.probe(lamp_numbers(lamps))
+        burst = self._open[True, number] = Burst(number, True, lamps or (DARK,), now_ns)
+        return burst
+
+    def notice(self, event: LinkEvent) -> None:
+        if isinstance(event, Exposed):
+            self._pairer.add_report(event)
+        elif isinstance(event, Decided):
+            self._open.pop((False, event.part), None)
+        elif isinstance(event, Connected):
+            self._pairer.restart()
+            self._open = {key: burst for key, burst in self._open.items() if burst.is_probe}
+
+    def finished(self, now_ns: int) -> list[Burst]:
+        """Those that have every frame, or a problem."""
+        while self._capture.frames:
+            self._pairer.add_frame(self._capture.frames.popleft())
+        state = self._link.state
+        for pair in self._pairer.pairs(now_ns, state.speed_mm_s if state else 0.0):
+            self._take(pair)
+        done = []
+        for key, burst in list(self._open.items()):
+            allowed_ns = PROBE_TIMEOUT_NS + len(burst.lamps) * self._gap_ns
+            if burst.is_probe and not burst.problem and now_ns - burst.asked_ns > allowed_ns:
+                burst.problem = "the controller did not flash the lamps"
+            if burst.problem or len(burst.frames) == len(burst.lamps):
+                done.append(self._open.pop(key))
+        return done
+
+    def _take(self, pair: Pair) -> None:
+        self.misses = 0 if pair.exposure else self.misses + 1
+        if self.misses and self.misses % MISSES_BEFORE_RECONNECTING == 0:
+            self._capture.reconnect(STALLED)
+        burst = self._open.get((pair.report.is_probe, pair.report.number))
+        if burst is None or burst.problem:
+            return
+        lamp = burst.lamps[len(burst.frames)]
+        if pair.exposure is None:
+            burst.problem = f"{pair.problem} (lamp {lamp})"
+        else:
+            burst.frames[lamp], burst.last_frame_ns = pair.exposure, pair.arrived_ns
+            burst.length_mm = pair.report.length_mm

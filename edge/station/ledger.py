@@ -1,0 +1,174 @@
+"""Accounts for every part that the sensor saw: one record each, or a place in a gap, in order."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from edge.arrays import Array, Arrays
+from edge.bundle.job import Job
+from edge.records.record import Gap, JobName, Mark, Mode, Record
+from edge.station.config import StationConfig
+from edge.station.inspection import Task
+from edge.verdict import Outcome, Verdict
+from firmware_bridge.controller import messages as wire
+from firmware_bridge.events import Decided
+
+Draw = Callable[[], Array]
+
+ANSWERS = {wire.ACCEPTED: "accepted", wire.TOO_LATE: "late", wire.NO_SUCH_GATE: "no such gate"}
+OVERRULED: dict[int, tuple[Outcome, str]] = {
+    wire.NO_VERDICT: ("uninspected", "late: no verdict had reached the gate"),
+    wire.TOO_LONG: ("reject", "too long, or touching the next part"),
+    wire.TOO_CLOSE: ("reject", "too close to another part for the gate to separate them"),
+    wire.UNTRACKED: ("uninspected", "its place on the belt was unsure, after a start or reversal"),
+    wire.HOST_LOST: (
+        "uninspected",
+        "the controller lost the host before the part reached the gate",
+    ),
+}
+NOT_EXPOSED = "not exposed: the belt is too fast for the camera, or the link was down"
+CLOTH_ACTIONS = {"mark": "marked", "alarm": "alarm", "stop": "stop"}
+
+
+@dataclass(eq=False)
+class Entry:
+    """A part between the sensor and the gate."""
+
+    part: int
+    position_mm: float
+    job: Job | None
+    mode: Mode
+    exposures: tuple[tuple[str, float], ...] = ()
+    task: Task | None = None
+    verdict: Verdict | None = None
+    measurement: Arrays | None = None
+    route: int | None = None
+    answer: int | None = None
+    latency_ms: float | None = None
+
+
+class Ledger:
+    def __init__(
+        self,
+        last: Mark | None,
+        config: StationConfig,
+        on_record: Callable[[Record, Arrays | None, Draw | None], None],
+        on_gap: Callable[[Gap], None],
+    ) -> None:
+        self._on_record, self._on_gap = on_record, on_gap
+        self._cloth_output = config.belt.cloth_output if config.belt.cloth_length_mm else None
+        self._simulated = config.devices == "simulator"
+        self._boot_id = last.boot_id if last else None
+        self.next_part = last.part + 1 if last else 0
+        self._counted_mm = last.position_mm if last else None
+        self.entries: dict[int, Entry] = {}
+        self._gaps: deque[Gap] = deque()  # Each waits for the records of the parts before it.
+
+    def connected(self, boot_id: int) -> None:
+        self.abandon("the controller restarted before the part reached the gate", "unknown")
+        if boot_id != self._boot_id:
+            if self._boot_id is not None:
+                reason = "the controller restarted, so any parts since the last were not counted"
+                gap = Gap(reason, None, self._boot_id, first_part=self.next_part)
+                self._on_gap(replace(gap, from_mm=self._counted_mm))
+            self._boot_id, self.next_part = boot_id, 0
+
+    def count_to(self, part: int, position_mm: float, job: Job | None, mode: Mode) -> None:
+        """Parts before this one that were never announced become a gap."""
+        if part > self.next_part:
+            gap = Gap(
+                "sensed while the station was stopped or cut off; the controller rejected them",
+                part - self.next_part,
+                self._boot_id,
+                self._name(job, mode),
+                first_part=self.next_part,
+                from_mm=self._counted_mm,
+                to_mm=position_mm,
+            )
+            self._gaps.append(gap)
+            self.next_part = part
+            self._release_gaps()
+        self._counted_mm = position_mm
+
+    def enter(self, entry: Entry) -> None:
+        self.count_to(entry.part, entry.position_mm, entry.job, entry.mode)
+        self.entries[entry.part] = entry
+        self.next_part = entry.part + 1
+
+    def decide(self, decided: Decided, mode: Mode) -> None:
+        entry = self.entries.pop(decided.part, None)
+        if entry is None:
+            return
+        if decided.cause != wire.NOT_ACTING:
+            entry.mode = "inspect"
+        elif entry.mode == "inspect":
+            entry.mode = mode
+        if decided.cause == wire.BY_VERDICT:
+            entry.answer = wire.ACCEPTED  # Even if the acknowledgement itself was lost
+        verdict = _final(entry, decided.cause)
+        self._record(entry, verdict, self._action(decided.route), decided.length_mm)
+
+    def abandon(self, reason: str, action: str) -> None:
+        """Record the parts of which the controller will say no more."""
+        for part in list(self.entries):
+            entry = self.entries.pop(part)
+            self._record(entry, _overruled(entry.verdict, "uninspected", reason), action, None)
+
+    def _record(self, entry: Entry, verdict: Verdict, action: str, length_mm: float | None) -> None:
+        if entry.task is not None:
+            entry.task.cancelled = True
+        job, measurement, judged = entry.job, entry.measurement, entry.verdict
+        record = Record(
+            boot_id=self._boot_id or 0,
+            part=entry.part,
+            job=self._name(job, entry.mode),
+            verdict=verdict,
+            position_mm=entry.position_mm,
+            length_mm=length_mm,
+            exposures=entry.exposures,
+            gate=entry.route,
+            acknowledgement=None if entry.answer is None else ANSWERS.get(entry.answer),
+            latency_ms=entry.latency_ms,
+            action=action,
+            judged=judged.outcome if judged and judged.outcome != verdict.outcome else None,
+        )
+        if job is None or measurement is None:
+            self._on_record(record, None, None)
+        else:
+            self._on_record(record, measurement, lambda: job.inspector.picture(measurement))
+        self._release_gaps()
+
+    def _release_gaps(self) -> None:
+        oldest = next(iter(self.entries), self.next_part)
+        while self._gaps and (self._gaps[0].first_part or 0) < oldest:
+            self._on_gap(self._gaps.popleft())
+
+    def _action(self, route: int) -> str:
+        if route == wire.REJECT:
+            return CLOTH_ACTIONS.get(self._cloth_output or "", "rejected")
+        return "through" if route == wire.THROUGH else f"gate {route}"
+
+    def _name(self, job: Job | None, mode: Mode) -> JobName:
+        continuous = self._cloth_output is not None
+        if job is None:
+            return JobName(mode=mode, continuous=continuous, simulated=self._simulated)
+        models = job.inspector.kind, job.bundle_id, job.calibration_id, job.standard_id
+        return JobName(*models, job.product, job.lot, job.roll, mode, continuous, self._simulated)
+
+
+def _final(entry: Entry, cause: int) -> Verdict:
+    verdict = entry.verdict
+    if verdict is None and not entry.exposures and cause in (wire.NO_VERDICT, wire.NOT_ACTING):
+        return Verdict("uninspected", NOT_EXPOSED)
+    if verdict is not None and cause not in OVERRULED:
+        return verdict
+    return _overruled(verdict, *OVERRULED.get(cause, OVERRULED[wire.NO_VERDICT]))
+
+
+def _overruled(verdict: Verdict | None, outcome: Outcome, reason: str) -> Verdict:
+    """A part that was not going to pass keeps its own reason."""
+    if verdict is None:
+        return Verdict(outcome, reason)
+    return (
+        replace(verdict, outcome=outcome, reason=reason) if verdict.outcome == "pass" else verdict
+    )

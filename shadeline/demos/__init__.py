@@ -1,0 +1,1 @@
+"""The demos: each makes its own data, trains, runs and scores."""

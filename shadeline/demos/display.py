@@ -1,0 +1,107 @@
+"""The live view of a demo's line, in the terminal."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from types import TracebackType
+
+import cv2
+from rich.color import Color
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
+
+from edge.arrays import Array
+from edge.records.record import Record
+from edge.station.ledger import Draw
+from edge.station.station import Station
+
+COLOURS = {"pass": "green", "reject": "red", "review": "yellow", "uninspected": "magenta"}
+ROWS, VIEW_COLUMNS = 10, 26
+KEPT_PICTURES = 48
+STUCK_S = 10.0  # Of the station's time
+
+
+class Display:
+    """Also keeps the first parts' pictures, and ends a run whose station stays at fault."""
+
+    def __init__(self, shown: bool) -> None:
+        console = Console(stderr=True)
+        self.live = shown and console.is_terminal
+        self.pictures: dict[int, Array] = {}
+        self.fault: str | None = None
+        self.on_stuck: Callable[[], None] = lambda: None
+        self._station: Station | None = None
+        self._recent: deque[Record] = deque(maxlen=ROWS)
+        self._draw: Draw | None = None
+        self._live = Live(console=console, auto_refresh=False) if self.live else None
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch, name="display", daemon=True)
+
+    def __enter__(self) -> "Display":
+        if self._live:
+            self._live.start()
+        self._thread.start()
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._done.set()
+        self._thread.join()
+        if self._live:
+            self._live.stop()
+
+    def follow(self, station: Station) -> None:
+        self._station = station
+        station.reporter.listeners.append(self._add)
+
+    def _add(self, record: Record, draw: Draw | None) -> None:
+        self._recent.appendleft(record)
+        self._draw = draw or self._draw
+        if draw and len(self.pictures) < KEPT_PICTURES:
+            self.pictures[record.part] = draw()
+
+    def _watch(self) -> None:
+        well_at_s = 0.0
+        while not self._done.wait(0.1):
+            if self._station is None:
+                continue
+            status = self._station.status()
+            if status.state != "fault":
+                well_at_s = status.uptime_s
+            elif status.uptime_s - well_at_s > STUCK_S:
+                self.fault = status.reason
+                self.on_stuck()
+            if self._live and not self._station.line.draining:
+                self._live.update(self._view(self._station), refresh=True)
+
+    def _view(self, station: Station) -> RenderableType:
+        status, counts = station.status(), station.reporter.counts
+        heading = Text(f"{status.state}  {status.speed_mm_s:.0f} mm/s  ", "bold")
+        totals = (counts.passed, counts.rejected, counts.review, counts.uninspected)
+        for (outcome, colour), total in zip(COLOURS.items(), totals, strict=True):
+            heading.append(f" {outcome} {total} ", colour)
+        rows = Table.grid(padding=(0, 1))
+        for record in list(self._recent):
+            verdict = record.verdict
+            reason = Text(verdict.reason, no_wrap=True, overflow="ellipsis")
+            rows.add_row(str(record.part), Text(verdict.outcome, COLOURS[verdict.outcome]), reason)
+        both = Table.grid(padding=(0, 2))
+        both.add_column(width=VIEW_COLUMNS)
+        both.add_row(_blocks(self._draw()) if self._draw else "", rows)
+        return Group(heading, both)
+
+
+def _blocks(picture: Array) -> Text:
+    """Two pixels to a character."""
+    small = cv2.resize(picture, (VIEW_COLUMNS, 2 * ROWS), interpolation=cv2.INTER_AREA).tolist()
+    text = Text(no_wrap=True)
+    for upper, lower in zip(small[::2], small[1::2], strict=True):
+        for above, below in zip(upper, lower, strict=True):
+            text.append("▀", Style(color=Color.from_rgb(*above), bgcolor=Color.from_rgb(*below)))
+        text.append("\n")
+    text.rstrip()
+    return text

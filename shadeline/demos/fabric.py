@@ -1,0 +1,70 @@
+"""A simulated dye lot: calibrate, teach the standard and the lab's readings, and run the line."""
+
+from itertools import islice
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.calibration.fitting import CalibrationFit, calibrate
+from edge.calibration.model import Calibration
+from edge.errors import InputError
+from edge.simulator.camera import LOCKED
+from edge.simulator.fabric import dye_piece
+from edge.simulator.items import centred
+from edge.simulator.loads import fabric_loads, standard_reflectance
+from edge.simulator.optics import Optics
+from edge.simulator.plant import FRAME_SHAPE
+from edge.simulator.renderer import Renderer
+from edge.simulator.shots import calibration_shots
+from shadeline.demos.line import run_on_line
+from shadeline.demos.options import DemoOptions
+from shadeline.output import note
+from training.fabric import FabricFit, GradedSample, train_fabric
+
+PARTS = 150
+LAB_READINGS = 80
+INSTRUMENT_NOISE = 0.03  # In L*, a* and b*
+STEP_MM = 10.0  # The belt's travel from lamp to lamp
+
+
+def run(options: DemoOptions) -> None:
+    if options.source:
+        raise InputError("the fabric demo dyes its own cloth; replay yours with shadeline run")
+    rng = np.random.default_rng(options.seed)
+    renderer = Renderer(Optics(*FRAME_SHAPE[::-1]), options.seed + 1)
+    fit = calibrate_simulator(renderer)
+    note(f"Calibrated on a simulated chart; held-out error {fit.held_out_de00:.2f} dE00.")
+
+    standard = standard_reflectance()
+    taught = teach(renderer, fit.calibration, standard, rng, LAB_READINGS)
+    if (grading := taught.grading) is not None:
+        note(
+            f"Trained the RVFL on {LAB_READINGS} simulated lab readings; held-out error "
+            f"{grading.grader_error:.3f} against the formula's {grading.formula_error:.3f}, "
+            f"so the {'RVFL' if grading.grader else 'formula'} decides."
+        )
+    taught.model.save(options.output / "fabric")
+    loads = islice(fabric_loads(standard, rng), options.parts or PARTS)
+    run_on_line(options, options.output / "fabric", renderer.optics, loads, fit.calibration)
+
+
+def calibrate_simulator(renderer: Renderer) -> CalibrationFit:
+    optics, shots = renderer.optics, calibration_shots(renderer, step_mm=STEP_MM)
+    return calibrate(shots, optics.pixel_format, scene=optics.scene, camera_settings=LOCKED)
+
+
+def teach(
+    renderer: Renderer,
+    calibration: Calibration,
+    standard: Array,
+    rng: np.random.Generator,
+    readings: int,
+) -> FabricFit:
+    def read(de00: float) -> GradedSample:
+        piece = dye_piece(standard, rng, de00=de00)
+        frames = renderer.sample([centred(piece)], step_mm=STEP_MM)
+        return GradedSample(frames, piece.lab() + rng.normal(0, INSTRUMENT_NOISE, 3))
+
+    own = read(0.0)
+    graded = map(read, rng.uniform(0, 3, readings)) if readings else None
+    return train_fabric(own.frames, calibration, graded=graded, standard_reading=own.lab)

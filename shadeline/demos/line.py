@@ -1,0 +1,99 @@
+"""The part that the fabric and stone demos share: flash a model, run the line, and score it."""
+
+import shutil
+import threading
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+
+from edge.bundle.install import install
+from edge.calibration.model import Calibration
+from edge.commissioning.template import make_station
+from edge.errors import InputError
+from edge.imaging.frames import PixelFormat
+from edge.records.reader import RecordReader
+from edge.service import serve, stop_signals
+from edge.simulator.belt import Load, Passage
+from edge.simulator.optics import Optics
+from edge.simulator.rig import Rig
+from edge.simulator.scoring import Score, score_run
+from edge.station.config import StationConfig, load_config
+from edge.station.folder import StationFolder
+from edge.station.sections import BeltSettings, SimulatorSettings
+from edge.station.status import holding
+from edge.status.log import EventLog
+from export.keys import signing_key
+from export.packing import export_bundle
+from shadeline.demos.display import Display
+from shadeline.demos.options import DemoOptions
+from shadeline.demos.picture import draw_run
+from shadeline.output import note, report
+
+NAME = "shadeline demo"
+WATCHABLE_PACE = 4.0
+
+
+def run_on_line(
+    options: DemoOptions,
+    model_folder: Path,
+    optics: Optics | PixelFormat,
+    loads: Iterable[Load],
+    calibration: Calibration | None = None,
+    belt: BeltSettings | None = None,
+) -> Score:
+    display = Display(shown=not options.as_json)
+    settings = SimulatorSettings(seed=options.seed, pace=WATCHABLE_PACE if display.live else 0)
+    config = StationConfig(name=NAME, belt=belt or BeltSettings(), simulator=settings)
+    config = config.model_copy(update={"page": config.page.model_copy(update={"enabled": False})})
+    folder = _fresh_station(options.output / f"{model_folder.name}-station", config)
+    if calibration is not None:
+        calibration.save(folder.calibration)
+    bundle = options.output / f"{model_folder.name}.bundle"
+    export_bundle(model_folder, bundle)
+    note(f"Flashed bundle {install(folder, bundle).active}. Running the simulated line.")
+
+    passages: list[Passage] = []
+    with holding(folder), closing(Rig(config, optics, loads)) as rig, stop_signals() as stop:
+        rig.belt.on_passed = passages.append
+        _run(folder, config, rig, display, stop)
+    with RecordReader(folder.records) as reader:
+        records = [stored.record for stored in reader.records()]
+        score = score_run(passages, rig.sensed, records, reader.gaps())
+    picture = options.output / f"{model_folder.name}-run.png"
+    draw_run(picture, passages, records, display.pictures, score)
+    values = {**asdict(score), "simulated": True, "picture": str(picture)}
+    report(options.as_json, values, _in_words(score, picture, folder))
+    return score
+
+
+def _fresh_station(root: Path, config: StationConfig) -> StationFolder:
+    folder = StationFolder(root)
+    if folder.config.is_file() and load_config(folder.config).name == NAME:
+        with holding(folder):
+            shutil.rmtree(root)
+    elif root.exists():
+        raise InputError(f"{root} exists and is not a demo's; choose another --output")
+    make_station(root, config, [signing_key().public_key()])
+    return folder
+
+
+def _run(
+    folder: StationFolder, config: StationConfig, rig: Rig, display: Display, stop: threading.Event
+) -> None:
+    with closing(rig.hardware()) as hardware, closing(EventLog(journal=None)) as log, display:
+        # A station at fault stops the belt, and nobody is here to put it right.
+        display.on_stuck = stop.set
+        serve(folder.config, config, hardware, rig, log, stop, display.follow)
+    if display.fault:
+        raise InputError(f"the simulated station stopped: {display.fault}")
+
+
+def _in_words(score: Score, picture: Path, folder: StationFolder) -> str:
+    sorted_wrongly = f", {score.wrongly_sorted} wrongly sorted" if score.wrongly_sorted else ""
+    return (
+        f"{score.parts} simulated parts, {score.good} clearly good and {score.bad} clearly bad: "
+        f"{score.wrongly_passed} wrongly passed, {score.wrongly_rejected} wrongly rejected"
+        f"{sorted_wrongly}, {score.missed_actuations} missed actuations\n"
+        f"Picture: {picture}\nRecords: shadeline report --station {folder.root}"
+    )
