@@ -11,7 +11,7 @@ from training.recipe.dyeings import Dyeings
 from training.recipe.fitting import train_recipe
 from training.recipe.selection import RecipeJob
 
-SEEDS = range(4)
+SEEDS = range(3)
 PAPER = RecipeJob("network", (3, 4, 3))
 
 

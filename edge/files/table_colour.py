@@ -42,6 +42,8 @@ def lab_coordinate(name: str) -> str | None:
 
 def wavelength_nm(name: str) -> int | None:
     """For names such as 400, R400, nm400, 400 nm and SPECTRAL_NM_400."""
+    if re.fullmatch(r"\d(\.\d+)?[eE]\+?0*2", name):
+        name = f"{float(name):g}"
     found = _WAVELENGTH.fullmatch(name_key(re.sub(r"(?<=\d)[.,]0+\b", "", name)))
     return int(found[1]) if found else None
 

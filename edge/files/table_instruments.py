@@ -63,7 +63,7 @@ def _cgats_row(path: Path, number: int, line: str, words: list[str], width: int)
 
 def read_qtx(path: Path, text: str) -> Sheet:
     """A row for each standard and each batch. Reflectance is in percent by definition."""
-    sections = QTX_MARK.split(text)[1:]
+    sections = QTX_MARK.split(text.replace("\r", "\n"))[1:]
     check_size(path, rows=len(sections))
     records = []
     for section in sections:

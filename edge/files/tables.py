@@ -103,7 +103,7 @@ class Table:
                 raise self._fault(row, index, "is not Unicode; save the file as CSV UTF-8")
             if not cell and not allow_blank:
                 raise self._fault(row, index, "is empty; fill it in or delete the row")
-        return [unicodedata.normalize("NFC", cell) for cell in cells]
+        return [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in cells]
 
     def numbers(self, name: str, allow_blank: bool = False) -> Array:
         """Finite floats; a blank cell is NaN if allowed. "2%" is 2."""

@@ -45,7 +45,7 @@ def _from_ladders(table: Table, inputs: Sequence[str], strength: str) -> Array:
     columns = {name_key(name): column for column, name in enumerate(inputs)}
     dyes, strengths = table.text(DYE_COLUMN, allow_blank=True), table.numbers(strength)
     amounts = np.zeros((len(table), len(inputs)))
-    for row in np.flatnonzero(strengths):
+    for row in np.flatnonzero(strengths).tolist():
         if name_key(dyes[row]) not in columns:
             raise InputError(
                 f"{table.where(row)}: there is no dye {dyes[row]!r}; use {', '.join(inputs)}"

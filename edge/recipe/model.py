@@ -92,7 +92,7 @@ class RecipeModel:
             )
         used, taught = rows != 0, self.taught != 0
         never_mixed = np.triu(~(taught.T @ taught), 1) & np.outer(taught.any(0), taught.any(0))
-        for row in np.flatnonzero((used @ never_mixed & used).any(axis=1)):
+        for row in np.flatnonzero((used @ never_mixed & used).any(axis=1)).tolist():
             first, second = np.argwhere(never_mixed & np.outer(used[row], used[row]))[0]
             found[row].append(f"{names[first]} and {names[second]} were never taught together")
         return found

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from shadeline.demos.options import DemoOptions
 
 from edge.arrays import Array
 from edge.colour.difference import ciede2000, in_words
@@ -14,6 +13,7 @@ from edge.errors import InputError
 from edge.recipe import matching, results
 from edge.recipe.model import RecipeModel
 from shadeline import output
+from shadeline.demos.options import DemoOptions
 from training.recipe import simulated
 from training.recipe.dyeings import read_dyeings
 from training.recipe.fitting import train_recipe
@@ -36,7 +36,8 @@ def run(options: DemoOptions) -> None:
     _say(options, "train", *fit.summary())
     model = RecipeModel.open(folder)
 
-    fresh = rng.uniform(*model.limits, (options.parts or NEW_RECIPES, len(simulated.INPUTS)))
+    low, high = model.limits
+    fresh = rng.uniform(low, high, (options.parts or NEW_RECIPES, len(low)))
     dyed, predicted = _dye(fresh, rng), model.predict(fresh)
     errors = ciede2000(dyed, predicted.lab)
     covered = float(np.mean(errors <= predicted.uncertainty))

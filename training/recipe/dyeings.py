@@ -42,7 +42,8 @@ def read_dyeings(path: Path, inputs: Sequence[str] | None = None) -> Dyeings:
     if strength := _ladder_strength(table, inputs):
         blank = np.isnan(table.numbers(strength, allow_blank=True))
         notes += [
-            f"{table.where(row)} has no {strength}: left out" for row in np.flatnonzero(blank)
+            f"{table.where(row)} has no {strength}: left out"
+            for row in np.flatnonzero(blank).tolist()
         ]
         table = table.select(np.flatnonzero(~blank).tolist())
         dyed = table.select(np.flatnonzero(table.numbers(strength)).tolist())

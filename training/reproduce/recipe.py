@@ -92,8 +92,8 @@ def _dyeings(
     source: Path | None, inputs: Sequence[str] | None, rng: np.random.Generator
 ) -> tuple[Dyeings, str]:
     if source is None:
-        amounts, spectra = simulated.experiment(rng)
-        dyeings = Dyeings(simulated.INPUTS, amounts, reflectance_to_lab(spectra), spectra)
+        amounts, dyed = simulated.experiment(rng)
+        dyeings = Dyeings(simulated.INPUTS, amounts, reflectance_to_lab(dyed), dyed)
         return dyeings, "120 SIMULATED dyeings of cotton with alum, madder and weld"
     whole = read_dyeings(source, inputs)
     if len(np.unique(whole.amounts, axis=0)) < MIN_RECIPES:

@@ -22,13 +22,13 @@ def convergence(report: Report, trials: list[Trial]) -> None:
     with report.figure(caption) as figure:
         axes = figure.subplots()
         for index, trial in enumerate(trials):
-            style = {"label": WEIGHTINGS[trial.weighting], "color": f"C{index}"}
+            label, colour = WEIGHTINGS[trial.weighting], f"C{index}"
             if trial.progress is None:
-                axes.axhline(trial.train_mse, linestyle="--", **style)
+                axes.axhline(trial.train_mse, linestyle="--", label=label, color=colour)
             else:
-                axes.plot(*trial.progress, **style)
+                axes.plot(*trial.progress, label=label, color=colour)
         axes.set(xlabel="evaluations", ylabel="training MSE")
-        figure.legend(loc="outside right")
+        figure.legend(loc="outside right upper")
 
 
 def mse_by_neurons(report: Report, trials: list[Trial]) -> None:

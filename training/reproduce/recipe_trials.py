@@ -57,7 +57,7 @@ def run_trials(
                 predicted = (
                     forward(weights[None], groups[2].inputs)[0][0] * unit + centre[coordinate]
                 )
-                progress = search and (search.spent, search.history * unit**2)
+                progress = (search.spent, search.history * unit**2) if search else None
                 kind = coordinate, count, weighting, from_random
                 trials.append(Trial(*kind, train, validation, test, predicted, progress))
     return trials

@@ -111,7 +111,7 @@ def test_text_in_a_legacy_encoding_is_refused_where_it_is_used(table_of):
         table_of("path,label\nx.png,Vişne\n".encode("cp1254")).text("label")
 
 
-@pytest.mark.parametrize("name", ["{}", "R{}", "{} nm", "SPECTRAL_NM_{}", "{}.0"])
+@pytest.mark.parametrize("name", ["{}", "R{}", "{} nm", "SPECTRAL_NM_{}", "{}.0", "{:.1E}"])
 @pytest.mark.parametrize("scale", [1, 100])
 def test_spectra_as_fractions_or_percent(table_of, name, scale):
     chart = chart_reflectances()
@@ -185,3 +185,14 @@ def test_cxf_spectra_give_the_lab_that_the_file_states(data):
     assert (len(table), table.viewing) == (144, PRINT)
     assert table.spectra()[0, 0] == pytest.approx(0.0196141)
     assert ciede2000(table.lab(), table.lab_under(PRINT)).mean() < 0.1
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_qtx_line_ends(data, table_of, line_end):
+    path = data / "instrument-files/datacolor_sample.QTX"
+    changed = table_of(path.read_text().replace("\n", line_end))
+    np.testing.assert_equal(changed.spectra(), read_table(path).spectra())
+
+
+def test_text_that_looks_alike_is_alike(table_of):
+    assert table_of("lot,grade\nRe\u0301d\xa01,2\n").text("lot") == ["R\xe9d 1"]
