@@ -38,7 +38,7 @@ def make_bundle(folder, name, rgb=BLUE, product="shirting"):
 def make_station(root):
     station = StationFolder(root)
     trust(station, signing_key().public_key())
-    station.config.write_text("[models]\nsticks = []\n")
+    station.config.write_text('devices = "simulator"\n[models]\nsticks = []\n')
     return station
 
 
