@@ -123,9 +123,8 @@ def main():
                 np.hstack(runs),
                 np.tile(dark, len(runs)),
             )
-            print(
-                f"{'':34} worst run against its 3x3: x{max(r[0].mean() / r[1].mean() for r in runs):.2f}"
-            )
+            worst = max(ours.mean() / plain.mean() for ours, plain in runs)
+            print(f"{'':34} worst run against its 3x3: x{worst:.2f}")
     rendered = np.hstack([frame_errors(c, cotton[i::6], rng) for i, c in enumerate(cameras())])
     show(f"{rendered.shape[1]} rendered 1224x1024 pairs", rendered[:2], rendered[2] < DARK_L)
 

@@ -18,6 +18,7 @@ from edge.settings import Settings, describe
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
+WRITTEN = ".written"  # The names that `save` wrote; any other file in the folder is the user's.
 
 
 class Manifest(Settings):
@@ -64,8 +65,9 @@ def save(
     check_replaceable(folder, manifest.kind)
     folder = folder.resolve()
     fresh, old = scratch_beside(folder), scratch_beside(folder)
+    own = {**contents(manifest, arrays), **(files or {})}
     try:
-        for name, data in {**contents(manifest, arrays), **(files or {})}.items():
+        for name, data in {**_users_files(folder), **own, WRITTEN: "\n".join(own).encode()}.items():
             (fresh / name).parent.mkdir(parents=True, exist_ok=True)
             write_synced(fresh / name, data)
         for written in {path.parent for path in fresh.rglob("*")}:
@@ -77,6 +79,15 @@ def save(
         shutil.rmtree(fresh, ignore_errors=True)
     sync_folder(folder.parent)
     shutil.rmtree(old, ignore_errors=True)
+
+
+def _users_files(folder: Path) -> dict[str, bytes]:
+    listing = folder / WRITTEN
+    written = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
+    found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
+    return {
+        n: path.read_bytes() for n, path in found.items() if n not in written and path.is_file()
+    }
 
 
 def read_kind(folder: Path) -> str:

@@ -39,7 +39,7 @@ def read_graded(path: Path, viewing: Viewing) -> list[GradedRow]:
         sample = next((each for each in (path.parent / written, written) if each.exists()), None)
         if sample is None:
             raise InputError(
-                f"{table.where(index)}: sample {name} is not there; give its path from {path.parent}"
+                f"{table.where(index)}: sample {name} is not there; write its path from the table"
             )
         group = lots[index] if lots else None
         rows.append(GradedRow(sample, lab if read else None, int(grade) if graded else None, group))

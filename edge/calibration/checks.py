@@ -20,7 +20,7 @@ def check_exposure(patches: Patches, lamp: str) -> None:
     worst = int(patches.clipped.argmax())
     if patches.clipped[worst] > MAX_CLIPPED:
         raise InputError(
-            f"{patch_name(worst)} is clipped under lamp {lamp}; shorten the exposure or remove glare"
+            f"{patch_name(worst)} is clipped under lamp {lamp}; lower the exposure or any glare"
         )
     level = patches.mean.mean(axis=1)
     uneven = patches.spread > 0.2 * level + 0.01 * level.max()
@@ -69,8 +69,8 @@ def check_fit(errors: Array, form: PixelFormat, lamp: str) -> None:
         )
     if not errors.mean() < MAX_MEAN_DE00:
         raise InputError(
-            f"the fit is bad under lamp {lamp} ({errors.mean():.1f} dE00, worst {patch_name(worst)}); "
-            f"check the encoding and that the light is even, and {_order(form)}"
+            f"the fit is bad under lamp {lamp} ({errors.mean():.1f} dE00, worst "
+            f"{patch_name(worst)}); check the encoding and the light, and {_order(form)}"
         )
 
 

@@ -68,7 +68,7 @@ def calibrate(
         # Found under each lamp, since a chart on a belt may have moved between them.
         boxes = patch_boxes(find_chart(picture) if corners is None else corners, shape)
         pictures.append(draw_boxes(picture, boxes))
-        taken = (kind.get(lamp, ()) for kind in (shots.chart, shots.white, shots.dark))
+        taken = shots.chart[lamp], shots.white.get(lamp, ()), shots.dark.get(lamp, ())
         readings[lamp] = read_lamp(lamp, *taken, form, scene, boxes, reflectances, reducer)
         checks.check_fit(readings[lamp].errors, form, lamp)
 

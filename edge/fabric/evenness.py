@@ -92,6 +92,7 @@ class EvennessGauge:
 def _patches(
     off: Array, distance: Array, lighter: Array, cloth: Cloth
 ) -> tuple[Patch | None, Array | None]:
+    labels: Array
     count, labels = cv2.connectedComponents(off.view(np.uint8))
     sizes = np.bincount(labels[off], minlength=count)
     beside_glare = cv2.dilate(cloth.glare.view(np.uint8), np.ones(_BLOCK, np.uint8)).view(bool)

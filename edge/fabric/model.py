@@ -1,5 +1,6 @@
 """A fabric model, its folder, and whether it fits a station."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -62,10 +63,11 @@ class FabricModel:
         change = ciede2000(meter.labs(taught.chart), meter.labs(station.chart))
         return bool(np.quantile(change, 0.75, axis=1).max() < _SAME_OPTICS_DE00)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, extra: Mapping[str, bytes] | None = None) -> None:
         arrays = {"tables": self.tables, **(self.grader.to_arrays() if self.grader else {})}
         files = {f"{CALIBRATION}/{name}": data for name, data in self.calibration.files().items()}
-        store.save(folder, self.manifest, arrays, {**files, SAMPLE: store.pack_arrays(self.sample)})
+        files[SAMPLE] = store.pack_arrays(self.sample)
+        store.save(folder, self.manifest, arrays, {**files, **(extra or {})})
 
     @classmethod
     def open(cls, folder: Path) -> "FabricModel":

@@ -7,8 +7,8 @@ __device__ __forceinline__ float decode_srgb(float value) {
 // A thread per value of a line and row of cells, so that neighbours read neighbouring bytes.
 // `strips` holds, per row of cells: even lines' light, odd lines' light, clipped counts.
 extern "C" __global__ void sum_down(
-    const void* frame, float* strips, int wide, int pitch, int length, int height,
-    int cell_px, int rows, float scale, int clip_level, int srgb) {
+    const void* frame, float* strips, float scale, int wide, int pitch, int length, int height,
+    int cell_px, int rows, int clip_level, int srgb) {
   const int x = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y;
   if (x >= length) return;
   const int end = row == rows - 1 ? height : (row + 1) * cell_px;

@@ -9,7 +9,7 @@ from edge.arrays import Array
 from edge.imaging.grid import Cells
 
 SLOTS = 5
-"""Per cell: four sums of linear light (Bayer sites, or R, G, B and unused), then a clipped count."""
+"""Per cell: four sums of light (Bayer sites, or R, G, B and unused), then a clipped count."""
 
 
 @dataclass(frozen=True)

@@ -24,18 +24,22 @@ class CudaSummer:
         height, width = layout.used_px
         length, count = width * layout.channels, rows * columns * SLOTS
         cell_px = layout.cells.size_px
+        down = (
+            values.itemsize == 2, values[0].size, length, height, cell_px, rows,
+            layout.clip_level, layout.srgb,
+        )  # fmt: skip
+        across = (length, cell_px, columns, layout.channels)
         with self._gpu.current():
             self._reserve((values.nbytes, 4 * 3 * rows * length, 4 * count))
-            strips = np.uintp(int(self._strips))
+            frame, strips = np.uintp(self._frame.address), np.uintp(int(self._strips))
             self._frame.write(values)
             self._gpu.launch(
-                self._module, "sum_down", (length, rows), np.uintp(self._frame.address), strips,
-                *np.array([values.itemsize == 2, values[0].size, length, height, cell_px, rows], "i4"),
-                np.float32(1 / layout.full_scale), np.int32(layout.clip_level), np.int32(layout.srgb),
+                self._module, "sum_down", (length, rows), frame, strips,
+                np.float32(1 / layout.full_scale), *map(np.int32, down),
             )  # fmt: skip
             self._gpu.launch(
                 self._module, "sum_across", (columns, rows), strips, np.uintp(self._sums.address),
-                *np.array([length, cell_px, columns, layout.channels], "i4"),
+                *map(np.int32, across),
             )  # fmt: skip
             return self._sums.read(np.float32, count).reshape(rows, columns, SLOTS)
 

@@ -42,6 +42,7 @@ def train_fabric(
     from edge.settings import checked
     from training import fabric
     from training.graded_table import read_graded
+    from training.seen import seen_file
 
     viewing = {"illuminant": illuminant.upper(), "observer": observer}
     job = checked(FabricJob, formula=formula, tolerance=tolerance, viewing=viewing)
@@ -62,7 +63,7 @@ def train_fabric(
         seed=seed,
         name=str(standard),
     )
-    fit.model.save(output)
+    fit.model.save(output, seen_file([standard, *(row.path for row in rows)]))
     _report(fit, output, as_json)
 
 

@@ -119,3 +119,29 @@ def test_a_lab_reference_is_honoured_under_its_own_illuminant(tmp_path):
     (tmp_path / "chart.csv").write_text("\n".join(rows))
     found = reflectance_to_lab(read_reference(tmp_path / "chart.csv"), viewing)
     np.testing.assert_allclose(found, labs, atol=1e-6)
+
+
+def test_evaluate_compares_two_models_on_what_neither_saw(cli, photos):
+    rng = np.random.default_rng(1)
+    for label, red in {"pass": 60, "reject": 68}.items():
+        for index in range(7):
+            picture = rng.normal((red, 90, 140), 2, (120, 160, 3)).astype(np.uint8)
+            write_image(photos / "held" / label / f"{index}.png", picture)
+    (photos / "held/pass/taught.png").write_bytes((photos / "standard.png").read_bytes())
+    for name, tolerance in {"new": 1, "old": 5}.items():
+        cli(
+            "train",
+            "fabric",
+            photos / "standard.png",
+            "-o",
+            photos / name,
+            "--tolerance",
+            tolerance,
+        )
+    result = cli("evaluate", photos / "new", photos / "held", "--against", photos / "old", "--json")
+    *classes, total = result.lines
+    assert [(each["class"], each["right"]) for each in classes] == [
+        ("pass", 7), ("pass", 7), ("reject", 7), ("reject", 0),
+    ]  # fmt: skip
+    assert total == {"samples": 14, "accuracy": 1, "accuracy_against": 0.5, "p_value": 2 / 2**7}
+    assert "Left out 1" in result.err
