@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from itertools import cycle
 
 import numpy as np
 
@@ -36,12 +37,16 @@ FORMATS = {
 LAMP = "D65"
 LIGHT_SKIN = 1  # Pale enough to be graded in 8 bits
 SHADE_ERROR_DE00 = 0.4
+RING_BYTES = 96 << 20  # More than a processor's last cache
+BLOCK = 8
 TABLE_HEAD = """\
-Median ms for one simulated frame. grid: the per-pixel part of the verdict. floor: one read of the
-frame (CPU) or a bare upload (GPU). paper: its recipe in OpenCV (CPU) or torch (GPU).
-frame              on  verdict    grid   floor   paper  faster"""
+Median ms from one simulated frame to its verdict. cold: when other work runs between frames.
+grid: the per-pixel part alone. floor: one read of the frame (CPU) or a bare upload (GPU).
+paper: the fabric paper's recipe in OpenCV (CPU) or torch (GPU).
+frame              on  verdict    cold    grid   floor   paper  faster"""
 
 Calls = Mapping[str, Callable[[], object]]
+Steps = dict[str, Callable[[Array], object]]
 
 
 @dataclass(frozen=True)
@@ -51,16 +56,17 @@ class Case:
     pixel_format: PixelFormat
 
 
-def side_by_side(calls: Calls, repeats: int = 15) -> dict[str, float]:
-    """Median milliseconds of each call, taking turns so that all share the machine's mood."""
+def side_by_side(calls: Calls, repeats: int = 15, block: int = 1) -> dict[str, float]:
+    """Median milliseconds of each call. They take turns, to share the machine's mood."""
     times: dict[str, list[float]] = {name: [] for name in calls}
     for call in calls.values():
         call()
     for _ in range(repeats):
         for name, call in calls.items():
-            start = time.perf_counter()
-            call()
-            times[name].append(1e3 * (time.perf_counter() - start))
+            for _ in range(block):
+                start = time.perf_counter()
+                call()
+                times[name].append(1e3 * (time.perf_counter() - start))
     return {name: statistics.median(values) for name, values in times.items()}
 
 
@@ -92,46 +98,55 @@ def make_case(width_px: int, height_px: int, pixel_format: PixelFormat) -> Case:
     return Case(train_fabric(standard, calibration).model, part, pixel_format)
 
 
-def time_on_cpu(case: Case, repeats: int) -> dict[str, float]:
+def time_on_cpu(case: Case, rounds: int) -> dict[str, float]:
     inspector, reducer = _passing_inspector(case, Placement(runner="cpu")), open_reducer("cpu")
-    recipe = paper_recipe.in_opencv(case.pixel_format)
-    words = case.pixels.reshape(-1).view(np.uint64)
-    calls = {
-        "paper_ms": lambda: recipe(case.pixels),
-        "verdict_ms": lambda: inspector.inspect(case.pixels),
-        "grid_ms": lambda: reducer.reduce(case.pixels, case.pixel_format),
-        "floor_ms": words.max,
+    steps: Steps = {
+        "paper_ms": paper_recipe.in_opencv(case.pixel_format),
+        "verdict_ms": inspector.inspect,
+        "grid_ms": lambda pixels: reducer.reduce(pixels, case.pixel_format),
+        "floor_ms": lambda pixels: pixels.reshape(-1).view(np.uint64).max(),
     }
-    return side_by_side(calls, repeats)
+    return _time(steps, case.pixels, rounds)
 
 
-def time_on_gpu(case: Case, gpu: Gpu, repeats: int) -> dict[str, float]:
+def time_on_gpu(case: Case, gpu: Gpu, rounds: int) -> dict[str, float]:
     """The paper's recipe is left out where torch has no CUDA."""
     inspector, reducer = _passing_inspector(case, Placement(runner="cuda")), open_reducer("cuda")
     with gpu.current():
         buffer = gpu.shared_buffer(case.pixels.nbytes)
 
-    def upload() -> None:
+    def upload(pixels: Array) -> None:
         with gpu.current():
-            buffer.write(case.pixels)
+            buffer.write(pixels)
             buffer.read(np.uint8, 1)  # Waits for the copy.
 
-    calls: dict[str, Callable[[], object]] = {
-        "verdict_ms": lambda: inspector.inspect(case.pixels),
-        "grid_ms": lambda: reducer.reduce(case.pixels, case.pixel_format),
+    steps: Steps = {
+        "verdict_ms": inspector.inspect,
+        "grid_ms": lambda pixels: reducer.reduce(pixels, case.pixel_format),
         "floor_ms": upload,
     }
     if _torch_has_cuda():
-        recipe = paper_recipe.in_torch(case.pixel_format)
-        calls["paper_ms"] = lambda: recipe(case.pixels)
-    return side_by_side(calls, repeats)
+        steps["paper_ms"] = paper_recipe.in_torch(case.pixel_format)
+    return _time(steps, case.pixels, rounds)
 
 
 def table_line(name: str, device: str, ms: Mapping[str, float]) -> str:
-    cells = [f"{ms[key]:8.2f}" for key in ("verdict_ms", "grid_ms", "floor_ms")]
+    cells = [f"{ms[key]:8.2f}" for key in ("verdict_ms", "cold_ms", "grid_ms", "floor_ms")]
     if "paper_ms" in ms:
         cells.append(f"{ms['paper_ms']:8.1f}{ms['paper_ms'] / ms['verdict_ms']:7.1f}x")
     return f"{name:<19}{device}{''.join(cells)}"
+
+
+def _time(steps: Steps, pixels: Array, rounds: int) -> dict[str, float]:
+    """As on a line: each step runs again and again, on frames that no cache holds."""
+    ring = cycle([pixels.copy() for _ in range(max(2, -(-RING_BYTES // pixels.nbytes)))])
+
+    def on_next_frame(step: Callable[[Array], object]) -> Callable[[], object]:
+        return lambda: step(next(ring))
+
+    calls = {name: on_next_frame(step) for name, step in steps.items()}
+    cold_ms = side_by_side(calls, 2 * rounds)["verdict_ms"]
+    return {**side_by_side(calls, rounds, BLOCK), "cold_ms": cold_ms}
 
 
 def _passing_inspector(case: Case, placement: Placement) -> FabricInspector:

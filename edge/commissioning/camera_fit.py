@@ -3,9 +3,10 @@
 from edge.calibration.model import Calibration
 from edge.cameras.camera import Camera, CameraRefused
 from edge.cameras.locking import difference
+from edge.station.capture import CameraFacts
 
 
-def check_camera(calibration: Calibration | None, camera: Camera) -> None:
+def check_camera(calibration: Calibration | None, camera: Camera | CameraFacts) -> None:
     """Raise CameraRefused if the calibration was made with other settings.
 
     One made from image files knows no settings: then only the pixel format can be compared.

@@ -6,7 +6,7 @@ from tests.edge.emulated_gpu import EmulatedGpu
 
 
 def test_benchmark_reports_each_format_beside_its_baseline(cli):
-    rows = cli("benchmark", "--size", "vga", "--repeats", 1, "--json").lines
+    rows = cli("benchmark", "--size", "vga", "--rounds", 1, "--json").lines
     on_cpu = [row for row in rows if row["device"] == "cpu"]
     assert [row["format"] for row in on_cpu] == list(speed.FORMATS)
     for row in on_cpu:
@@ -19,7 +19,7 @@ def test_the_gpu_rows_run_on_the_emulated_gpu(monkeypatch):
     monkeypatch.setattr("edge.imaging.reduce.find_gpu", lambda: gpu)
     monkeypatch.setattr(speed, "_torch_has_cuda", lambda: False)
     ms = speed.time_on_gpu(speed.make_case(320, 240, speed.FORMATS["bayer16"]), gpu, 1)
-    assert set(ms) == {"verdict_ms", "grid_ms", "floor_ms"}
+    assert set(ms) == {"verdict_ms", "cold_ms", "grid_ms", "floor_ms"}
 
 
 def test_the_baseline_computes_the_papers_features():

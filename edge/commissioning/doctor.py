@@ -1,0 +1,237 @@
+"""Try each part of a station, and go on after a failure, so that one run names them all."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from edge.bundle.loading import load_for_station
+from edge.bundle.state import read_state
+from edge.bundle.trust import trusted_keys
+from edge.calibration.model import Calibration
+from edge.calibration.patches import linear_picture
+from edge.commissioning.belt_speed import speed_limits, view_length_mm
+from edge.commissioning.camera_fit import check_camera
+from edge.commissioning.findings import Finding
+from edge.commissioning.lamp_check import check_lamps
+from edge.commissioning.looks import VIEW, picture_of
+from edge.commissioning.staging import scene_of
+from edge.devices import Bench, open_devices
+from edge.durable import scratch_beside, write_synced
+from edge.errors import InputError
+from edge.files.images import write_image
+from edge.imaging.frames import Exposure, PixelFormat
+from edge.imaging.reduce import open_reducer
+from edge.inspection import Inspector
+from edge.station.config import StationConfig
+from edge.station.folder import StationFolder
+from edge.station.status import read_status
+
+LEAST_FREE_MB = 500
+SLOW_LINK_MS = 10.0
+TIMINGS = 5
+JETSON_RELEASE = Path("/etc/nv_tegra_release")
+
+Findings = Iterator[Finding]
+
+
+class Doctor:
+    def __init__(self, folder: StationFolder, config: StationConfig) -> None:
+        self._folder, self._config = folder, config
+        # What earlier checks found, for later ones; None where they failed.
+        self._calibration: Calibration | None = None
+        self._inspector: Inspector | None = None
+        self._round_trip_s: float | None = None
+        self._frames: dict[str, Exposure] | None = None
+
+    def examine(self) -> Findings:
+        yield from _tried("disk", self._disk, "give this user the folder, on a writable disk")
+        yield from _tried("keys", self._keys, "copy the .pub file into the trusted folder again")
+        yield from _tried("calibration", self._calibrated, "calibrate again")
+        status = read_status(self._folder)
+        if status.state != "stopped":
+            if status.state == "fault":
+                yield Finding.failure("line", status.reason, "stop the station and run doctor")
+            yield Finding("devices", "skipped", "the station is using them", "stop it first")
+            return
+        yield from _tried("runner", self._runner, 'set models.runner = "cpu", or mend CUDA')
+        yield from _tried("model", self._model, "flash the bundle again")
+        try:
+            yield from _tried("devices", self._devices, "check the cables")
+        finally:
+            if self._inspector:
+                self._inspector.close()
+
+    def _disk(self) -> Findings:
+        probe = scratch_beside(self._folder.config)
+        try:
+            write_synced(probe, bytes(4096))
+        finally:
+            probe.unlink(missing_ok=True)
+        records = self._folder.records
+        free_mb = shutil.disk_usage(records if records.exists() else self._folder.root).free / 1e6
+        used_mb = sum(path.stat().st_size for path in records.rglob("*") if path.is_file()) / 1e6
+        cap_mb = self._config.records.size_cap_mb
+        detail = f"{free_mb / 1e3:.1f} GB free; records hold {used_mb:.0f} of {cap_mb:.0f} MB"
+        if free_mb < LEAST_FREE_MB:
+            yield Finding("disk", "failed", detail, "free some space, or fit a larger disk")
+        elif free_mb - LEAST_FREE_MB < cap_mb - used_mb:
+            remedy = f"set records.size_cap_mb under {free_mb + used_mb - LEAST_FREE_MB:.0f}"
+            yield Finding("disk", "warning", f"{detail}, which would overfill it", remedy)
+        else:
+            yield Finding("disk", "ok", detail)
+
+    def _keys(self) -> Findings:
+        yield Finding("keys", "ok", f"{len(trusted_keys(self._folder))} trusted")
+
+    def _calibrated(self) -> Findings:
+        remedy = f"run shadeline calibrate --station {self._folder.root}"
+        if not any(self._folder.calibration.glob("*")):
+            yield Finding("calibration", "warning", "there is none yet", remedy)
+            return
+        calibration = self._calibration = Calibration.open(self._folder.calibration)
+        detail = (
+            f"{calibration.id}, lamps {', '.join(calibration.lamps)}, "
+            f"held-out error {calibration.manifest.held_out_de00 or 0:.2f} dE00"
+        )
+        if calibration.scene.white is None or calibration.scene.mm_per_px is None:
+            detail += "; without a white reference and a scale, flicker and motion go uncorrected"
+            remedy = f"set scene.white and scene.mm_per_px, and {remedy}"
+            yield Finding("calibration", "warning", detail, remedy)
+        elif self._config.devices == "real" and calibration.scene != self._config.scene:
+            yield Finding("calibration", "warning", "[scene] has changed since it was made", remedy)
+        else:
+            yield Finding("calibration", "ok", detail)
+
+    def _runner(self) -> Findings:
+        runner = self._config.models.runner
+        reducer, cpu = open_reducer(runner), open_reducer("cpu")
+        pixels = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
+        found, right = (each.reduce(pixels, PixelFormat()) for each in (reducer, cpu))
+        if not np.allclose(found.mean, right.mean, atol=1e-4):
+            raise InputError(f"{reducer.name} reduces a test frame wrongly")
+        if runner == "auto" and reducer.name == cpu.name and JETSON_RELEASE.exists():
+            remedy = "install the gpu extra, and put this user in the video and render groups"
+            yield Finding("runner", "warning", "this Jetson's GPU is not in use", remedy)
+        else:
+            yield Finding("runner", "ok", reducer.name)
+
+    def _model(self) -> Findings:
+        state = read_state(self._folder)
+        if state.active is None:
+            yield Finding("model", "warning", "none is flashed", "train, export and flash one")
+            return
+        loaded = load_for_station(self._folder, state.active, self._config.models.runner)
+        self._inspector = loaded.inspector
+        detail = (
+            f"{state.product} ({state.active}) passes its self-test on {self._inspector.runner}"
+        )
+        yield Finding("model", "ok", detail)
+
+    def _devices(self) -> Findings:
+        if self._config.devices == "simulator" and self._config.simulator.replay:
+            yield Finding("devices", "skipped", "the simulator replays images in their place")
+            return
+        with open_devices(self._config, self._folder.root) as devices:
+            bench = Bench(devices, self._config)
+            [camera] = _tried("camera", lambda: self._camera(bench), "check [camera]")
+            yield camera
+            if camera.result == "ok":
+                yield from _tried("settings", lambda: self._settings(bench), "calibrate again")
+            yield from _tried("link", lambda: self._link(bench), "check controller.port")
+            if camera.result != "ok" or self._round_trip_s is None:
+                yield Finding("lamps", "skipped", "they need the camera and the link")
+            else:
+                yield from _tried("lamps", lambda: self._lamps(bench), "check the trigger wire")
+            yield from _tried("model", lambda: self._model_fits(bench), "calibrate the station")
+            yield from _tried("belt speed", lambda: self._belt_speed(bench), "flash another model")
+
+    def _camera(self, bench: Bench) -> Findings:
+        form = bench.camera.pixel_format
+        simulated = "simulated, " if bench.rig else ""
+        detail = f"{simulated}{form.bayer or 'RGB'}, {form.bits or 8} bits, {form.encoding}"
+        yield Finding("camera", "ok", detail)
+
+    def _settings(self, bench: Bench) -> Findings:
+        # A calibration that is refused must not judge the lamps.
+        calibration, self._calibration = self._calibration, None
+        check_camera(calibration, bench.camera)
+        self._calibration = calibration
+        if calibration and calibration.camera_settings:
+            yield Finding("settings", "ok", "the camera's are those of the calibration")
+        elif calibration:
+            detail = "the calibration came from files, so a change of exposure would go unnoticed"
+            yield Finding("settings", "warning", detail, "calibrate from the station's camera")
+
+    def _model_fits(self, bench: Bench) -> Findings:
+        """An uncalibrated simulator runs with the model's own pictures, so any model fits it."""
+        if self._inspector and self._frames and (self._calibration or not bench.rig):
+            if missing := set(self._inspector.lamps) - set(self._frames):
+                raise InputError(f"it needs lamp {min(missing)}; add that to lamps.fitted")
+            self._inspector.measure({lamp: self._frames[lamp] for lamp in self._inspector.lamps})
+        yield from ()
+
+    def _link(self, bench: Bench) -> Findings:
+        bench.connect()
+        slowest_ms = max(bench.round_trip_ms() for _ in range(TIMINGS))
+        self._round_trip_s = slowest_ms / 1e3
+        state, detail = bench.link.state, f"the controller answers within {slowest_ms:.1f} ms"
+        if state and (state.encoder_silent or state.sensor_silent):
+            silent = "encoder" if state.encoder_silent else "part sensor"
+            yield Finding("link", "failed", f"the {silent} is silent", "check its wiring")
+        elif slowest_ms > SLOW_LINK_MS:
+            yield Finding("link", "warning", detail, "plug it in directly, not through a hub")
+        else:
+            yield Finding("link", "ok", detail)
+
+    def _lamps(self, bench: Bench) -> Findings:
+        form, scene = bench.camera.pixel_format, scene_of(bench, self._config)
+        if bench.rig:
+            bench.rig.stage([])
+        frames = bench.sample(self._config.lamps.fitted)
+        first, view = next(iter(frames.values())).pixels, self._folder.live / VIEW
+        write_image(view, picture_of(linear_picture(first, form), scene))
+        yield Finding("picture", "ok", f"{first.shape[1]}x{first.shape[0]}; see {view}")
+        if self._calibration:
+            self._calibration.check_shape(first.shape)
+        self._frames, drift_warning = frames, self._config.lamps.drift_warning
+        dark = bench.expose(None)
+        yield from check_lamps(frames, dark, form, scene, self._calibration, drift_warning)
+
+    def _belt_speed(self, bench: Bench) -> Findings:
+        if self._frames is None or self._round_trip_s is None:
+            yield Finding("belt speed", "skipped", "it needs frames from the camera")
+            return
+        scene, shape = scene_of(bench, self._config), next(iter(self._frames.values())).pixels.shape
+        lamps = len(self._inspector.lamps if self._inspector else self._frames)
+        inspect_s = self._time_inspection(self._frames, bench.camera.pixel_format)
+        length_mm = view_length_mm(scene, shape)
+        limit = speed_limits(self._config, lamps, inspect_s, self._round_trip_s, length_mm)[0]
+        detail = f"at most {limit.mm_s:.0f} mm/s ({0.06 * limit.mm_s:.1f} m/min): {limit.cause}"
+        if self._inspector is None or length_mm is None:
+            missing = "a model" if self._inspector is None else "scene.mm_per_px"
+            detail += f"; it may be lower once there is {missing}"
+            yield Finding("belt speed", "warning", detail, "run doctor again then", limit.mm_s)
+        else:
+            yield Finding("belt speed", "ok", detail, f"to go faster, {limit.remedy}", limit.mm_s)
+
+    def _time_inspection(self, frames: dict[str, Exposure], form: PixelFormat) -> float:
+        """An empty belt spares a model most of its work, so its self-test is counted as well."""
+        reducer, seconds = open_reducer("cpu"), []
+        for _ in range(TIMINGS):
+            start = time.perf_counter()
+            for frame in frames.values():
+                reducer.reduce(frame.pixels, form)
+            if self._inspector:
+                self._inspector.self_test()
+            seconds.append(time.perf_counter() - start)
+        return float(np.median(seconds))
+
+
+def _tried(check: str, findings: Callable[[], Findings], remedy: str) -> Findings:
+    try:
+        yield from findings()
+    except Exception as fault:  # A driver's own errors too: the other checks must still run.
+        yield Finding.failure(check, fault, remedy)

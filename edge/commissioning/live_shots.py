@@ -1,0 +1,133 @@
+"""Calibration shots from the station's own camera, a step at a time."""
+
+from pathlib import Path
+
+from edge.arrays import Array
+from edge.calibration.chart import find_chart
+from edge.calibration.patches import linear_picture
+from edge.commissioning.looks import Look, edge_width_px, look_at, picture_of
+from edge.commissioning.shot_folder import ShotNotes, write_shots
+from edge.commissioning.staging import Stage
+from edge.errors import InputError
+from edge.files.images import write_image
+from edge.imaging.frames import Exposure
+from edge.imaging.grid import Cells
+from edge.imaging.reduce import open_reducer
+from edge.simulator.shots import SWATCH_PASSES
+
+REPEATS = 4
+MAX_CLIPPED = 0.002
+LEAST_PEAK = 0.2  # Of full scale, on white: any dimmer wastes the sensor's range
+BEST_PEAK = 0.8
+SHARP_ENOUGH_PX = 5.0  # A Bayer frame shows no sharper edge than about three
+
+STILL_STEPS = {
+    "chart": "Stop the belt. Lay the colour chart flat in the middle of the view.",
+    "white": "Cover all of the belt in view with the white sheet. Leave the references bare.",
+    "belt": "Take everything off the belt.",
+}
+
+ByLamp = dict[str, list[Exposure]]
+
+
+class ShotTaker:
+    """`view` is a picture file that is written again at each try, for the technician to watch."""
+
+    def __init__(self, stage: Stage, view: Path) -> None:
+        self._stage, self._view = stage, view
+        self._bench, self._technician = stage.bench, stage.technician
+        self._scene, self._lamps = stage.scene, tuple(stage.config.lamps.fitted)
+        self._format = stage.bench.camera.pixel_format
+        self._reducer = open_reducer("cpu")
+        self._white_sum = 0.0
+
+    def take(self, folder: Path) -> None:
+        bench, shots = self._bench, {}
+        for number, (kind, instruction) in enumerate(STILL_STEPS.items(), 1):
+            self._set_up(kind, f"Step {number}. {instruction}")
+            shots[kind] = self._by_lamp([bench.sample(self._lamps) for _ in range(REPEATS)])
+        dark = [bench.expose(None) for _ in range(REPEATS)]
+        shots["dark"] = dict.fromkeys(self._lamps, dark)
+        # How much the lamps disagree over moving goods decides how far they can be fused.
+        question = f"Step 4. Measure a plain, moving swatch {SWATCH_PASSES} times?"
+        if len(self._lamps) > 1 and self._stage.confirms(question):
+            shots["swatch"] = self._by_lamp(
+                self._stage.passes("swatch", SWATCH_PASSES, self._lamps)
+            )
+        settings = dict(bench.camera.locked)
+        notes = ShotNotes(pixel_format=self._format, scene=self._scene, camera_settings=settings)
+        write_shots(folder, shots, notes)
+
+    def _set_up(self, kind: str, instruction: str) -> None:
+        """Show each try's level, clipping and focus, until there is one to keep."""
+        while True:
+            self._stage.lay(kind, instruction)
+            try:
+                self._review(kind, self._bench.sample(self._lamps))
+            except InputError as fault:
+                question = f"  Not usable: {fault}.\n  Try again?"
+                if not self._stage.confirms(question, on_simulator=False):
+                    raise
+            else:
+                if self._stage.confirms("  Keep it?"):
+                    return
+
+    def _review(self, kind: str, frames: dict[str, Exposure]) -> None:
+        linear = linear_picture(frames[self._lamps[0]].pixels, self._format)
+        write_image(self._view, picture_of(linear, self._scene))
+        looks = {
+            lamp: look_at(frame.pixels, self._format, self._scene, self._reducer)
+            for lamp, frame in frames.items()
+        }
+        for lamp, look in looks.items():
+            bar = "#" * round(20 * look.peak)
+            self._technician.tell(
+                f"  {lamp:<4}[{bar:<20}] peak {look.peak:4.0%}, clipped {look.clipped:.1%}"
+            )
+        if kind == "chart":
+            self._check_focus(linear)
+        self._check_levels(kind, looks)
+        if kind == "chart":
+            try:
+                find_chart(linear)
+            except InputError:
+                raise InputError("no whole chart is in view; lay it flat, free of glare") from None
+
+    def _check_focus(self, linear: Array) -> None:
+        width_px = edge_width_px(linear, self._scene.view)
+        limit_px = max(SHARP_ENOUGH_PX, Cells(*linear.shape[:2]).size_px / 2)
+        self._technician.tell(f"  focus: edges {width_px:.1f} px wide, at most {limit_px:.0f}")
+        if width_px > limit_px:
+            raise InputError(
+                "the chart is out of focus or absent; turn the lens for narrower edges"
+            )
+
+    def _check_levels(self, kind: str, looks: dict[str, Look]) -> None:
+        exposure_us = self._stage.config.camera.exposure_us
+        for lamp, look in looks.items():
+            if look.clipped > MAX_CLIPPED:
+                raise InputError(
+                    f"the picture clips under lamp {lamp}; remove the glare, or try "
+                    f"camera.exposure_us = {0.7 * exposure_us:.0f} and calibrate again"
+                )
+        first = looks[self._lamps[0]]
+        if kind == "belt" and first.mean.sum() > 0.95 * self._white_sum:
+            raise InputError("the white sheet is still in view; take it off")
+        if kind != "white":
+            return
+        self._white_sum = first.mean.sum()
+        if first.mean.max() < 0.5 * first.peak:
+            raise InputError("the white sheet does not cover the view; use a larger one")
+        brightest = max(look.peak for look in looks.values())
+        if brightest < 2 * LEAST_PEAK:
+            better_us = exposure_us * BEST_PEAK / max(brightest, 0.05)
+            raise InputError(
+                f"white is only {brightest:.0%} of full scale; open the lens, or try "
+                f"camera.exposure_us = {better_us:.0f} and calibrate again"
+            )
+        for lamp, look in looks.items():
+            if look.peak < LEAST_PEAK:
+                raise InputError(f"lamp {lamp} is dim or dead; turn it up, or check its wiring")
+
+    def _by_lamp(self, bursts: list[dict[str, Exposure]]) -> ByLamp:
+        return {lamp: [burst[lamp] for burst in bursts] for lamp in self._lamps}

@@ -1,0 +1,35 @@
+"""How well the station agrees with itself on one swatch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.colour.difference import FORMULAS, Formula
+from edge.errors import InputError
+from edge.verdict import Verdict
+
+# The gauge rule: six deviations may take up 30% of the band, which is twice the tolerance.
+DEVIATIONS_IN_TOLERANCE = 10
+
+
+@dataclass(frozen=True)
+class Repeatability:
+    passes: int
+    spread: float  # Root mean square difference from the mean, in the zone where it is largest
+    worst: float  # Of any one zone on any one pass
+
+    @property
+    def tightest_tolerance(self) -> float:
+        return DEVIATIONS_IN_TOLERANCE * self.spread
+
+
+def repeatability_of(verdicts: Sequence[Verdict], formula: Formula) -> Repeatability:
+    """By zone, since the worst zone is what a tolerance is held against."""
+    for number, verdict in enumerate(verdicts, 1):
+        if not verdict.zones:
+            raise InputError(f"pass {number} was not measured: {verdict.reason}")
+    labs = np.array([[zone.lab for zone in verdict.zones] for verdict in verdicts])
+    differences = FORMULAS[formula](labs.mean(axis=0), labs)
+    spread = np.sqrt((differences**2).sum(axis=0) / (len(labs) - 1)).max()
+    return Repeatability(len(labs), float(spread), float(differences.max()))
