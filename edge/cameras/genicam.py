@@ -23,7 +23,7 @@ CLOSE_S = 1.0
 
 
 class GenicamCamera:
-    """A silent camera is asked whether it is there; if it is not, that read takes about 3 s."""
+    """A silent camera is asked whether it is there; if it is not, that read takes some 5 s."""
 
     def __init__(self, settings: CameraSettings) -> None:
         self.triggered = settings.triggered

@@ -42,3 +42,9 @@ def test_v4l2_and_gstreamer(needs, tmp_path):
     device = tmp_path / "uvc.so"
     subprocess.run(["gcc", "-shared", "-fPIC", "-o", device, ISOLATED / "uvc.c"], check=True)
     run_isolated("contract.py", "v4l2.py", "-k", "not genicam", LD_PRELOAD=str(device))
+
+
+@pytest.mark.realtime
+def test_a_whole_station_on_the_fake_gige_camera(needs):
+    needs(importlib.util.find_spec("gi"), "the genicam extra and Aravis")
+    run_isolated("station.py")

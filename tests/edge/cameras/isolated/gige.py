@@ -100,11 +100,13 @@ class GigeRig:
     def picture(self, seed):
         return np.random.default_rng(seed).integers(0, 4096, (64, 320), dtype=np.uint16)
 
-    def show(self, pixels):
-        """One trigger pulse."""
+    def pulse(self, pixels):
         self._picture = pixels.tobytes()
         self._filled.clear()
         self.fake.write_register(Aravis.FAKE_CAMERA_REGISTER_TRIGGER_SOFTWARE, 1)
+
+    def show(self, pixels):
+        self.pulse(pixels)
         assert self._filled.wait(10)
 
     def freeze(self):
