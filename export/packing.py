@@ -82,11 +82,16 @@ def _is_bundle(path: Path) -> bool:
 
 
 def _model_files(model: Path) -> dict[str, Path]:
+    """What training wrote, without the notes or keys that a user may keep beside it."""
+    listing = model / store.WRITTEN
+    # Some ways of copying a folder drop its hidden files, and so the listing.
+    written = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else None
     files = {}
     for path in sorted(model.rglob("*")):
         name = path.relative_to(model)
         hidden = any(part.startswith(".") for part in name.parts) or path.name.lower() in _LITTER
-        if hidden or not path.is_file() or _is_bundle(path):
+        foreign = written is not None and name.as_posix() not in written
+        if hidden or foreign or not path.is_file() or _is_bundle(path):
             continue
         with path.open("rb") as file:
             if b"PRIVATE KEY-----" in file.read(_SNIFFED_BYTES):

@@ -1,17 +1,20 @@
 """Open an installed bundle with this station's calibration, now or as an old record names it."""
 
 import hashlib
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from edge import inspector as inspectors
+from edge import store
 from edge.bundle.archive import check_files
 from edge.calibration.model import Calibration
-from edge.durable import scratch_beside, sync_folder, write_synced
+from edge.durable import sync_folder
 from edge.errors import InputError
+from edge.fabric.standard import Remeasured
 from edge.inspection import Inspector, Placement, RunnerName
 from edge.station.folder import StationFolder
+
+_KEPT = "kept"
 
 
 @dataclass(frozen=True)
@@ -81,28 +84,17 @@ def _keep_calibration(station: StationFolder, calibration: Calibration) -> None:
 
 
 def _kept_standard(station: StationFolder, standard_id: str | None) -> Path | None:
-    return station.standards / "kept" / standard_id if standard_id else None
+    return station.standards / _KEPT / standard_id if standard_id else None
 
 
 def _keep_standard(station: StationFolder, current: Path) -> str | None:
     """The next measurement overwrites `current`, so the copy is named after its contents."""
     if not current.is_dir():
         return None
-    paths = sorted(path for path in current.rglob("*") if path.is_file())
-    files = {path.relative_to(current): path.read_bytes() for path in paths}
-    standard_id = hashlib.sha256(b"".join(files.values())).hexdigest()[:16]
-    kept = station.standards / "kept" / standard_id
+    standard = store.read_manifest(current, Remeasured)
+    standard_id = hashlib.sha256(standard.model_dump_json().encode()).hexdigest()[:16]
+    kept = station.standards / _KEPT / standard_id
     if not kept.exists():
-        fresh = scratch_beside(kept)
-        try:
-            for name, data in files.items():
-                (fresh / name).parent.mkdir(parents=True, exist_ok=True)
-                write_synced(fresh / name, data)
-            for written in {path.parent for path in fresh.rglob("*")}:
-                sync_folder(written)
-            fresh.rename(kept)
-        finally:
-            shutil.rmtree(fresh, ignore_errors=True)
-        sync_folder(kept.parent)
+        store.save(kept, standard, store.read_arrays(current))
         sync_folder(station.standards)
     return standard_id

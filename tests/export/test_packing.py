@@ -43,16 +43,22 @@ def test_another_key_works_once_the_station_trusts_it(cli, model, tmp_path, need
     assert flashed["active"] == exported["bundle_id"]
 
 
-def test_litter_and_earlier_bundles_stay_out_and_a_private_key_is_refused(cli, model):
-    wanted = {path.relative_to(model).as_posix() for path in model.rglob("*") if path.is_file()}
+def test_only_the_model_is_packed_and_never_a_private_key(cli, model):
+    def packed():
+        assert cli("export", model, "-o", model / "inside.bundle").code == 0
+        with zipfile.ZipFile(model / "inside.bundle") as bundle:
+            return set(bundle.namelist())
+
+    wanted = packed()
+    assert {"bundle.json", "manifest.json", "arrays.npz", "calibration/arrays.npz"} <= wanted
     for name in (".DS_Store", "._manifest.json", "Thumbs.db"):
         (model / name).write_bytes(b"litter")
-    for _ in range(2):
-        assert cli("export", model, "-o", model / "inside.bundle").code == 0
-    with zipfile.ZipFile(model / "inside.bundle") as bundle:
-        assert set(bundle.namelist()) == {"bundle.json", *wanted}
     shutil.copy(user_key_path(), model / "notes.txt")
+    assert packed() == wanted
+    (model / ".written").unlink()
     assert "private key" in cli("export", model, "-o", model / "inside.bundle").refusal
+    (model / "notes.txt").unlink()
+    assert packed() == wanted
 
 
 def test_export_overwrites_nothing_but_a_bundle(cli, model, tmp_path):
@@ -68,3 +74,19 @@ def test_export_refuses_what_is_not_a_whole_model(cli, model, tmp_path):
     (model / "arrays.npz").write_bytes(b"")
     assert "damaged" in cli("export", model, "-o", tmp_path / "b").refusal
     assert not (tmp_path / "b").exists()
+
+
+def test_a_recipe_exports_and_predicts_but_no_station_takes_it(cli, tmp_path):
+    rows = [(a, b, 80 - 5 * a, 4 * a - b, 6 * b) for a in range(5) for b in range(5)]
+    table, bundle = tmp_path / "dyeings.csv", tmp_path / "recipe.bundle"
+    table.write_text("madder,weld,L,a,b\n" + "".join(f"{','.join(map(str, r))}\n" for r in rows))
+    model = tmp_path / "recipe"
+    options = ("--inputs", "madder,weld", "--method", "linear")
+    assert cli("train", "recipe", table, *options, "-o", model).code == 0
+    assert cli("export", model, "-o", bundle, "--json").lines[0]["kind"] == "recipe"
+    from_folder, from_bundle = (
+        cli("recipe", "predict", m, table, "--json") for m in (model, bundle)
+    )
+    assert from_folder.lines == from_bundle.lines
+    station = make_station(tmp_path / "station")
+    assert "inspects no images" in cli("flash", bundle, "--station", station.root).refusal
