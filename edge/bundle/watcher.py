@@ -1,5 +1,6 @@
 """Keep a running station on the job that its folder asks for, without making a part wait."""
 
+import math
 import queue
 import threading
 import time
@@ -25,6 +26,7 @@ from edge.store import MANIFEST
 POLL_S = 0.1
 STICK_POLL_S = 1.0
 RETRY_S = 2.0
+RELOAD_S = 30.0  # If loading again did not help, the fault is elsewhere.
 NO_BUNDLE = "no bundle is active; install one with: shadeline flash"
 
 
@@ -52,6 +54,7 @@ class JobWatcher:
         self._taken: int | None = None  # The number of the last change acted on
         self._announced = 0
         self._retry_at_s = 0.0
+        self._reload_at_s: dict[str, float] = {}
         self._warned: str | None = None
         self._read: tuple[object, JobState] | None = None
         self._open: list[Inspector] = []
@@ -129,9 +132,11 @@ class JobWatcher:
         if self._health.noted_in(state, job.bundle_id) != state:
             self._note(lambda now: self._health.noted_in(now, job.bundle_id))
         failure = self._health.failure
-        if failure and job.bundle_id == state.active:
+        due = self._clock_s() >= self._reload_at_s.get(job.bundle_id, -math.inf)
+        if failure and job.bundle_id == state.active and due:
             self._made_from = None
             if not self._withdraw(state, failure):
+                self._reload_at_s = {job.bundle_id: self._clock_s() + RELOAD_S}
                 self._warn(f"bundle {job.bundle_id} keeps failing ({failure}); loading it again")
 
     def _follow(self, state: JobState) -> bool:

@@ -8,7 +8,7 @@ from edge.bundle.changes import change_job, roll_back
 from edge.bundle.install import install
 from edge.bundle.settings import ModelSettings
 from edge.bundle.state import read_state, state_path
-from edge.bundle.watcher import RETRY_S, JobWatcher
+from edge.bundle.watcher import RELOAD_S, RETRY_S, JobWatcher
 from edge.errors import InputError
 from tests.edge.bundle.making import BLUE, RED, cloth
 
@@ -126,7 +126,12 @@ def test_a_proven_bundle_that_fails_is_loaded_again(line, station, bundles):
     before = line.next_job()
     line.inspect(health.FAILURES_IN_A_ROW, "NaN")
     assert line.next_job().bundle_id == before.bundle_id
-    assert line.next_job().inspector is not before.inspector
+    reloaded = line.next_job()
+    assert reloaded.inspector is not before.inspector
+    line.inspect(10 * health.FAILURES_IN_A_ROW, "NaN")
+    assert line.next_job() is reloaded
+    line.now_s += RELOAD_S
+    assert line.next_job() is not reloaded
 
 
 def test_a_new_bundle_that_does_not_load_is_rolled_back(line, station, bundles):
