@@ -1,5 +1,6 @@
 """Data in the shape of the fabric paper's, whose own are not public."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,10 +8,14 @@ import numpy as np
 from edge.arrays import Array
 from edge.colour.difference import ciede2000, grade_of
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, xyz_to_lab
+from edge.errors import InputError
 from edge.fabric.comparison import Comparison, paper_features
+from edge.files.tables import read_table
 from edge.simulator.dyeing import off_shade, random_shade
 from edge.simulator.optics import Optics
 
+FEATURES = ("dH", "dS", "dV", "dL", "da", "db")
+FOLDS = 5
 SAMPLES = 1400
 SHADES = 10
 DIFFERENCES_DE00 = (0.2, 12.0)  # Evenly on a log scale, so that each grade is about as common
@@ -30,3 +35,19 @@ def simulate(seed: int) -> tuple[Array, Array]:
     rgb = np.einsum("snw,nwc->snc", [standards, samples], responses)
     lab = xyz_to_lab(rgb @ SRGB_TO_XYZ.T, SRGB_WHITE)
     return paper_features(Comparison(*lab, *rgb)), grade_of(ciede2000(*lab))
+
+
+def read(path: Path, inputs: Sequence[str]) -> tuple[Array, Array]:
+    """A table with the named features and a `grade` column."""
+    table = read_table(path, expect=inputs)
+    features = np.column_stack([table.numbers(name) for name in inputs])
+    grades = table.numbers("grade")
+    for row in np.flatnonzero(~np.isin(grades, range(1, 6))):
+        raise InputError(f"{table.where(row)}: the grade is {grades[row]:g}; give 1, 2, 3, 4 or 5")
+    _, counts = np.unique(grades, return_counts=True)
+    if len(counts) < 2 or counts.min() < FOLDS:
+        raise InputError(
+            f"{path} cannot be split into {FOLDS} folds; give two grades or more, with {FOLDS} "
+            "samples of each"
+        )
+    return features, grades.astype(int)

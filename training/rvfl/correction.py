@@ -1,7 +1,7 @@
 """A small RVFL regression whose targets are intervals, tuned by GWO-HGS on inner folds.
 
-The search sets the size of each input's weights and the two penalties, not the weights one by
-one: a plant's few dozen samples cannot pin down a thousand numbers.
+The search sets the size of each input's weights and two penalties, not the weights one by one:
+a plant's few dozen samples cannot pin down a thousand numbers.
 """
 
 from dataclasses import dataclass, replace
@@ -12,16 +12,16 @@ from edge.arrays import Array
 from edge.models.rvfl import ACTIVATIONS, Rvfl
 from training.optimisers.search import minimise
 
-HIDDEN = 64
+SEARCH_NODES = 64
 ACTIVATION = "sin"
 POPULATION, ITERATIONS = 10, 6
 INNER_FOLDS = 4
+FULL_GROUP = 50
 MOST_SEARCH_ROWS = 1500
 INTERVAL_ROUNDS = 12
 MOMENTUM = 0.7
-# Each gene is a power of ten: the hidden nodes' penalty, the direct links', then the inputs' sizes.
 PENALTY_POWERS = (-4.0, 4.0)
-SIZE_POWERS = (-1.5, 0.3)
+SIZE_POWERS, START_SIZE_POWER = (-1.5, 0.0), -0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,48 +41,56 @@ class Lesson:
 
 
 def assign_folds(groups: Array, most: int, rng: np.random.Generator) -> Array:
-    """A fold for each sample, keeping groups whole. A lone group is split by sample."""
+    """Folds of like size that keep groups whole. A lone group is split by sample."""
     _, group = np.unique(groups, return_inverse=True)
     if group.max() == 0:
         group = np.arange(len(group))
-    return np.asarray(rng.permutation(group.max() + 1)[group] % most)
+    group = rng.permutation(group.max() + 1)[group]
+    sizes = np.bincount(group)
+    middles = (np.cumsum(sizes) - sizes / 2) / len(group)
+    return np.asarray((middles * most).astype(int)[group])
 
 
-def fit_correction(lesson: Lesson, least_spread: Array | float, rng: np.random.Generator) -> Rvfl:
+def fit_correction(
+    lesson: Lesson, hidden: int, least_spread: Array | float, rng: np.random.Generator
+) -> Rvfl:
     """`least_spread` keeps an input that hardly varies, such as a job's one standard, small."""
     centre = lesson.inputs.mean(axis=0)
     scale = np.maximum(lesson.inputs.std(axis=0), least_spread)
+    # A group's samples share its errors, so a large group counts for less than its size.
+    _, group, sizes = np.unique(lesson.groups, return_inverse=True, return_counts=True)
+    weight = lesson.weight / np.sqrt(1 + sizes[group] / FULL_GROUP)
     lesson = replace(
         lesson,
         inputs=(lesson.inputs - centre) / scale,
         origins=None if lesson.origins is None else (lesson.origins - centre) / scale,
-        weight=lesson.weight / np.sqrt(np.mean(lesson.weight**2)),
+        weight=weight / np.sqrt(np.mean(weight**2)),
     )
-    weights = rng.standard_normal((len(centre), HIDDEN))
-    biases = rng.standard_normal(HIDDEN)
-    genome = _search(lesson, weights, biases, rng)
+    layer = rng.standard_normal((len(centre) + 1, hidden))
+    genome = _search(lesson, layer[:, :SEARCH_NODES], rng)
 
     everything = np.ones((1, len(lesson.weight)), dtype=bool)
-    solution = _solve(lesson, weights, biases, genome, everything)[0][0]
-    weights = weights * 10 ** genome[2:, None]
-    readout, links, intercept = solution[:HIDDEN], solution[HIDDEN:-1], solution[-1]
-    network = Rvfl(weights, biases, readout, links * 10 ** genome[2:, None], intercept, ACTIVATION)
-    return network.for_raw_inputs(centre, scale)
+    solution = _solve(lesson, layer, genome, everything)[0][0]
+    readout, links, intercept = np.split(solution, [hidden, -1])
+    network = Rvfl(layer[:-1], layer[-1], readout, links, intercept[0], ACTIVATION)
+    return network.for_raw_inputs(centre, scale / 10 ** genome[2:])
 
 
-def _search(lesson: Lesson, weights: Array, biases: Array, rng: np.random.Generator) -> Array:
+def _search(lesson: Lesson, layer: Array, rng: np.random.Generator) -> Array:
+    """Powers of ten: the hidden nodes' penalty, the direct links', then each input's size."""
     lesson = lesson.take(rng.permutation(len(lesson.weight))[:MOST_SEARCH_ROWS])
     folds = assign_folds(lesson.groups, INNER_FOLDS, rng)
     taught = folds != np.unique(folds)[:, None]
+    own_fold = (~taught).argmax(axis=0), np.arange(len(folds))
 
     def held_out_error(genome: Array) -> float:
-        outputs = _solve(lesson, weights, biases, genome, taught)[1][folds, np.arange(len(folds))]
+        outputs = _solve(lesson, layer, genome, taught)[1][own_fold]
         miss = (outputs - np.clip(outputs, lesson.low, lesson.high)) * lesson.weight[:, None]
         return float(np.mean(miss**2))
 
-    lower, upper = np.array([PENALTY_POWERS] * 2 + [SIZE_POWERS] * len(weights)).T
+    lower, upper = np.array([PENALTY_POWERS] * 2 + [SIZE_POWERS] * (len(layer) - 1)).T
     # The search starts from even sizes, with penalties from slight to overwhelming.
-    start = np.full((POPULATION, len(lower)), np.mean(SIZE_POWERS))
+    start = np.full((POPULATION, len(lower)), START_SIZE_POWER)
     start[:, 0] = start[:, 1] = np.linspace(*PENALTY_POWERS, POPULATION)
     start[::2, 0] = PENALTY_POWERS[1]
     return minimise(
@@ -91,24 +99,24 @@ def _search(lesson: Lesson, weights: Array, biases: Array, rng: np.random.Genera
     ).position  # fmt: skip
 
 
-def _solve(
-    lesson: Lesson, weights: Array, biases: Array, genome: Array, taught: Array
-) -> tuple[Array, Array]:
+def _solve(lesson: Lesson, layer: Array, genome: Array, taught: Array) -> tuple[Array, Array]:
     """For each row of the mask `taught`, the readout fitted to it and its output on all samples."""
 
     def expand(inputs: Array) -> Array:
-        sized = inputs * 10 ** genome[2:]
-        hidden = ACTIVATIONS[ACTIVATION](sized @ weights + biases)
-        return np.column_stack([hidden, sized, np.ones(len(inputs))])
+        linked = np.column_stack([inputs * 10 ** genome[2:], np.ones(len(inputs))])
+        # Single precision is many times faster here, and finer than any penalty lets through.
+        return np.hstack([ACTIVATIONS[ACTIVATION]((linked @ layer).astype(np.float32)), linked])
 
-    design = expand(lesson.inputs)
+    expanded = expand(lesson.inputs)
     if lesson.origins is not None:
-        design -= expand(lesson.origins)
-    weighted = design * lesson.weight[:, None]
-    penalty = np.repeat([*10 ** genome[:2], 1.0], [HIDDEN, len(weights), 1])
-    whole = weighted.T @ weighted + np.diag(penalty)
-    grams = np.array([whole - left_out.T @ left_out for left_out in (weighted[~r] for r in taught)])
-    inverses = np.linalg.inv(grams)
+        expanded -= expand(lesson.origins)
+    weighted = expanded * lesson.weight[:, None]
+    # A node's penalty grows with their number, so that a genome suits a layer of any width.
+    nodes = layer.shape[1]
+    penalties = [10 ** genome[0] * nodes / SEARCH_NODES, 10 ** genome[1], 1]
+    whole = weighted.T @ weighted + np.diag(np.repeat(penalties, [nodes, len(layer) - 1, 1]))
+    left_out = [weighted[~rows] for rows in taught]
+    inverses = np.linalg.inv([whole - part.T @ part for part in left_out])
     kept = (taught * lesson.weight)[:, :, None]
 
     # Each round aims at the point of the interval nearest to the last round's answer.
@@ -116,7 +124,7 @@ def _solve(
     targets = nearest = np.where(np.isfinite(high), (low + high) / 2, np.maximum(low, 0))
     for _ in range(1 if np.array_equal(low, high) else INTERVAL_ROUNDS):
         solutions = inverses @ (weighted.T @ (kept * targets))
-        outputs = design @ solutions
+        outputs = expanded @ solutions
         before, nearest = nearest, np.clip(outputs, low, high)
         targets = nearest + MOMENTUM * (nearest - before)
     return solutions, outputs

@@ -18,7 +18,7 @@ from training.optimisers.swarm import Fitness
 from training.rvfl.threads import single_threaded_blas
 from training.rvfl.trial import Trial
 
-BATCH_BYTES = 1 << 21
+BATCH_BYTES = 1 << 22
 MOST_WORKERS = 8
 
 

@@ -13,6 +13,7 @@ from training.rvfl.correction import Lesson, fit_correction
 from training.rvfl.truth import Truth, reading_weights
 
 LEAST_ROWS = 4
+SHIFT_NODES, GAIN_NODES = 32, 192
 # Changes of a feature that are too small to mean anything: a difference's, and the standard's Lab.
 DIFFERENCE_SLACK, STANDARD_SLACK = 0.05, 2.0
 
@@ -65,7 +66,7 @@ def _mean_network(networks: list[Rvfl]) -> Rvfl | None:
 def _fit_shift(values: Array, truth: Truth, rng: np.random.Generator) -> Rvfl:
     weight = reading_weights(values, truth.error)
     lesson = Lesson(values, at_standard(values), truth.error, truth.error, weight, truth.groups)
-    return fit_correction(lesson, 5 * _slack(values), rng)
+    return fit_correction(lesson, SHIFT_NODES, 5 * _slack(values), rng)
 
 
 def _fit_gain(values: Array, score: Array, truth: Truth, rng: np.random.Generator) -> Rvfl:
@@ -76,7 +77,8 @@ def _fit_gain(values: Array, score: Array, truth: Truth, rng: np.random.Generato
     exact = (truth.low == truth.high)[:, None]
     low, high = np.where(exact, np.clip(low, 1 / MOST_GAIN - 1, MOST_GAIN - 1), (low, high))
     weight = divisor[:, 0] / np.sqrt(1 + score)
-    return fit_correction(Lesson(inputs, None, low, high, weight, truth.groups), 0.1, rng)
+    lesson = Lesson(inputs, None, low, high, weight, truth.groups)
+    return fit_correction(lesson, GAIN_NODES, 0.1, rng)
 
 
 def _slack(values: Array) -> Array:
