@@ -27,18 +27,19 @@ def squared_norms(points: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class KernelELM:
-    """Features are scaled so that two training samples lie about 1 apart."""
+    """Features are standardised, then squashed so that no few of them rule a distance."""
 
     offset: Array  # (features,)
     scale: Array  # (features,)
-    centres: Array  # (centres, features), already scaled
+    gain: Array  # Puts two training samples about 1 apart
+    centres: Array  # (centres, features), already squashed
     weights: Array  # (centres, classes)
     bias: Array  # (classes,)
     shape: Array  # The kernel's ratio and width
 
     def scores(self, features: Array) -> Array:
         """(n, classes): least-squares estimates of each class's probability."""
-        points = (features - self.offset) * self.scale
+        points = np.tanh((features - self.offset) * self.scale) * self.gain
         distances = squared_distances(points, self.centres, self._centre_norms)
         return np.asarray(wavelet_kernel(distances, *self.shape) @ self.weights + self.bias)
 

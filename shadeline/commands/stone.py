@@ -10,6 +10,7 @@ from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
+    from edge.calibration.model import Calibration
     from edge.stone.settings import Action
     from training.stone.train import StoneFit, StoneJob
 
@@ -48,7 +49,7 @@ def train_stone(
         str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
     ] = None,
     close_call: Annotated[
-        float | None, _option("Review when the best class leads by less (0.15).", min=0, max=1)
+        float | None, _option("Review when the best class leads by less (0.1).", min=0, max=1)
     ] = None,
     method: Annotated[Method, _option("paper: logits, 20-bit genome, 70/30.")] = Method.tuned,
     seed: Annotated[int, _option("For the folds and the search.", min=0, max=2**31 - 1)] = 0,
@@ -58,6 +59,7 @@ def train_stone(
     from pydantic import ValidationError
 
     from edge import store
+    from edge.calibration.model import Calibration
     from edge.errors import InputError
     from edge.settings import describe
     from edge.stone.settings import PAPER_BACKBONE, Backbone
@@ -77,21 +79,19 @@ def train_stone(
     margin = CLOSE_CALL if close_call is None else close_call
     actions = _actions(reject or [], gate or [])
     job = StoneJob(network, weights, method.value, actions, margin, _size_px(size), seed)
-    fit = train_with_progress(folder, job, calibration)
+    fit = train_with_progress(folder, job, Calibration.open(calibration) if calibration else None)
     fit.save(output)
     values = _results(fit, output)
     report(as_json, values, _in_words(values))
 
 
-def train_with_progress(folder: Path, job: "StoneJob", calibration: Path | None) -> "StoneFit":
+def train_with_progress(folder: Path, job: "StoneJob", taught: "Calibration | None") -> "StoneFit":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from edge.calibration.model import Calibration
     from export.backbone import export_graphs
     from training.stone import train as training
 
-    taught = Calibration.open(calibration) if calibration else None
     columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

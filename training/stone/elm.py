@@ -50,10 +50,11 @@ class Samples:
     ) -> None:
         self.labels, self.targets = labels, np.eye(labels.max() + 1)[labels]
         self._offset, spread = features.mean(axis=0), features.std(axis=0)
-        scale = inverse_spread(spread, spread)
-        self._scale = scale / (np.sqrt(2 * np.square(spread * scale).sum()) or 1)
+        self._scale = inverse_spread(spread, spread)
         points = features - self._offset
-        points *= self._scale
+        np.tanh(np.multiply(points, self._scale, out=points), out=points)
+        self._gain = np.asarray(1 / (np.sqrt(2 * points.var(axis=0).sum()) or 1), points.dtype)
+        points *= self._gain
         self.pool = class_by_class(labels, np.random.default_rng(seed))[:max_centres]
         self._centres = points[self.pool]
         self.distances = squared_distances(points, self._centres, squared_norms(self._centres))
@@ -88,8 +89,8 @@ class Samples:
     def fit(self, rows: Array, chosen: Hyperparameters, centres: int | None = None) -> KernelELM:
         places, weights = self.solve(rows, chosen, centres)
         shape = np.array([chosen.ratio, chosen.width])
-        centred = self._centres[places]
-        return KernelELM(self._offset, self._scale, centred, weights, weights.sum(axis=0), shape)
+        scaling = self._offset, self._scale, self._gain
+        return KernelELM(*scaling, self._centres[places], weights, weights.sum(axis=0), shape)
 
 
 def _solve_exactly(kernel: Array, targets: Array, penalty: float) -> Array | None:

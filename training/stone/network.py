@@ -17,7 +17,7 @@ from edge.errors import InputError
 from edge.stone.settings import LOGITS, MIDDLE, Backbone, Statistic
 from training.stone.pretrained import Network
 
-_MIDDLE_DEPTH = (1 / 6, 2 / 3)
+_MIDDLE_DEPTH = (1 / 6, 1 / 2)
 _ACTIVATIONS = ("ReLU", "GELU", "SiLU", "Swish", "Hardswish", "HardSwish", "Mish")
 # Keeps the root's slope finite, so that FP16 rounding in a silent unit stays small.
 _FLOOR = 1e-4

@@ -1,5 +1,7 @@
 """Pretrained networks by name. Weights that cannot be had are an error, never random."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +46,8 @@ def load_network(name: str, size_px: tuple[int, int], weights: Path | None = Non
 
 
 def _from_torchvision(name: str, weights: Path | None) -> Network:
-    module = torchvision.models.get_model(name, weights=None if weights else "DEFAULT")
+    with redirect_stdout(sys.stderr):  # It announces a download there, among the JSON.
+        module = torchvision.models.get_model(name, weights=None if weights else "DEFAULT")
     if weights:
         module.load_state_dict(timm.models.load_state_dict(str(weights)))
     return Network(module.eval())

@@ -70,7 +70,7 @@ class TileReader:
         paths: Sequence[Path],
         size_px: tuple[int, int],
         describe: Describe,
-        progress: Progress,
+        progress: Progress = lambda done, total: None,
     ) -> list[Tile | Skipped]:
         """A thread per core. Only the features are kept, so memory grows slowly."""
 
@@ -79,7 +79,7 @@ class TileReader:
             if reason := _unusable(sighting):
                 return Skipped(path, reason)
             picture = self._cutter.cut(sighting, size_px)
-            digest = hashlib.sha256(picture.data).hexdigest()[:32]
+            digest = digest_of(picture)
             long_px, short_px = sighting.outline.size_px
             shape = long_px / short_px, sighting.size_mm
             features = describe(picture, digest)
@@ -105,6 +105,10 @@ class TileReader:
             return self._cutter.find(frames)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+
+
+def digest_of(picture: Array) -> str:
+    return hashlib.sha256(picture.data).hexdigest()[:32]
 
 
 def _unusable(sighting: Sighting) -> str | None:

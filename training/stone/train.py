@@ -14,6 +14,7 @@ from edge.errors import InputError
 from edge.models.kernel_elm import KernelELM
 from edge.stone.model import StoneManifest, StoneModel
 from edge.stone.settings import Action, Backbone
+from training.seen import seen_file
 from training.stone import paper
 from training.stone.assessment import Assessment
 from training.stone.copies import join_copies
@@ -25,7 +26,7 @@ from training.stone.tiles import Progress, Skipped, Tile, TileReader
 from training.stone.tuning import Tuner, assign_folds
 
 CONFUSION = "confusion.png"
-CLOSE_CALL = 0.15
+CLOSE_CALL = 0.1
 _CAPTURED_CALIBRATION = ".calibration"
 _CLIPPING_MARGIN = 0.05
 
@@ -65,7 +66,8 @@ class StoneFit:
     assessment: Assessment
 
     def save(self, folder: Path) -> None:
-        self.model.save(folder, {**self.graphs, CONFUSION: self.assessment.confusion_png()})
+        seen = seen_file(tile.path for tile in self.described.tiles)
+        self.model.save(folder, {**self.graphs, **seen, CONFUSION: self.assessment.confusion_png()})
 
 
 def train_stone(
