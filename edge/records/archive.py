@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
+from edge.errors import InputError
 from edge.records import schema
 from edge.records.alerts import Alerts
 from edge.records.database import LOG_BYTES, Batch, Database
@@ -24,7 +25,7 @@ CLOCK_JUMP_S = 5.0
 
 
 class Archive:
-    """Used by one thread at a time. Raises nothing but InputError, for a newer format."""
+    """Used by one thread at a time. Only `start` raises: InputError, for a newer format."""
 
     def __init__(
         self, folder: Path, cap_bytes: float, alerts: Alerts, database: Callable[[Path], Database]
@@ -63,7 +64,7 @@ class Archive:
         try:
             if batch:
                 self._append(batch)
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, InputError) as error:
             self._hold(batch)
             self._fail(error, now_s)
         self._note(running=True)

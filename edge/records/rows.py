@@ -18,7 +18,7 @@ _NO_LAB = (math.nan,) * 3
 FIGURES = np.dtype(
     [
         *((name, "<f8") for name in ("boot_id", "part", "position_mm")),
-        *((name, "<f4") for name in ("length_mm", "gate", "confidence", "grade")),
+        *((name, "<f4") for name in ("length_mm", "confidence", "grade")),
         *((name, "<f4") for name in ("score", "tolerance", "de00", "cmc", "dl", "dc", "dh")),
         ("lab", "<f4", (3,)),
         ("standard_lab", "<f4", (3,)),
@@ -26,7 +26,7 @@ FIGURES = np.dtype(
         ("zone_lab", "<f4", (3, 3)),
     ]
 )
-_PACKING = struct.Struct("<3d29f")
+_PACKING = struct.Struct("<3d28f")
 
 
 class Picture(NamedTuple):
@@ -56,7 +56,7 @@ def _figures(record: Record) -> bytes:
     zones = [by_name.get(name) for name in ZONES]
     values = (
         *(record.boot_id, record.part, record.position_mm),
-        *(record.length_mm, record.gate, verdict.confidence, verdict.grade),
+        *(record.length_mm, verdict.confidence, verdict.grade),
         *(verdict.score, verdict.tolerance, verdict.de00, verdict.cmc),
         *(verdict.dl, verdict.dc, verdict.dh),
         *(verdict.lab or _NO_LAB),

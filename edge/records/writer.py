@@ -141,8 +141,12 @@ class RecordWriter:
         batch = Batch(events=queue.events, gaps=queue.gaps, mark=queue.mark)
         while queue.records:  # Taken out one by one, so that their arrays are freed as it goes.
             time_s, record, measurement, draw = queue.records.pop()
-            picture = None if measurement is None else self._picture(measurement, draw)
-            batch.rows.append(encode(time_s, record, picture))
+            try:
+                picture = None if measurement is None else self._picture(measurement, draw)
+                batch.rows.append(encode(time_s, record, picture))
+            except Exception as error:  # One strange verdict must not end the records.
+                batch.gaps.append(gap_for(record, time_s, "its verdict could not be stored"))
+                self._alerts.notice("verdict", f"a verdict could not be stored ({error})")
         batch.rows.reverse()
         self._archive.store(batch, self._clock())
         queue.stored.set()
@@ -151,7 +155,7 @@ class RecordWriter:
         jpeg = b""
         try:
             jpeg = encode_image(draw(), ".jpg") if draw else jpeg
-        except Exception as error:  # A model's fault must not end the records.
+        except Exception as error:  # The record is worth keeping without it.
             self._alerts.notice("picture", f"a picture could not be drawn ({error})")
         return Picture(jpeg, pack_arrays(measurement))
 

@@ -21,7 +21,7 @@ JOB_COLUMNS = ("product", "lot", "roll", "mode", "bundle", "calibration", "stand
 HUNDREDTHS = ("score", "tolerance", "de00", "cmc", "dl", "dc", "dh", "confidence")
 HEADER = (
     *("record", "time", *JOB_COLUMNS, "boot_id", "part", "position_mm", "length_mm", "roll_m"),
-    *("gate", "grade", "L", "a", "b", *HUNDREDTHS, *(f"{zone}_score" for zone in ZONES)),
+    *("grade", "L", "a", "b", *HUNDREDTHS, *(f"{zone}_score" for zone in ZONES)),
     *Words._fields,
 )
 _LARGEST = 20_000  # Hundredths: no colour value comes near 200.
@@ -68,8 +68,7 @@ def _numbers(figures: Array, roll_m: Array) -> Iterator[Array]:
     centimetres = np.rint(100 * roll_m)
     yield from _whole(centimetres // 100, end="")
     yield _decimals().take(np.nan_to_num(centimetres % 100, nan=-1).astype(np.intp))
-    for name in ("gate", "grade"):
-        yield from _whole(figures[name])
+    yield from _whole(figures["grade"])
     values = [figures["lab"], *(figures[name] for name in HUNDREDTHS), figures["zone_score"]]
     hundredths = np.clip(np.rint(100 * np.column_stack(values)), -_LARGEST, _LARGEST) + _LARGEST
     yield _hundredths().take(np.where(np.isnan(hundredths), -1, hundredths).astype(np.intp))

@@ -62,7 +62,7 @@ def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll
 def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: RecordReader) -> Roll:
     figures, outcome = parts.figures.take(rows), parts.outcome[rows]
     continuous = parts.jobs[parts.job[rows[0]]].continuous
-    length_m = np.nan_to_num(figures["length_mm"].astype(float)) / 1e3
+    length_m = _lengths_m(figures["length_mm"])
     before_m = np.zeros(len(rows) + 1)
     if continuous:
         before_m = _unrecorded_m(figures["position_mm"] / 1e3, length_m, gaps)
@@ -84,6 +84,14 @@ def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: Re
         count_outcomes(outcome),
         *_colours(figures if measured.all() else figures.compress(measured)),
     )
+
+
+def _lengths_m(length_mm: Array) -> Array:
+    """A part that a stop caught before the gate has no length: it is taken as a usual one."""
+    known = np.isfinite(length_mm)
+    if not known.all():
+        length_mm = np.where(known, length_mm, np.median(length_mm[known]) if known.any() else 0)
+    return np.asarray(length_mm.astype(float) / 1e3)
 
 
 def _unrecorded_m(position_m: Array, length_m: Array, gaps: list[Gap]) -> Array:

@@ -17,6 +17,7 @@ TREND_PARTS = 200
 DRIFT_EVERY_S = 5.0
 DRIFT_KEPT_S = 8 * 3600
 DRIFT_POINTS = 240
+DRIFT_SMOOTHING = 0.1  # The weight of each update, so that flicker does not hide the drift
 STATES = ("starting", "running", "warning", "fault", "bypass", "shadow", "stopped", "silent")
 COUNTS = {"pass": "passed", "reject": "rejected", "review": "review", "uninspected": "uninspected"}
 
@@ -33,6 +34,7 @@ class View:
         self._drift: deque[tuple[float, dict[str, float]]] = deque(
             maxlen=int(DRIFT_KEPT_S / DRIFT_EVERY_S)
         )
+        self._smooth_drift: dict[str, float] = {}
         self.update(first)
 
     def update(self, update: dict[str, Any]) -> None:
@@ -42,8 +44,13 @@ class View:
         self._status = status
         self._parts.extend(update["parts"])
         self._frame = update["frame"] or self._frame
+        self._smooth_drift = {
+            lamp: share + (1 - DRIFT_SMOOTHING) * (self._smooth_drift.get(lamp, share) - share)
+            for lamp, share in status["drift"].items()
+            if math.isfinite(share)
+        }
         if status["drift"] and (not self._drift or now_s - self._drift[-1][0] >= DRIFT_EVERY_S):
-            self._drift.append((now_s, status["drift"]))
+            self._drift.append((now_s, self._smooth_drift))
 
     @property
     def state(self) -> str:
@@ -74,7 +81,7 @@ class View:
     def _drift_chart(self) -> Chart:
         now_s = self._monotonic()
         history = list(self._drift)[:: len(self._drift) // DRIFT_POINTS + 1]
-        history = [*history, (now_s, self._status["drift"])]
+        history = [*history, (now_s, self._smooth_drift)]
         lamps = dict.fromkeys(lamp for _, drift in history for lamp in drift)
         series = [
             Series(
@@ -84,7 +91,7 @@ class View:
             )
             for index, lamp in enumerate(lamps)
         ]
-        return Chart(series, (min(-1, (history[0][0] - now_s) / 60), 0), (0, 1), _ago)
+        return Chart(series, (min(-1, (history[0][0] - now_s) / 60), 0), (-1, 1), _ago)
 
     def collect(self) -> Iterator[Metric]:
         """Makes this a Prometheus collector."""

@@ -147,7 +147,7 @@ def _capture(
     kind = store.read_kind(station.bundles / state.active) if state.active else None
     capture.keep_calibration(station, folder)
     parts, into = live_parts(station.config, count), folder / (label or "")
-    note(f"Waiting for {count} parts.")
+    note(f"Waiting for parts: {count}.")
     if label is None or grade is not None or kind == "fabric":
         paths = capture.save_swatches(parts, into, folder, state.lot, grade)
     else:

@@ -83,6 +83,15 @@ def test_a_picture_that_fails_costs_no_record(tmp_path, start):
     assert pictured(tmp_path) == [1] and "could not be drawn" in records.warning
 
 
+def test_a_verdict_that_cannot_be_stored_is_a_gap_and_the_rest_go_on(tmp_path, start):
+    records = start()
+    records.add(record(1, verdict=Verdict("reject", "far off", score=1e300)))
+    records.add(record(2))
+    records.flush()
+    parts, (gap,) = contents(tmp_path)
+    assert parts == [2] and (gap.first_part, gap.parts) == (1, 1)
+
+
 def test_a_name_that_is_not_unicode_costs_no_record(tmp_path, start):
     records = start()
     records.add(record(1, job=replace(JOB, lot="Vi\udcfene")))
