@@ -32,7 +32,7 @@ def in_opencv(pixel_format: PixelFormat) -> Recipe:
             pixels = kept["rgb"] = cv2.cvtColor(pixels, code, kept.get("rgb"))
         kept["blurred"] = cv2.GaussianBlur(pixels, (5, 5), 0, kept.get("blurred"))
         kept["unit"] = np.multiply(kept["blurred"], scale, out=kept.get("unit"), dtype=np.float32)
-        means = []
+        means: list[float] = []
         for space in (cv2.COLOR_RGB2Lab, cv2.COLOR_RGB2HSV):
             kept["converted"] = cv2.cvtColor(kept["unit"], space, kept.get("converted"))
             means += cv2.mean(kept["converted"])[:3]

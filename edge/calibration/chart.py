@@ -49,8 +49,8 @@ def find_chart(linear_rgb: Array) -> Array:
         if corners is not None:
             return np.asarray((corners + 0.5) * [width / size[0], height / size[1]] - 0.5)
     raise InputError(
-        "no whole 24-patch chart was found; show all of it, flat, in focus and free of glare, "
-        "or give its corners with --corners"
+        "no whole 24-patch chart was found; show all of it, flat, in focus and not clipped by "
+        "glare or overexposure, or give its corners with --corners"
     )
 
 

@@ -51,7 +51,7 @@ def _lines(section: BaseModel) -> Iterator[str]:
             yield f"[{name}]"
             yield from _lines(getattr(section, name))
         elif values[name] is None:
-            yield f"# {name} = {_placeholder(TypeAdapter(fields[name].annotation).json_schema())}"
+            yield f"# {name} = {_placeholder(TypeAdapter(fields[name].rebuild_annotation()).json_schema())}"
         else:
             yield f"{name} = {toml_value(values[name])}"
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from edge.arrays import Array
-from edge.colour.difference import FORMULAS
+from edge.colour.difference import FORMULAS, Formula
 from edge.colour.spectra import DAYLIGHT, Viewing, reflectance_to_lab
 from edge.imaging.frames import LAMPS
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
@@ -119,7 +119,7 @@ def random_stain(rng: np.random.Generator) -> Stain:
     return Stain(rng.uniform(8, 30), rng.uniform(6, 14), across, along)
 
 
-def truth_of(piece: Piece, standard: Array, formula: str = "de00") -> Truth:
+def truth_of(piece: Piece, standard: Array, formula: Formula = "de00") -> Truth:
     zones = piece.zone_reflectances()
     spectra = np.vstack([standard, zones.mean(axis=0), zones])
     labs = np.stack([reflectance_to_lab(spectra, Viewing(illuminant=name)) for name in LAMPS])
