@@ -46,7 +46,11 @@ def serve(
     notifier = Notifier()
 
     def stopping() -> bool:
-        return stop.is_set() or (rig is not None and rig.belt.finished)
+        if not stop.is_set() and (rig is None or not rig.belt.finished):
+            return False
+        if not station.line.draining:
+            notifier.stopping()
+        return True
 
     with closing(Station(config_path, config, hardware, log)) as station:
         _load_first_job(station, notifier, stop)
@@ -60,7 +64,6 @@ def serve(
             simulation = Simulation(rig, station, config.simulator.pace)
             simulation.housekeep = Watchdog(station, notifier).housekeep
             simulation.run(lambda: stopping() and station.drain())
-        notifier.stopping()
     return station
 
 

@@ -44,7 +44,7 @@ class Load:
 
 @dataclass(eq=False)
 class Passage:
-    """A load's way along the belt. Its edges are the belt positions at which they meet the sensor."""
+    """A load's way along the belt. Each edge is the belt position when it meets the sensor."""
 
     load: Load
     lead_mm: float

@@ -8,12 +8,19 @@ from dataclasses import dataclass
 
 from edge.arrays import Array
 from edge.cameras.camera import CameraLost, Frame, LockedSettings
+from edge.cameras.settings import CameraSettings
 from edge.imaging.frames import PixelFormat
 
 BUFFERS = 8
 EXPOSURE_NS = 2_000_000
 CLOCK_OFFSET_NS = 123_456_789_000  # Its own clock has nothing to do with the host's.
-LOCKED: LockedSettings = {"driver": "simulator"}
+
+
+def locked_settings(settings: CameraSettings) -> LockedSettings:
+    return {"driver": "simulator", "exposure_us": settings.exposure_us, "gain": settings.gain}
+
+
+LOCKED = locked_settings(CameraSettings())
 
 
 @dataclass(frozen=True)

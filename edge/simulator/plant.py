@@ -10,8 +10,10 @@ from edge import store
 from edge.arrays import Array
 from edge.bundle.state import read_state
 from edge.calibration.model import Calibration
+from edge.cameras.settings import CameraSettings
 from edge.fabric.model import FabricModel
 from edge.imaging.frames import LAMPS, PixelFormat
+from edge.simulator.camera import locked_settings
 from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
@@ -32,11 +34,14 @@ def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = 
         loads = replay_loads(folder.root / settings.replay.expanduser(), length_mm)
     elif calibration or calibrating:
         height, width = (calibration and calibration.frame_shape) or FRAME_SHAPE
-        view = Optics(width, height)
+        camera, usual = config.camera, CameraSettings()
+        light = camera.exposure_us / usual.exposure_us * 10 ** (camera.gain / 20)
+        view = Optics(width, height, white_level=Optics.white_level * light)
         loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
     else:
         loads = copies_of(lambda: _standard(folder, read_state(folder).active), rng, length_mm)
     rig = Rig(config, view, itertools.islice(loads, None if calibrating else settings.parts))
+    rig.camera.locked = locked_settings(config.camera)
     if calibration and not isinstance(view, Optics):  # The images are that camera's.
         rig.camera.locked = calibration.camera_settings
     return rig
@@ -48,7 +53,7 @@ def _holds_files(folder: StationFolder) -> bool:
 
 @lru_cache(maxsize=1)
 def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
-    """With no calibration there is no camera to simulate, so the belt carries the model's sample."""
+    """With no calibration there is no camera to simulate: the belt carries the model's sample."""
     if bundle_id is None or store.read_kind(folder.bundles / bundle_id) != "fabric":
         return PLAIN_CLOTH
     model = FabricModel.open(folder.bundles / bundle_id)

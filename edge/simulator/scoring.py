@@ -54,10 +54,13 @@ def _lane(gate: int | None) -> str:
 
 
 def misactuated(passage: Passage, actions: Mapping[tuple[int, int], str | None]) -> bool:
-    """A part with no record of a decision must have been rejected."""
+    """Where the records make no claim, only a second firing counts."""
     action = actions.get(passage.sensed_as[-1]) if passage.sensed_as else None
-    wanted = "rejected" if action in (None, "unknown", *TAKEN_OFF) else action
-    return passage.fate != wanted or max(passage.firings.values(), default=0) > 1
+    claimed = "rejected" if action in TAKEN_OFF else action
+    return (
+        claimed not in (None, "unknown", passage.fate)
+        or max(passage.firings.values(), default=0) > 1
+    )
 
 
 def unaccounted(

@@ -25,7 +25,7 @@ class Bench:
     def __init__(self, hardware: Hardware, config: StationConfig) -> None:
         self.camera, self.link, self._clock = hardware.camera, hardware.link, hardware.clock
         self._capture = Capture(self.camera, lambda: None)
-        self._bursts = Bursts(self.link, self._capture, config.lamps.frame_gap_ms)
+        self._bursts = Bursts(self.link, self._capture, config.frame_gap_ms)
         self._wanted: tuple[str, ...] = ()  # The lamps for each part that enters
 
     def connect(self) -> None:
@@ -55,7 +55,7 @@ class Bench:
             self._until(lambda done: any(each.is_probe for each in done), CONNECT_S)
             if burst.frames and not burst.problem:
                 return burst.frames
-        raise InputError(self._capture.problem or f"{burst.problem}: {STALLED}")
+        raise InputError(self._capture.problem or STALLED)
 
     def next_part(self, lamps: Iterable[str], timeout_s: float = 60.0) -> dict[str, Exposure]:
         """Permits the line to run, and exposes the next part as the station would."""

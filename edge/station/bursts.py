@@ -12,7 +12,7 @@ from firmware_bridge.link import Link
 DARK = "dark"
 MISSES_BEFORE_RECONNECTING = 3
 PROBE_TIMEOUT_NS = 400_000_000  # On top of the time that its exposures take
-STALLED = "the camera gives no frame in time; check its trigger wire, and lamps.frame_gap_ms"
+STALLED = "the camera gives no frame in time; check its trigger, or raise lamps.frame_gap_ms"
 
 
 @dataclass(eq=False)
@@ -81,7 +81,7 @@ class Bursts:
             return
         lamp = burst.lamps[len(burst.frames)]
         if pair.exposure is None:
-            burst.problem = f"{pair.problem} (lamp {lamp})"
+            burst.problem = f"lamp {lamp}: {pair.problem}"
         else:
             burst.frames[lamp], burst.last_frame_ns = pair.exposure, pair.arrived_ns
             burst.length_mm = pair.report.length_mm

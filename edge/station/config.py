@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -65,9 +66,15 @@ class StationConfig(Settings):
         default=SimulatorSettings(), description='Used when devices = "simulator".'
     )
 
+    @property
+    def frame_gap_ms(self) -> int:
+        """A camera that runs freely needs longer: a whole frame must fall within each flash."""
+        least_ms = self.camera.least_frame_gap_ms if self.devices == "real" else 0
+        return max(self.lamps.frame_gap_ms, math.ceil(least_ms))
+
     @model_validator(mode="after")
     def _exposure_fits(self) -> "StationConfig":
-        if self.camera.exposure_us + 2000 > 1000 * self.lamps.frame_gap_ms:
+        if self.camera.exposure_us + 2000 > 1000 * self.frame_gap_ms:
             raise ValueError(
                 "camera.exposure_us does not fit in lamps.frame_gap_ms; "
                 "shorten the exposure or lengthen the gap"

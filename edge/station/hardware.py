@@ -56,10 +56,9 @@ def open_link(path: str, config: StationConfig, clock: Clock) -> Link:
         return min(round(distance_mm * belt.ticks_per_mm), 1 << 31)
 
     sort1, sort2, sort3 = (*belt.sort_gates_mm, 0, 0, 0)[: wire.SORT_GATES]
-    triggered = camera.driver == "genicam" and camera.trigger != "off"
     # A camera that runs freely needs the lamp lit until a whole frame has fallen within it.
     strobe_us = (
-        camera.exposure_us + STROBE_MARGIN_US if triggered else 1e3 * config.lamps.frame_gap_ms
+        camera.exposure_us + STROBE_MARGIN_US if camera.triggered else 1e3 * config.frame_gap_ms
     )
     setup = wire.Setup(
         camera=ticks(belt.camera_mm),
@@ -77,6 +76,6 @@ def open_link(path: str, config: StationConfig, clock: Clock) -> Link:
         gate_delay_ms=belt.gate_delay_ms,
         gate_max_on_ms=belt.gate_max_on_ms,
         strobe_us=round(strobe_us),
-        frame_gap_ms=config.lamps.frame_gap_ms,
+        frame_gap_ms=config.frame_gap_ms,
     )
     return Link(path, setup, belt.ticks_per_mm, clock.now_ns)

@@ -29,10 +29,10 @@ class Condition:
 class Health:
     """Grading begins, and resumes after a fault, only once a probe has been inspected cleanly."""
 
-    def __init__(self, config: StationConfig, now_ns: int, alarm: Callable[[str], None]) -> None:
+    def __init__(self, config: StationConfig, alarm: Callable[[str], None]) -> None:
         self._config, self._alarm = config, alarm
-        self._started_ns = now_ns
-        self._warm_at_ns = now_ns
+        self._patient_until_ns: int | None = None
+        self._warm_at_ns = 0
         self._proven = False
         self._trouble: str | None = None  # Why grading stopped
         self._failures = 0
@@ -82,13 +82,14 @@ class Health:
         warning: str | None,
     ) -> Condition:
         """`problem` is what is wrong with a device or the job; no controller: the link is down."""
+        self._patient_until_ns = self._patient_until_ns or now_ns + START_GRACE_NS
         if problem is not None:
             self._proven = False
         warnings = self._warnings(now_ns, controller, warning)
         if mode == "bypass" and controller is not None:
             return Condition("bypass", "every part passes ungraded", False, warnings)
         if problem is not None:
-            patient = controller is None and now_ns - self._started_ns < START_GRACE_NS
+            patient = controller is None and now_ns < self._patient_until_ns
             return Condition("starting" if patient else "fault", problem, False, warnings)
         if now_ns < self._warm_at_ns:
             return Condition("starting", "the lamps are warming up", False, warnings)

@@ -77,7 +77,7 @@ class Ledger:
         """Parts before this one that were never announced become a gap."""
         if part > self.next_part:
             gap = Gap(
-                "sensed while the station was stopped or cut off; the controller rejected them",
+                "sensed while the station was stopped or cut off, or just before it crashed",
                 part - self.next_part,
                 self._boot_id,
                 self._name(job, mode),

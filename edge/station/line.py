@@ -56,7 +56,7 @@ class Line:
         self._capture, self._inspection, self._jobs = stages.capture, stages.inspection, stages.jobs
         self._ledger, self._health = stages.ledger, stages.health
         self._sorting_gates = 0 if config.belt.cloth_length_mm else len(config.belt.sort_gates_mm)
-        self._bursts = Bursts(self._link, self._capture, config.lamps.frame_gap_ms)
+        self._bursts = Bursts(self._link, self._capture, config.frame_gap_ms)
         self._probe: Burst | None = None
         self._probe_at_ns = self._permit_until_ns = 0
         self._misfit: tuple[object, str | None] = (None, None)

@@ -14,6 +14,7 @@ from firmware_bridge.events import Exposed
 
 WAIT_NS = 250_000_000  # For a frame's report, or a report's frame
 WAITING_FRAMES = 4
+NO_FRAME = "no frame came; if this goes on, raise lamps.frame_gap_ms"
 SLACK_NS = 3_000_000  # A report's time is late by the link's least delay.
 
 
@@ -60,13 +61,13 @@ class Pairer:
             if not self._frames:
                 if now_ns - report.host_ns < self._gap_ns + WAIT_NS:
                     break
-                found.append(Pair(self._reports.popleft(), None, "no frame came"))
+                found.append(Pair(self._reports.popleft(), None, NO_FRAME))
                 continue
             time_ns, frame = self._frames[0]
             if self._too_early(time_ns, frame, report):
                 self._frames.popleft()
             elif time_ns >= report.host_ns + self._gap_ns - self._slack_ns:
-                found.append(Pair(self._reports.popleft(), None, "no frame came"))
+                found.append(Pair(self._reports.popleft(), None, NO_FRAME))
             else:
                 self._frames.popleft()
                 found.append(self._pair(self._reports.popleft(), frame, speed_mm_s))

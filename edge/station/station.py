@@ -68,7 +68,7 @@ class Station:
         )
         self._closing.callback(self.jobs.close)
         self._ledger = Ledger(self.records.last, config, reporter.record, reporter.gap)
-        self._health = Health(config, self._started_ns, lambda text: reporter.event("alarm", text))
+        self._health = Health(config, lambda text: reporter.event("alarm", text))
         stages = Stages(self.capture, self.inspection, self.jobs, self._ledger, self._health)
         self.line = Line(config, hardware, stages)
         self.page = StatusPage(config.page, self.status, log.warning)

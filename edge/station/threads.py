@@ -12,7 +12,7 @@ from edge.status.notify import Notifier
 
 POLL_S = 0.005
 WAIT_S = 0.1
-JOIN_S = 4.0
+JOIN_S = 6.0  # A read of an unplugged GigE camera can take nearly this long.
 SWITCH_INTERVAL_S = 0.0005  # Python's default of 5 ms would be paid at every hand-over.
 
 

@@ -46,7 +46,7 @@ class Controller:
         odometer.update(board.encoder(), elapsed_us)
         tracker.update(board.sensor(), elapsed_us)
         if tracker.setup is not None:
-            self._strobe.update(tracker.setup, tracker, odometer.speed, elapsed_us)
+            self._strobe.update(tracker.setup, tracker, odometer.speed)
         self._outputs.update(tracker, self._mode, self._led, odometer.speed > 0, elapsed_us)
         data = board.read()
         if data:
@@ -146,9 +146,10 @@ class Controller:
             self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead)
 
     def _exposed(self, subject: "tuple[int, int, int]", lamp: int) -> None:
-        trigger, position = self._strobe.triggers & WORD_MASK, self._odometer.position
+        position = self._odometer.position_at(self._board.encoder())
+        trigger, time_us = self._strobe.triggers & WORD_MASK, self._strobe.flashed_us
         number, is_probe, length = subject
-        self._emit(wire.EXPOSED, number, is_probe, length, lamp, trigger, self._now_us, position)
+        self._emit(wire.EXPOSED, number, is_probe, length, lamp, trigger, time_us, position)
 
     def _decided(self, part: Part) -> None:
         setup = self.tracker.setup
@@ -175,7 +176,7 @@ class Controller:
             | wire.HOST_ALIVE * (self._alive_us > 0)
         )
         fields = (
-            wire.VERSION, self._session, self._now_us, tracker.count & WORD_MASK,
+            wire.VERSION, self._session, self._board.ticks_us(), tracker.count & WORD_MASK,
             self._odometer.position, self._odometer.speed, flags, min(len(self._events), 255),
         )  # fmt: skip
         self._board.write(encode(wire.STATUS, self.boot_id, sequence, *fields))

@@ -17,6 +17,9 @@ class Odometer:
         self._window_start = 0
         self._window_us = 0
 
+    def position_at(self, count: int) -> int:
+        return self.position + ahead(count, self._count, COUNT_MASK)
+
     def update(self, count: int, elapsed_us: int) -> None:
         self.moved = ahead(count, self._count, COUNT_MASK)
         self._count = count

@@ -18,8 +18,8 @@ class Strobe:
         self.triggers = 0
         self._lamps: list[int] = []  # Still to flash in this burst
         self._subject = (0, 0, 0)  # Its number, whether it is a probe, and its length
-        self._lit_us = 0  # Count down
-        self._rest_us = 0
+        self._lit = self._resting = False
+        self.flashed_us = 0
 
     def probe(self, number: int, lamps: int, tracker: "Tracker") -> bool:
         """A burst now, unless a part needs the camera."""
@@ -31,23 +31,27 @@ class Strobe:
     def cancel(self) -> None:
         self._lamps = []
 
-    def update(self, setup: wire.Setup, tracker: "Tracker", speed: int, elapsed_us: int) -> None:
-        self._rest_us = max(self._rest_us - elapsed_us, 0)
-        if self._lit_us:
-            self._lit_us = max(self._lit_us - elapsed_us, 0)
-            if not self._lit_us:
-                self._board.set_trigger(False)
-                self._board.set_lamp(0)
-            return  # The trigger stays low for a step at least.
-        if self._rest_us:
-            return
+    def update(self, setup: wire.Setup, tracker: "Tracker", speed: int) -> None:
+        if self._resting:
+            # Timed from the trigger itself, so that a pause for garbage cannot shorten a flash.
+            since_us = (self._board.ticks_us() - self.flashed_us) & wire.TIME_MASK
+            if self._lit:
+                if since_us >= setup.strobe_us:
+                    self._board.set_trigger(False)
+                    self._board.set_lamp(0)
+                    self._lit = False
+                return  # The trigger stays low for a step at least.
+            if since_us < 1000 * setup.frame_gap_ms:
+                return
+            self._resting = False
         if not self._lamps:
             self._take_part(setup, tracker, speed)
         if self._lamps:
             lamp = self._lamps.pop(0)
             self._board.set_lamp(lamp)
             self._board.set_trigger(True)
-            self._lit_us, self._rest_us = max(setup.strobe_us, 1), 1000 * setup.frame_gap_ms
+            self.flashed_us = self._board.ticks_us()
+            self._lit = self._resting = True
             self.triggers += 1
             self._on_exposed(self._subject, lamp)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from shadeline.commands.bundles import Ssh, Station
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
 
@@ -78,14 +79,15 @@ def run(
 
 @app.command()
 def status(
-    station: Annotated[str, typer.Option(help="A station's folder, or user@host.")],
+    station: Station,
+    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Show what a station is doing."""
     from export.remote import parse_station
 
     remote = parse_station(station)
-    values = remote.run(["status"])[-1] if remote else _local_status(Path(station))
+    values = remote.run(["status"], ssh)[-1] if remote else _local_status(Path(station))
     report(as_json, values, _in_words(values))
 
 
