@@ -1,6 +1,7 @@
 """The white and black references beside the belt: they cancel flicker and small drift."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,7 @@ class Drift:
     @property
     def share(self) -> float:
         """The largest change of a channel, signed."""
-        return float(self.gain[np.abs(self.gain - 1).argmax()] - 1)
+        return float(max(self.gain - 1, key=abs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,13 @@ class References:
     black_cells: Window | None
     black: Array  # (3,) at calibration
 
+    @cached_property
+    def _white_mean(self) -> Array:
+        return mean_colour(self.white)
+
     def compare(self, lamp: str, signal: Array, clipped: Array) -> Drift:
         white = signal[self.white_cells].reshape(-1, 3)
-        now, then = mean_colour(white), mean_colour(self.white)
+        now, then = mean_colour(white), self._white_mean
         offset = 0.0
         if self.black_cells is not None:
             # One offset for all channels: three would add the black's noise to dark shades.
@@ -55,7 +60,7 @@ class References:
             fault = f"the white reference is clipped under lamp {lamp}; check for stray light"
         elif unevenness > MAX_UNEVENNESS * level:
             fault = f"the white reference is dirty or covered (lamp {lamp}); clean it"
-        elif np.ptp(gain) > 2 * MAX_COLOUR_DRIFT * level:
+        elif max(gain) - min(gain) > 2 * MAX_COLOUR_DRIFT * level:
             fault = f"the light is the wrong colour for lamp {lamp}; check the lamps' wiring"
         elif abs(level - 1) > MAX_LEVEL_DRIFT:
             fault = f"lamp {lamp} has drifted by {level - 1:+.0%}; check it and calibrate again"

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,7 +10,7 @@ from edge.arrays import Array, Arrays
 from edge.calibration.model import Calibration
 from edge.calibration.response import NO_DRIFT
 from edge.errors import UnmeasuredError
-from edge.imaging.grid import Cells
+from edge.imaging.grid import cells_of
 
 MIN_OVERLAP = 0.25
 _QUARTER_TURNS = {"down": 0, "left": 1, "up": 2, "right": 3}
@@ -39,7 +38,7 @@ class StationFaultError(UnmeasuredError):
 
 def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> View:
     """`grids` is from `reduce_lamps`. Fills `drifts` for every lamp, even when one is at fault."""
-    cells = _cells(*grids["frame_shape"].tolist())
+    cells = cells_of(*grids["frame_shape"].tolist())
     window, turns = cells.inside(calibration.scene.view), _QUARTER_TURNS[calibration.scene.travel]
 
     def upright(values: Array) -> Array:
@@ -68,15 +67,13 @@ def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> V
     for index, shift in enumerate(shifts):
         whole, rest = math.floor(shift), shift % 1
         near = slice(start + whole, stop + whole)
-        far = slice(near.start + 1, near.stop + 1) if rest else near
-        lit = channels[index]
-        channels[index] = cv2.addWeighted(lit[near], 1 - rest, lit[far], rest, 0)
-        glare |= glares[index][near] | glares[index][far]
-        common = common & seen[near] & seen[far]
+        far, lit = slice(near.start + 1, near.stop + 1), channels[index]
+        channels[index] = (
+            cv2.addWeighted(lit[near], 1 - rest, lit[far], rest, 0) if rest else lit[near]
+        )
+        for rows in (near, far) if rest else (near,):
+            glare, common = glare | glares[index][rows], common & seen[rows]
     return View(channels, area_px[start:stop], glare, common)
-
-
-_cells = lru_cache(maxsize=8)(Cells)
 
 
 def _shifts(position_mm: Array, mm_per_px: float | None, cell_px: int) -> list[float]:

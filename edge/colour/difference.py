@@ -22,24 +22,33 @@ def cie76(standard: ArrayLike, sample: ArrayLike) -> Array:
 def lch_differences(standard: ArrayLike, sample: ArrayLike) -> Array:
     """Signed dL*, dC* and dH*; dH* is positive anticlockwise, from red towards yellow."""
     (l1, ab1), (l2, ab2) = _split(standard), _split(sample)
-    return np.stack([l2 - l1, np.abs(ab2) - np.abs(ab1), _hue_difference(ab1, ab2)], axis=-1)
+    turn = ab2 * ab1.conjugate()
+    parts = np.empty((*turn.shape, 3))
+    parts[..., 0], parts[..., 1] = l2 - l1, abs(ab2) - abs(ab1)
+    parts[..., 2] = 2 * abs(turn) ** 0.5 * np.sin(_angle(turn) / 2)
+    return parts
 
 
 def cmc(standard: ArrayLike, sample: ArrayLike, lightness: float = 2, chroma: float = 1) -> Array:
     """CMC(l:c), as in ISO 105-J03."""
+    scaled = lch_differences(standard, sample) / cmc_axes(standard, lightness, chroma)
+    distance: Array = np.linalg.norm(scaled, axis=-1)
+    return distance
+
+
+def cmc_axes(standard: ArrayLike, lightness: float = 2, chroma: float = 1) -> Array:
+    """The dL*, dC* and dH* that are each one CMC unit from this standard."""
     l1, ab1 = _split(standard)
-    c1, h1 = np.abs(ab1), np.angle(ab1) / _DEGREE % 360
-    s_l = np.where(l1 < 16, 0.511, 0.040975 * l1 / (1 + 0.01765 * np.abs(l1)))
+    c1, h1 = abs(ab1), _angle(ab1) / _DEGREE % 360
+    s_l = np.where(l1 < 16, 0.511, 0.040975 * l1 / (1 + 0.01765 * abs(l1)))
     s_c = 0.0638 * c1 / (1 + 0.0131 * c1) + 0.638
     f = np.sqrt(c1**4 / (c1**4 + 1900))
     t = np.where(
         (h1 >= 164) & (h1 <= 345),
-        0.56 + np.abs(0.2 * np.cos((h1 + 168) * _DEGREE)),
-        0.36 + np.abs(0.4 * np.cos((h1 + 35) * _DEGREE)),
+        0.56 + abs(0.2 * np.cos((h1 + 168) * _DEGREE)),
+        0.36 + abs(0.4 * np.cos((h1 + 35) * _DEGREE)),
     )
-    scale = np.stack([lightness * s_l, chroma * s_c, s_c * (f * t + 1 - f)], axis=-1)
-    distance: Array = np.linalg.norm(lch_differences(standard, sample) / scale, axis=-1)
-    return distance
+    return np.stack([lightness * s_l, chroma * s_c, s_c * (f * t + 1 - f)], axis=-1)
 
 
 def ciede2000(standard: ArrayLike, sample: ArrayLike) -> Array:
@@ -48,7 +57,7 @@ def ciede2000(standard: ArrayLike, sample: ArrayLike) -> Array:
     g = 0.5 * (1 - _chroma_weight((np.abs(ab1) + np.abs(ab2)) / 2))
     ab1, ab2 = ab1 + g * ab1.real, ab2 + g * ab2.real
     c1, c2 = np.abs(ab1), np.abs(ab2)
-    h1, h2 = np.angle(ab1) / _DEGREE % 360, np.angle(ab2) / _DEGREE % 360
+    h1, h2 = _angle(ab1) / _DEGREE % 360, _angle(ab2) / _DEGREE % 360
     # The margin keeps exactly opposite hues on the near side whichever way they round.
     across_zero = np.abs(h2 - h1) > 180 + 1e-9
     turn = h2 - h1 - 360 * np.sign(h2 - h1) * across_zero
@@ -85,8 +94,8 @@ def grade_of(score: ArrayLike) -> Array:
 
 def in_words(standard: ArrayLike, sample: ArrayLike) -> str:
     """How one sample differs, as a dyer says it: "darker, redder". Empty if it does not."""
-    change = np.subtract(sample, standard, dtype=float)
-    least = max(_NOTICEABLE, np.abs(change).max() / 3)
+    change = np.subtract(sample, standard, dtype=float).tolist()
+    least = max(_NOTICEABLE, max(map(abs, change)) / 3)
     words = (("darker", "lighter"), ("greener", "redder"), ("bluer", "yellower"))
     return ", ".join(
         pair[int(amount > 0)]
@@ -101,10 +110,9 @@ def _split(lab: ArrayLike) -> tuple[Array, Array]:
     return values[..., 0], values[..., 1] + 1j * values[..., 2]
 
 
-def _hue_difference(ab1: Array, ab2: Array) -> Array:
-    turn = ab2 * np.conj(ab1)
-    difference: Array = 2 * np.sqrt(np.abs(turn)) * np.sin(np.angle(turn) / 2)
-    return difference
+def _angle(ab: Array) -> Array:
+    radians: Array = np.arctan2(ab.imag, ab.real)
+    return radians
 
 
 def _chroma_weight(chroma: Array) -> Array:

@@ -1,14 +1,23 @@
 """From a measurement to a verdict on its shade."""
 
-from dataclasses import replace
+import math
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from edge.arrays import Array, Arrays
 from edge.calibration.model import Calibration
 from edge.calibration.view import StationFaultError
-from edge.colour.difference import FORMULA_NAMES, FORMULAS, grade_of, in_words, lch_differences
+from edge.colour.difference import (
+    FORMULA_NAMES,
+    FORMULAS,
+    ciede2000,
+    cmc_axes,
+    grade_of,
+    in_words,
+    lch_differences,
+)
 from edge.errors import UnmeasuredError
 from edge.fabric.cloth import ZONES, Cloth, find_cloth
 from edge.fabric.evenness import Evenness, EvennessGauge
@@ -17,7 +26,7 @@ from edge.fabric.job import MAX_MASKED, OTHER_ILLUMINANT_FACTOR, REVIEW_BAND, Fa
 from edge.fabric.meter import Meter
 from edge.fabric.standard import Standard, belt_threshold
 from edge.imaging.frames import LAMPS
-from edge.imaging.grid import Cells
+from edge.imaging.grid import cells_of
 from edge.verdict import Lab, Outcome, Verdict, Zone
 
 
@@ -35,6 +44,7 @@ class Judge:
         self.standard_channels = channels = np.array(standard.channels)
         self.standard_labs = self.meter.labs(channels[None])
         self._one_count_de00 = cache(partial(self.meter.one_count_de00, channels))
+        self._cmc_axes = cmc_axes(self.standard_labs[0, 0])
         self._gauge = EvennessGauge(self.meter.cell_to_xyz, channels[:3], job.tolerance)
         self._belt_threshold = belt_threshold(calibration, channels)
 
@@ -48,18 +58,29 @@ class Judge:
         if cloth.means is None or evenness is None:
             return Verdict("review", _masked(cloth.masked), None, drifts, masked=cloth.masked)
 
-        labs = self.meter.labs(cloth.means)
-        differences = FORMULAS[self.job.formula](self.standard_labs, labs)
+        formula, labs = FORMULAS[self.job.formula], self.meter.labs(cloth.means)
+        differences = formula(self.standard_labs, labs)
         scores = differences[0]
         if self.grader is not None:
-            scores = self.grader.score(self.comparison(cloth.means), FORMULAS[self.job.formula])
-        if not np.isfinite(scores.sum() + differences.sum()):
+            scores = self.grader.score(self.comparison(cloth.means), formula)
+        if not math.isfinite(scores.sum() + differences.sum()):
             return Verdict("uninspected", "the model gave a result that is not a number (NaN)")
-        measured = replace(
-            self._measured(labs[0], differences, scores), drift=drifts, masked=cloth.masked
+        zones = tuple(map(Zone, ZONES, map(_lab, labs[0, 1:]), scores[1:].tolist()))
+        worst = max(zones, key=lambda zone: zone.score)
+        # Far from what it was taught, the network leaves the formula's scores as they are.
+        corrected = self.grader if abs(scores - differences[0]).max() > 1e-9 else None
+        return Verdict(
+            *self._decide(worst, differences, cloth.masked, evenness, int(grids["full_scale"])),
+            drift=drifts,
+            score=worst.score,
+            grade=int(grade_of(worst.score)),
+            tolerance=self.job.tolerance,
+            decided_by=corrected.method if corrected else self.job.formula,
+            illuminants=dict(zip(LAMPS, differences[1:, 0].tolist(), strict=True)),
+            zones=zones,
+            masked=cloth.masked,
+            **self._whole(labs[0, 0], float(differences[0, 0])),
         )
-        outcome, reason = self._decide(measured, differences, evenness, int(grids["full_scale"]))
-        return replace(measured, outcome=outcome, reason=reason)
 
     def survey(self, grids: Arrays, drifts: dict[str, float]) -> tuple[Cloth, Evenness | None]:
         """The cloth, less glare and its halo. Evenness is None where glare hides a whole zone."""
@@ -73,49 +94,36 @@ class Judge:
         cloth = find_cloth(self.calibration, grids, drifts, self._belt_threshold)
         if cloth.means is None:
             return cloth, None
-        evenness = self._gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px)
+        evenness = self._gauge(cloth, cells_of(*grids["frame_shape"].tolist()).size_px)
         return cloth.without(evenness.halo), evenness
 
     def comparison(self, channels: Array) -> Comparison:
         labs = self.meter.labs(channels)[0]
         return Comparison(self.standard_labs[0, 0], labs, self.standard_channels, channels)
 
-    def _measured(self, labs: Array, differences: Array, scores: Array) -> Verdict:
-        """Its outcome is still to be decided. Rows are the whole sample, then each zone."""
-        standard, whole = self.standard_labs[0, 0], labs[0]
-        by_formula = {
-            name: float(differences[0, 0] if name == self.job.formula else formula(standard, whole))
-            for name, formula in FORMULAS.items()
+    def _whole(self, lab: Array, by_job_formula: float) -> dict[str, Any]:
+        """The verdict's figures for the whole sample."""
+        standard = self.standard_labs[0, 0]
+        parts = lch_differences(standard, lab)
+        return {
+            "lab": _lab(lab),
+            "standard_lab": _lab(standard),
+            "de00": by_job_formula
+            if self.job.formula == "de00"
+            else float(ciede2000(standard, lab)),
+            "cmc": math.hypot(*(parts / self._cmc_axes)),
+            "de76": math.hypot(*parts),
+            "direction": in_words(standard, lab),
+            **dict(zip(("dl", "dc", "dh"), parts.tolist(), strict=True)),
         }
-        dl, dc, dh = lch_differences(standard, whole).tolist()
-        score = float(scores[1:].max())
-        return Verdict(
-            "uninspected",
-            "",
-            lab=_lab(whole),
-            standard_lab=_lab(standard),
-            de00=by_formula["de00"],
-            cmc=by_formula["cmc"],
-            de76=by_formula["de76"],
-            score=score,
-            grade=int(grade_of(score)),
-            tolerance=self.job.tolerance,
-            decided_by=self.grader.method if self.grader else self.job.formula,
-            dl=dl,
-            dc=dc,
-            dh=dh,
-            direction=in_words(standard, whole),
-            illuminants=dict(zip(LAMPS, differences[1:, 0].tolist(), strict=True)),
-            zones=tuple(map(Zone, ZONES, map(_lab, labs[1:]), scores[1:].tolist())),
-        )
 
     def _decide(
-        self, measured: Verdict, differences: Array, evenness: Evenness, full_scale: int
+        self, worst: Zone, differences: Array, masked: float, evenness: Evenness, full_scale: int
     ) -> tuple[Outcome, str]:
+        """`differences` is (the job's viewing and each illuminant, the whole and each zone)."""
         tolerance, unit = self.job.tolerance, FORMULA_NAMES[self.job.formula]
-        worst = max(measured.zones, key=lambda zone: zone.score)
-        if (measured.masked or 0) > MAX_MASKED:
-            return "review", _masked(measured.masked or 0)
+        if masked > MAX_MASKED:
+            return "review", _masked(masked)
         if worst.score >= tolerance - REVIEW_BAND:
             words = in_words(self.standard_labs[0, 0], worst.lab)
             found = (

@@ -1,7 +1,7 @@
 """The small grid of linear light that stands for a frame."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -47,6 +47,7 @@ class Cells:
     def area_px(self) -> Array:
         return np.outer(*map(np.diff, self.edges_px)).astype(np.float32)
 
+    @lru_cache(maxsize=32)  # noqa: B019  (a few small values, asked for at every frame)
     def inside(self, region: tuple[float, float, float, float]) -> tuple[slice, slice]:
         """The cells that lie wholly in a region, given as shares: left, top, right, bottom."""
         left, top, right, bottom = region
@@ -55,6 +56,9 @@ class Cells:
             _between(rows, top * self.height, bottom * self.height),
             _between(columns, left * self.width, right * self.width),
         )
+
+
+cells_of = lru_cache(maxsize=8)(Cells)
 
 
 def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:

@@ -69,7 +69,8 @@ def train_fabric(
 
 def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
     verdict, grading = fit.verdict, fit.grading
-    values = {"model": str(output), "lab": verdict.lab, "decided_by": verdict.decided_by}
+    decided_by = fit.model.grader.method if fit.model.grader else fit.model.manifest.job.formula
+    values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
     errors = {}
     if grading:
