@@ -72,7 +72,7 @@ def direction_features(values: Array, score: Array) -> Array:
     unit = values[:, :-3] / (np.hypot.reduce(values[:, 3:6], axis=1, keepdims=True) + _TINY)
     middle = values[:, -2] + values[:, 4] / 2 + 1j * (values[:, -1] + values[:, 5] / 2)
     chroma = np.abs(middle)
-    turned = (unit[:, 4] + 1j * unit[:, 5]) * middle.conj() / (chroma + _TINY)
+    turned = (unit[:, 4] + 1j * unit[:, 5]) * middle.conj() * (1 / (chroma + _TINY))
     light, vivid, hue = unit[:, 3], turned.real, turned.imag
     # Products are the terms of a tolerance ellipsoid, and are alike for a change and its reverse.
     ellipsoid = (light**2, vivid**2, hue**2, vivid * hue, light * vivid, light * hue)

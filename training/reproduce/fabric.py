@@ -91,7 +91,7 @@ def _introduce(report: Report, trials: Trials, plan: Plan, source: Path | None) 
         "paper's samples are not public: its figures stand beside ours for their pattern, not "
         "their size.",
         "The paper scores each candidate network on the test fold, and reports the winner on that "
-        "same fold. The honest protocol tunes on the training rows alone. Both are shown.",
+        "same fold (test-tuned). The honest protocol tunes on the training rows alone.",
         f"{plan.name} mode, seed {trials.seed}. The paper does not say how it scales or penalises; "
         "here both are chosen by leave-one-out error on the training rows.",
     )

@@ -11,7 +11,7 @@ from training.reproduce.fabric_data import FOLDS
 from training.reproduce.fabric_paper import OPTIMISERS
 from training.rvfl.classifier import Tuning, fit_classifier
 
-ON_TEST, HONEST = "tuned on the test fold", "tuned on training rows"
+ON_TEST, HONEST = "test-tuned", "honest"
 PROTOCOLS = (ON_TEST, HONEST)
 
 

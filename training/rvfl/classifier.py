@@ -18,7 +18,7 @@ from training.rvfl.trial import LEAST_RIDGE, Trial
 FITTED_SHARE = 0.75
 MOST_SEARCH_ROWS = 4000
 RIDGES = np.geomspace(LEAST_RIDGE, 0.3, 7)
-INPUT_SPREADS = (0.25, 1.0, 3.0, 9.0)  # Weights stay within 1, so this sets how sharp a node is.
+SHARPNESSES = (0.3, 1.0, 3.0, 9.0, 27.0, 81.0)
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ def fit_classifier(
     centre = inputs.mean(axis=0)
     scale = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0), 1)
     scaled, count = (inputs - centre) / scale, len(labels)
-    trial = Trial(scaled, labels, classes, count, 0, tuning.hidden, tuning.activation, LEAST_RIDGE)
+    trial = Trial(scaled, labels, classes, count, 0, tuning.hidden, tuning.activation)
     with single_threaded_blas():
         position, search = rng.uniform(-1, 1, trial.genes), None
-        _, ridge, spread = min(
-            (*_best_ridge(replace(trial, inputs=scaled * spread), position), spread)
-            for spread in INPUT_SPREADS
+        _, ridge, sharpness = min(
+            (*_best_ridge(replace(trial, sharpness=sharpness), position), sharpness)
+            for sharpness in SHARPNESSES
         )
-        trial, scale = replace(trial, inputs=scaled * spread, ridge=ridge), scale / spread
+        trial = replace(trial, ridge=ridge, sharpness=sharpness)
         if tuning.optimiser is not None:
             outside = tune_on and ((tune_on[0] - centre) / scale, tune_on[1])
             with _fitness(_for_search(trial, outside, rng), tuning.device) as fitness:
@@ -96,7 +96,9 @@ def _fitness(trial: Trial, device: str) -> AbstractContextManager[Fitness]:
 
 def _design(trial: Trial, position: Array) -> Array:
     linked = np.column_stack([trial.inputs, np.ones(len(trial.inputs))])
-    hidden = ACTIVATIONS[trial.activation](linked @ position.reshape(trial.hidden, -1).T)
+    hidden = ACTIVATIONS[trial.activation](
+        position.reshape(trial.hidden, -1) @ trial.hidden_inputs()
+    ).T
     # The search's sigmoid is tanh(z / 2), and the ridge must mean the same here.
     return np.hstack([2 * hidden - 1 if trial.activation == "sig" else hidden, linked])
 
@@ -124,4 +126,6 @@ def _network(trial: Trial, position: Array) -> Rvfl:
     readout, links, intercept = solution[: trial.hidden], solution[trial.hidden : -1], solution[-1]
     if trial.activation == "sig":
         readout, intercept = 2 * readout, intercept - readout.sum(axis=0)
-    return Rvfl(layer[:-1], layer[-1], readout, links, intercept, trial.activation)
+    return Rvfl(
+        trial.sharpness * layer[:-1], layer[-1], readout, links, intercept, trial.activation
+    )

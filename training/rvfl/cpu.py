@@ -30,7 +30,7 @@ class _Worker:
         self.batch = max(1, min(64, BATCH_BYTES // (4 * shape[0] * shape[1])))
         self.rows = np.empty((self.batch, *shape), np.float32)
         self.rows[:, trial.hidden :] = fixed
-        self.inputs = fixed[: -trial.classes]
+        self.inputs = trial.hidden_inputs().astype(np.float32)
         self.unknowns = shape[0] - trial.classes
         self.penalty = np.eye(shape[0], dtype=np.float32) * np.float32(trial.ridge * trial.fitted)
         self.truth = fixed[-trial.classes :, trial.first_scored :]

@@ -20,7 +20,8 @@ _ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 
 def torch_fitness(trial: Trial, device: str) -> Fitness:
     fixed = torch.from_numpy(trial.fixed_rows()).to(device)
-    inputs, truth = fixed[: -trial.classes], fixed[-trial.classes :]
+    linked, truth = fixed[: -trial.classes], fixed[-trial.classes :]
+    inputs = torch.from_numpy(trial.hidden_inputs()).float().to(device)
     penalty = torch.eye(trial.hidden + len(inputs), device=device) * (trial.ridge * trial.fitted)
 
     @torch.inference_mode()
@@ -28,7 +29,7 @@ def torch_fitness(trial: Trial, device: str) -> Fitness:
         count = len(positions)
         layers = torch.from_numpy(positions).float().to(device).reshape(count, trial.hidden, -1)
         hidden = _ACTIVATIONS[trial.activation](layers @ inputs)
-        rows = torch.cat([hidden, inputs.expand(count, -1, -1)], dim=1)
+        rows = torch.cat([hidden, linked.expand(count, -1, -1)], dim=1)
         fitted = rows[:, :, : trial.fitted]
         factor, failed = torch.linalg.cholesky_ex(fitted @ fitted.mT + penalty)
         # Two triangular solves stay batched on CUDA for any number of classes.

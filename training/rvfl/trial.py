@@ -21,12 +21,17 @@ class Trial:
     first_scored: int
     hidden: int
     activation: str
-    ridge: float  # Per fitted sample
+    ridge: float = LEAST_RIDGE  # Per fitted sample
+    sharpness: float = 1.0  # Weights stay within 1, so the hidden nodes see inputs times this.
 
     @property
     def genes(self) -> int:
         """A position holds each hidden node's input weights and then its bias."""
         return self.hidden * (int(self.inputs.shape[1]) + 1)
+
+    def hidden_inputs(self) -> Array:
+        """(d + 1, n): what a position's weights and biases multiply."""
+        return np.vstack([self.sharpness * self.inputs.T, np.ones(len(self.labels))])
 
     def fixed_rows(self) -> Array:
         """What no candidate changes, a column for each sample: inputs, ones, one-hot labels."""
