@@ -15,6 +15,8 @@ _FOLDS = 5
 _KNOWN_SHARE = 0.98
 # Beyond that share: for the angle, and for the distance, which has the longer tail.
 _MARGINS = np.array([1.06, 1.25])
+# Within 45 degrees of a class a tile is not between classes, however tight they were.
+_LEAST_LIMITS = np.array([np.pi / 4, 1e-6])
 
 
 def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) -> Novelty:
@@ -28,7 +30,7 @@ def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) ->
         if test.any():
             held_out.append(_fit(features[train], labels[train]).measures(features[test]))
     limits = np.quantile(np.vstack(held_out), _KNOWN_SHARE, axis=0) * _MARGINS
-    return replace(_fit(features, labels), limits=np.maximum(limits, 1e-6))
+    return replace(_fit(features, labels), limits=np.maximum(limits, _LEAST_LIMITS))
 
 
 def _fit(features: Array, labels: Array) -> Novelty:

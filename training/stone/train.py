@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -79,28 +79,38 @@ def train_stone(
     cache: Path | None = None,
 ) -> StoneFit:
     dataset = read_dataset(folder)
-    classes = _class_actions(dataset, job.actions)
+    actions = _checked_actions(dataset, job.actions)
     calibration = calibration or captured_calibration(folder)
     reader = TileReader(calibration)
     usual = paper.SIZE_PX if job.method == "paper" else reader.input_size_px(dataset.paths)
     size_px = job.size_px or usual
     store = FeatureStore(job.backbone, size_px, exporter, job.weights, cache)
     described = gather(dataset, reader.read(dataset.paths, size_px, store.describe, progress))
+    sample = reader.picture(described.tiles[0].path, size_px)
+    job = replace(job, actions=actions)
+    model, assessment = fit_model(described, job, sample, store.reference(sample), calibration)
+    return StoneFit(model, store.graphs, described, assessment)
+
+
+def fit_model(
+    described: Described,
+    job: StoneJob,
+    sample_tile: Array,
+    sample_features: Array,
+    calibration: Calibration | None,
+) -> tuple[StoneModel, Assessment]:
     elm, assessment = (fit_paper if job.method == "paper" else fit_tuned)(described, job.seed)
     novelty = fit_novelty(described.features, described.labels, described.groups, job.seed)
-    tiles = described.tiles
     manifest = StoneManifest(
-        classes=classes,
+        classes={name: job.actions.get(name, "pass") for name in described.classes},
         backbone=job.backbone,
-        size_px=size_px,
+        size_px=sample_tile.shape[:2],
         close_call=job.close_call,
         most_clipped=_most_clipped(described),
-        sizes_mm=_common([tile.size_mm for tile in tiles if tile.size_mm is not None]),
-        aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in tiles})),
+        sizes_mm=_common([tile.size_mm for tile in described.tiles if tile.size_mm is not None]),
+        aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in described.tiles})),
     )
-    sample = reader.picture(tiles[0].path, size_px)
-    model = StoneModel(manifest, elm, novelty, sample, store.reference(sample), calibration)
-    return StoneFit(model, store.graphs, described, assessment)
+    return StoneModel(manifest, elm, novelty, sample_tile, sample_features, calibration), assessment
 
 
 def captured_calibration(folder: Path) -> Calibration | None:
@@ -157,12 +167,12 @@ def fit_paper(described: Described, seed: int = 0) -> tuple[KernelELM, Assessmen
     return elm, described.assess(split[1], genome.scores(samples, split), method)
 
 
-def _class_actions(dataset: Dataset, given: Mapping[str, Action]) -> dict[str, Action]:
+def _checked_actions(dataset: Dataset, given: Mapping[str, Action]) -> dict[str, Action]:
     actions = {unicodedata.normalize("NFC", name): action for name, action in given.items()}
     for name in actions.keys() - dataset.classes:
         known = ", ".join(dataset.classes)
         raise InputError(f"{dataset.folder} has no class {name}; give one of {known}")
-    return {name: actions.get(name, "pass") for name in dataset.classes}
+    return actions
 
 
 def _most_clipped(described: Described) -> float:
