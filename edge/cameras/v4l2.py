@@ -148,12 +148,12 @@ class V4l2Source:
             whole = data.tobytes().rstrip(b"\0").endswith(JPEG_END)
             picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if whole else None
             return None if picture is None else cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
-        if self._ends_stale(data):
+        if data.size != 2 * self._width * self._height or self._ends_stale(data):
             return None
         return cv2.cvtColor(data.reshape(self._height, self._width, 2), TO_RGB[self._format])
 
     def _ends_stale(self, data: Array) -> bool:
-        """OpenCV hides a raw frame's length. A short one ends in its buffer's last picture."""
+        """Some OpenCVs hide a raw frame's length. A short one ends in an older picture."""
         end = data.reshape(self._height, -1)[-END_ROWS:]
         blank = (end[:, 4:] == end[:, :-4]).all()  # Black or clipped, so without noise
         mark = None if blank else end.tobytes()

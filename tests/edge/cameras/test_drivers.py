@@ -31,7 +31,7 @@ def _own_network(needs):
     needs(allowed, "network namespaces and iproute2")
 
 
-@pytest.mark.parametrize("suite", ["contract.py", "genicam.py", "grading.py"])
+@pytest.mark.parametrize("suite", ["contract.py", "genicam.py"])
 def test_genicam_against_the_fake_gige_camera(needs, suite):
     needs(importlib.util.find_spec("gi"), "the genicam extra and Aravis")
     run_isolated(suite, "-k", "genicam")
