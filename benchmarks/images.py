@@ -28,7 +28,8 @@ def main(folder):
         for name in ("8.jpg", "8.png", "8.tif", "8.bmp", "16.png", "profile.jpg"):
             path, peer = folder / name, bare
             if name == "profile.jpg":
-                Image.fromarray(pixels).save(path, quality=90, icc_profile=profile)
+                inside_srgb = pixels // 2 + 80
+                Image.fromarray(inside_srgb).save(path, quality=90, icc_profile=profile)
                 peer = lambda path: little_cms(Image.open(path), profile)  # noqa: E731
             else:
                 write_image(path, pixels * np.uint16(251) if name == "16.png" else pixels)

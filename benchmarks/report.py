@@ -1,6 +1,7 @@
 """`shadeline report` over a million records, beside the csv module writing the same lines."""
 
 import csv
+import resource
 import sqlite3
 import subprocess
 import sys
@@ -78,6 +79,7 @@ def main(station):
         print(
             f"{name}: {np.median(times_s):.2f} s, {size_mb:.1f} MB. {done.stdout.decode().strip()}"
         )
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3:.0f} MB")
     print(f"plain csv.writer, no page: {plain_csv_s(path, station / 'plain.csv'):.1f} s")
 
 

@@ -114,6 +114,8 @@ def _deep_pixels(image: Any, data: bytes) -> Array:
         PngImagePlugin.PngImageFile(io.BytesIO(data)).verify()  # libpng would print complaints.
     elif image.tag_v2.get(Tag.PlanarConfiguration) == 2:
         raise InputError("keeps 16-bit colour in separate planes; save it interleaved, or as PNG")
+    # OpenCV would warn of each private TIFF tag. Its switch moved after version 4.10.
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise EOFError
@@ -137,6 +139,7 @@ def _pixels(image: Image.Image, keep_inks: bool) -> Array:
 
 def _as_array(image: Image.Image) -> Array:
     """Band by band: Pillow's own export makes three whole copies, which costs half a decoding."""
+    image.load()  # Before Pillow 11, a rotated TIFF has its true size only after this.
     width, height = image.size
     pixels = np.empty((height, width, len(image.getbands())), np.uint8)
     rows = BAND_PIXELS // width + 1

@@ -129,6 +129,6 @@ def _curve(tag: bytes, levels: Array) -> Array:
         return np.asarray(np.interp(levels, np.linspace(0, 1, len(points)), points / FULL))
     (kind,) = struct.unpack_from(">H", tag, 8)
     count = {0: 1, 1: 3, 2: 4, 3: 5, 4: 7}[kind]
-    g, a, b, c, d, e, f = [*_fixed(tag, 12, count), *[1, 1, 0, 0, 0, 0, 0][count:]]
+    g, a, b, c, d, e, f = np.append(_fixed(tag, 12, count), [1, 1, 0, 0, 0, 0, 0][count:])
     power = np.maximum(a * levels + b, 0) ** g
     return np.asarray(power + c if kind < 3 else np.where(levels >= d, power + e, c * levels + f))

@@ -259,6 +259,7 @@ def test_no_library_prints_over_the_message(tmp_path, capfd):
         path.write_bytes(path.read_bytes()[:3000])
         with pytest.raises(InputError):
             read_image(path)
+    read_image(deep_tiff(tmp_path / "b.tif", ImageResources=0, ExposureIndex=1))
     assert capfd.readouterr().err == ""
 
 

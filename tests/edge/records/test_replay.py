@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,10 @@ from edge.files.images import read_image
 from edge.records.record import JobName, Record
 from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
+from edge.simulator.stone import make_tile
 from tests.edge.bundle.making import BLUE, GREEN, RED, cloth, make_bundle, make_station
+from tests.edge.stone.toy import SIZE_PX, toy_inspector, write_tiles
+from training.stone.tiles import TileReader
 
 
 @pytest.fixture
@@ -100,3 +104,24 @@ def test_review_pictures_are_pulled_newest_first(station, cli, tmp_path):
     picture = read_image(lines[0]["sample"]).pixels
     assert np.median(picture, axis=(0, 1)) == pytest.approx(BLUE, abs=2) and picture.min() < 45
     assert "leave out --label" in cli(*pull, "--label", "x").refusal
+
+
+def test_stone_replays_and_its_pulled_tiles_train_as_the_line_saw_them(
+    station, cli, tmp_path, monkeypatch
+):
+    inspector = toy_inspector(write_tiles(tmp_path / "tiles"))
+    monkeypatch.setattr("edge.records.replay.open_kept", lambda *names: inspector)
+    rng, job = np.random.default_rng(5), JobName("stone", "b1")
+    seen = [inspector.measure(make_tile("red granite", rng, (144, 96))) for _ in range(3)]
+    writer = RecordWriter(station.records, RecordSettings(), print)
+    for part, measurement in enumerate(seen):
+        writer.add(Record(1, part, job, inspector.judge(measurement)), measurement)
+    writer.close()
+    lines = cli("replay", "--station", station.root, "--json").lines
+    assert [(line["outcome"], line["same"]) for line in lines] == [("review", True)] * 3
+
+    pulled = cli("capture", tmp_path / "sort", "--station", station.root, "--review", "--json")
+    for line in pulled.lines:
+        trained_on = TileReader(None).picture(Path(line["sample"]), SIZE_PX)
+        assert np.array_equal(trained_on, seen[line["record"] - 1]["tile"])
+    assert len(pulled.lines) == 3
