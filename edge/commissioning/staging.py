@@ -66,7 +66,7 @@ class Stage:
     def passes(self, prop: str, count: int, lamps: tuple[str, ...]) -> list[Sample]:
         """One piece several times, moving as on the line. Cloth has no sensor to wait for."""
         if self.config.belt.cloth_length_mm:
-            self.lay(prop, "Jog plain, even cloth slowly under the camera, or lay it there.")
+            self.lay(prop, "Jog plain, even cloth under the camera, at the speed of the line.")
             return [self.bench.sample(lamps) for _ in range(count)]
         if self.bench.rig:
             self.bench.rig.feed(self._simulated(prop)[0].item)

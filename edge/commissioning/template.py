@@ -51,12 +51,13 @@ def _lines(section: BaseModel) -> Iterator[str]:
             yield f"[{name}]"
             yield from _lines(getattr(section, name))
         elif values[name] is None:
-            yield f"# {name} = {_placeholder(TypeAdapter(fields[name].rebuild_annotation()).json_schema())}"
+            schema = TypeAdapter(fields[name].rebuild_annotation()).json_schema()
+            yield f"# {name} = {_placeholder(schema)}"
         else:
-            yield f"{name} = {toml_value(values[name])}"
+            yield f"{name} = {_toml_value(values[name])}"
 
 
-def toml_value(value: Any) -> str:
+def _toml_value(value: Any) -> str:
     if isinstance(value, dict):
         table = tomlkit.inline_table()
         table.update(value)
