@@ -52,12 +52,39 @@ class CpuSummer:
         return sums
 
 
-@njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]
-def _decode(value: Any) -> Any:
-    c = _CURVE
+@njit(fastmath=_FAST)  # type: ignore[untyped-decorator]
+def _decode(count: int, scale: np.float32) -> Any:
+    c, value = _CURVE, np.float32(count) * scale
     high = ((c[0] * value + c[1]) * value + c[2]) * value + c[3]
     curve = (((high * value + c[4]) * value + c[5]) * value + c[6]) * value + c[7]
     return curve if value > _KNEE else value * _TOE
+
+
+@njit  # type: ignore[untyped-decorator]
+def _reaching(level: np.uint16, a: int, b: int, c: int, d: int) -> Any:
+    return (
+        np.uint16(a >= level)
+        + np.uint16(b >= level)
+        + np.uint16(c >= level)
+        + np.uint16(d >= level)
+    )
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]
+def _sum_across(even: Array, odd: Array, counts: Array, channels: int) -> Any:
+    first = second = third = fourth = np.float32(0)
+    count = 0
+    if channels == 1:
+        for x in range(len(even) // 2):
+            first, second = first + even[2 * x], second + even[2 * x + 1]
+            third, fourth = third + odd[2 * x], fourth + odd[2 * x + 1]
+            count += counts[2 * x] + counts[2 * x + 1]
+    else:
+        for pixel in range(len(even) // channels):
+            x = pixel * channels
+            first, second, third = first + even[x], second + even[x + 1], third + even[x + 2]
+            count += counts[x] + counts[x + 1] + counts[x + 2]
+    return first, second, third, fourth, np.float32(count)
 
 
 @njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")  # type: ignore[untyped-decorator]
@@ -74,40 +101,33 @@ def _sum_rows(
     end_row: int,
 ) -> None:
     rows, columns, _ = sums.shape
-    bayer = channels == 1
+    step = 2 if channels == 1 else 1  # A mosaic's even and odd lines are summed apart.
     light = np.empty((2, length), np.float32)
     clipped = np.empty(length, np.uint16)
+    blank = np.zeros(length, lines.dtype)
     for row in range(first_row, end_row):
         light[:] = 0
         clipped[:] = 0
-        for y in range(row * cell_px, len(lines) if row == rows - 1 else (row + 1) * cell_px):
-            line, total = lines[y], light[y & 1 if bayer else 0]
-            if srgb:
-                for x in range(length):
-                    total[x] += _decode(np.float32(line[x]) * scale)
-                    clipped[x] += np.uint16(line[x] >= clip_level)
-            else:
-                for x in range(length):
-                    total[x] += np.float32(line[x]) * scale
-                    clipped[x] += np.uint16(line[x] >= clip_level)
+        end = len(lines) if row == rows - 1 else (row + 1) * cell_px
+        for parity in range(step):
+            total = light[parity]
+            # Four lines at a time, to load and store the totals less often.
+            for y in range(row * cell_px + parity, end, 4 * step):
+                a = lines[y]
+                b = lines[y + step] if y + step < end else blank
+                c = lines[y + 2 * step] if y + 2 * step < end else blank
+                d = lines[y + 3 * step] if y + 3 * step < end else blank
+                if srgb:
+                    for x in range(length):
+                        pair = _decode(a[x], scale) + _decode(b[x], scale)
+                        total[x] += pair + (_decode(c[x], scale) + _decode(d[x], scale))
+                        clipped[x] += _reaching(clip_level, a[x], b[x], c[x], d[x])
+                else:
+                    for x in range(length):
+                        total[x] += np.float32(np.int32(a[x] + b[x] + c[x] + d[x])) * scale
+                        clipped[x] += _reaching(clip_level, a[x], b[x], c[x], d[x])
         for column in range(columns):
             start = column * cell_px * channels
             stop = length if column == columns - 1 else start + cell_px * channels
-            even, odd, counts = light[0, start:stop], light[1, start:stop], clipped[start:stop]
-            first = second = third = fourth = np.float32(0)
-            count = 0
-            if bayer:
-                for x in range(len(even) // 2):
-                    first, second = first + even[2 * x], second + even[2 * x + 1]
-                    third, fourth = third + odd[2 * x], fourth + odd[2 * x + 1]
-                    count += counts[2 * x] + counts[2 * x + 1]
-            else:
-                for pixel in range(len(even) // channels):
-                    x = pixel * channels
-                    first, second, third = (
-                        first + even[x],
-                        second + even[x + 1],
-                        third + even[x + 2],
-                    )
-                    count += counts[x] + counts[x + 1] + counts[x + 2]
-            sums[row, column] = first, second, third, fourth, np.float32(count)
+            even, odd = light[0, start:stop], light[1, start:stop]
+            sums[row, column] = _sum_across(even, odd, clipped[start:stop], channels)
