@@ -41,10 +41,8 @@ def read_dyeings(path: Path, inputs: Sequence[str] | None = None) -> Dyeings:
     viewing = table.viewing or DAYLIGHT
     if strength := _ladder_strength(table, inputs):
         blank = np.isnan(table.numbers(strength, allow_blank=True))
-        notes += [
-            f"{table.where(row)} has no {strength}: left out"
-            for row in np.flatnonzero(blank).tolist()
-        ]
+        for row in np.flatnonzero(blank).tolist():
+            notes.append(f"{table.where(row)} has no {strength}: left out")
         table = table.select(np.flatnonzero(~blank).tolist())
         dyed = table.select(np.flatnonzero(table.numbers(strength)).tolist())
         inputs = list({name_key(name): name for name in dyed.text(DYE_COLUMN)}.values())

@@ -17,6 +17,7 @@ RUNS = 8  # From different random weights, since one run often ends in a poor mi
 VALIDATION_SHARE = 15 / 85  # The paper's 70:15, once its test rows are set aside
 # The paper used MATLAB, where training stops after six epochs without a better validation error.
 PATIENCE, MAX_EPOCHS = 6, 200
+GOAL_MSE = 1e-10
 FIRST_DAMPING, MAX_DAMPING = 1e-3, 1e10
 POPULATION = 40
 SEARCH_RADIUS = 1.0  # Round each weight, for inputs and outputs scaled to -1..1
@@ -69,7 +70,7 @@ def back_propagate(neurons: int, train: Rows, validation: Rows, rng: np.random.G
     damping, failures = np.full(RUNS, FIRST_DAMPING), np.zeros(RUNS)
     for _ in range(2 * MAX_EPOCHS):  # About every other step is refused.
         live = np.flatnonzero((failures < PATIENCE) & (damping < MAX_DAMPING))
-        if not len(live):
+        if not len(live) or best_mse.min() < GOAL_MSE:
             break
         errors, slopes = train.errors(weights[live]), jacobian(weights[live], train.inputs)
         curvature = slopes @ slopes.transpose(0, 2, 1)

@@ -20,6 +20,7 @@ MIN_RECIPES, MAX_ROWS, MAX_INPUTS = 5, 5_000, 100
 SMALL_TABLE = 60  # Up to here ten folds, so that each trains on nearly all
 # The network is slow to train. It leaves the contest once it is this far behind on so many rows.
 BEHIND_RATIO, BEHIND_ROWS = 1.25, 15
+NEGLIGIBLE_SHARE = 1e-3  # Or once another's error is this share of the colours' spread.
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ def select(examples: Examples, job: RecipeJob, rng: np.random.Generator) -> Sele
             errors[method][held] = distance(examples.targets[held], predicted)
             if examples.is_lab:
                 doubts[method][held] = predictor.doubt(examples.amounts[held], predicted)
-        methods = _still_running({method: errors[method][folds <= fold] for method in methods})
+        so_far = {method: errors[method][folds <= fold] for method in methods}
+        methods = _still_running(so_far, NEGLIGIBLE_SHARE * examples.targets.std(axis=0).max())
 
     def best_on(among: Array) -> Method:
         return min(methods, key=lambda method: errors[method][among].mean())
@@ -131,8 +133,10 @@ def _candidates(examples: Examples, job: RecipeJob) -> list[Method]:
     return ["gp", "kubelka-munk", "network"] if physical else ["gp", "network"]
 
 
-def _still_running(errors: dict[Method, Array]) -> list[Method]:
-    limit = BEHIND_RATIO * min(values.mean() for values in errors.values())
+def _still_running(errors: dict[Method, Array], negligible: float) -> list[Method]:
+    others = (values.mean() for method, values in errors.items() if method != "network")
+    best = min(others, default=np.inf)
+    limit = BEHIND_RATIO * best if best > negligible else -1
     return [
         method
         for method, values in errors.items()

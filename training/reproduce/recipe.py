@@ -16,7 +16,7 @@ from edge.errors import InputError
 from training.recipe import simulated
 from training.recipe.anova import SIGNIFICANCE, one_way_anova
 from training.recipe.dyeings import Dyeings, read_dyeings
-from training.recipe.network import FITTING_ROWS, NEURONS
+from training.recipe.network import FITTING_ROWS, NEURONS, RUNS
 from training.recipe.selection import Examples, RecipeJob, fit_linear, recipe_folds, select
 from training.reproduce import recipe_figures as figures
 from training.reproduce.recipe_figures import COORDINATES, WEIGHTINGS
@@ -70,7 +70,8 @@ def reproduce(
         f"Data: {origin}. The paper's own 120 dyeings are not public, so its figures stand beside "
         "ours for their pattern, not their size. SciPy's L-BFGS-B stands in for FMINCON.",
         f"{'Quick' if quick else 'Full'} mode: {', '.join(map(str, neurons))} neurons; {count} of "
-        f"{FOLDS} splits; each search is the best of {runs} run(s) of 40 x 60; seed {seed}.",
+        f"{FOLDS} splits; each search is the best of {runs} run(s) of 40 x 60; seed {seed}. "
+        f"Back-propagation is the best of {RUNS} starts, which leaves a search less to gain.",
     )
     _statistics(report, dyeings)
     _paper_protocol(report, trials[0], dyeings.lab[splits[0].test])

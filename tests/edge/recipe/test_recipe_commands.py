@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,3 +111,13 @@ def test_demo(cli, tmp_path, monkeypatch):
     assert all(line["simulated"] for line in lines)
     assert score["parts"] == 100 and score["mean_de00"] < 0.4
     assert score["corrected_de00"] < score["off_shade_de00"] / 2
+
+
+def test_the_manuals_commands(cli, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text(encoding="utf-8")
+    commands = [line.split()[2:] for line in page.splitlines() if line.startswith("$ shadeline")]
+    monkeypatch.chdir(tmp_path)
+    for command in commands:
+        result = cli(*command)
+        assert result.code == 0 and "Out of reach" not in result.out, command
+    assert len(commands) > 5

@@ -3,7 +3,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import reflectance_to_lab
-from training.estimators.recipe import RecipeRegressor
+from training.estimators import RecipeRegressor
 from training.recipe import simulated
 
 
