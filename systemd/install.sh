@@ -82,7 +82,7 @@ install_program() {
     python3 -m venv --clear --system-site-packages "$program"
     local pip=("$program/bin/python" -m pip) pins=(--constraint "$here/constraints.txt")
     # pycuda is compiled now, and finds CUDA by nvcc.
-    PATH=$PATH:/usr/local/cuda/bin "${pip[@]}" install "${pins[@]}" "${source}[gpu,genicam]"
+    PATH=/usr/local/cuda/bin:$PATH "${pip[@]}" install "${pins[@]}" "${source}[gpu,genicam]"
     if [[ $onnxruntime_gpu ]]; then # The two would overwrite each other's files.
         "${pip[@]}" uninstall --yes onnxruntime
         "${pip[@]}" install "${pins[@]}" "$onnxruntime_gpu"
