@@ -59,11 +59,10 @@ def serve(
         if rig is None or rig.clock is not rig:
             run_threads(station, stopping, notifier)
         else:
-            from edge.simulator.simulation import Simulation
+            from edge.simulator.simulation import run_simulated
 
-            simulation = Simulation(rig, station, config.simulator.pace)
-            simulation.housekeep = Watchdog(station, notifier).housekeep
-            simulation.run(lambda: stopping() and station.drain())
+            housekeep = Watchdog(station, notifier).housekeep
+            run_simulated(rig, station, config.simulator, stopping, housekeep)
     return station
 
 

@@ -1,5 +1,6 @@
 """What the simulated belt carries: dyed pieces with a known truth, or replayed images."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
@@ -89,10 +90,11 @@ def replay_loads(source: Path, length_mm: float) -> Iterator[Load]:
 
 @lru_cache(maxsize=1)  # Each lamp's exposure asks again.
 def _read(path: Path) -> dict[str, Array]:
-    """An unreadable file gives no frame, so its part goes uninspected and the rest run on."""
+    """An unreadable file gives a black frame, so its part is uninspected and the rest run on."""
     try:
         sample = read_sample(path)
-    except InputError:
+    except InputError as error:
+        logging.warning("%s", error)
         return {}
     if isinstance(sample, Exposure):
         return {LAMPS[0]: sample.pixels}

@@ -11,6 +11,7 @@ from edge.arrays import Array
 from edge.bundle.state import read_state
 from edge.calibration.model import Calibration
 from edge.cameras.settings import CameraSettings
+from edge.colour.spaces import srgb_decode
 from edge.fabric.model import FabricModel
 from edge.imaging.frames import LAMPS, PixelFormat
 from edge.simulator.camera import locked_settings
@@ -54,8 +55,11 @@ def _holds_files(folder: StationFolder) -> bool:
 @lru_cache(maxsize=1)
 def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
     """With no calibration there is no camera to simulate: the belt carries the model's sample."""
-    if bundle_id is None or store.read_kind(folder.bundles / bundle_id) != "fabric":
+    if bundle_id is None:
         return PLAIN_CLOTH
+    if store.read_kind(folder.bundles / bundle_id) == "stone":
+        tile = store.read_arrays(folder.bundles / bundle_id)["sample_tile"]
+        return {LAMPS[0]: srgb_decode(tile / 255)}
     model = FabricModel.open(folder.bundles / bundle_id)
     height, width = model.sample["frame_shape"].tolist()
     enlarge = partial(cv2.resize, dsize=(width, height), interpolation=cv2.INTER_NEAREST)

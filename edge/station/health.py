@@ -89,8 +89,9 @@ class Health:
         if mode == "bypass" and controller is not None:
             return Condition("bypass", "every part passes ungraded", False, warnings)
         if problem is not None:
-            patient = controller is None and now_ns < self._patient_until_ns
-            return Condition("starting" if patient else "fault", problem, False, warnings)
+            if controller is None and now_ns < self._patient_until_ns:
+                return Condition("starting", "connecting to the controller", False, warnings)
+            return Condition("fault", problem, False, warnings)
         if now_ns < self._warm_at_ns:
             return Condition("starting", "the lamps are warming up", False, warnings)
         if not self._proven:

@@ -91,8 +91,8 @@ class LampSettings(Settings):
         default=25,
         ge=5,
         le=500,
-        description="From one exposure to the next: at least the time that the camera takes to send a "
-        "frame (90 for 5 MP at 12 bits over GigE). It is raised for a camera that runs freely.",
+        description="From one exposure to the next: at least the time that the camera takes "
+        "to send a frame (90 for 5 MP at 12 bits over GigE). A camera that runs freely gets more.",
     )
     drift_warning: float = Field(
         default=0.05, gt=0, description="Warn when a lamp has drifted by this share."

@@ -1,6 +1,7 @@
 """A whole station, as four step functions: threads drive them, or a simulation does."""
 
 import json
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -50,6 +51,7 @@ class Station:
         self._started_ns = self._stepped_ns = self._clock.now_ns()
         self._stop_at_ns: int | None = None
         self._last_to_drain = 0
+        self._written: object = None
         self._closing = ExitStack()
 
         self.records = RecordWriter(
@@ -95,7 +97,7 @@ class Station:
         with suppress(OSError):  # A full disk must not stop inspection; the records warn of it.
             self.line.request = requests.serve(self.folder, self.line.request)
             self._follow_mode()
-            write_status(self.folder, status)
+            self._write_status(status)
             if self.link.origin != self._saved_origin:
                 self.folder.origin.write_text(json.dumps(vars(self.link.origin)))
                 self._saved_origin = self.link.origin
@@ -153,6 +155,13 @@ class Station:
             latency_ms=last.latency_ms if last else None,
             uptime_s=(self._stepped_ns - self._started_ns) / 1e9,
         )
+
+    def _write_status(self, status: Status) -> None:
+        """Once a second, or at a change: flash memory wears out."""
+        summary = int(time.monotonic()), status.state, status.active, status.lot, status.roll
+        if summary != self._written:
+            write_status(self.folder, status)
+            self._written = summary
 
     def _plc_snapshot(self, status: Status) -> PlcSnapshot:
         counts, last = status.counts, self.reporter.last

@@ -121,7 +121,8 @@ class Controller:
 
     def _probe(self, number: int, lamps: int) -> int:
         if number != self._last_probe:
-            if not self._has_room() or not self._strobe.probe(number, lamps, self.tracker):
+            speed = self._odometer.speed
+            if not self._has_room() or not self._strobe.probe(number, lamps, self.tracker, speed):
                 return wire.BUSY
             self._last_probe = number
         return wire.ACCEPTED

@@ -21,9 +21,9 @@ class Strobe:
         self._lit = self._resting = False
         self.flashed_us = 0
 
-    def probe(self, number: int, lamps: int, tracker: "Tracker") -> bool:
-        """A burst now, unless a part needs the camera."""
-        if self._lamps or any(part.lamps for part in tracker.waiting):
+    def probe(self, number: int, lamps: int, tracker: "Tracker", speed: int) -> bool:
+        """A burst now, unless a part is on its way to the camera."""
+        if self._lamps or (speed > 0 and any(part.lamps for part in tracker.waiting)):
             return False
         self._lamps, self._subject = wire.unpack_lamps(lamps), (number, 1, 0)
         return True

@@ -137,9 +137,9 @@ class Tracker:
         self._blocked, self._last = False, None
 
     def _measure_out(self, setup: wire.Setup) -> None:
-        last = self._last
-        if not self.encoder_silent and (last is None or self.furthest >= last.trail):
-            part = self._enter(setup, self.furthest if last is None else last.trail)
+        lead = self._edge_at if self._last is None else self._last.trail
+        if self.furthest > lead:
+            part = self._enter(setup, lead)
             part.trail, part.whole = part.lead + setup.cloth_length, True
 
     def _watch_sensor(self, setup: wire.Setup, blocked: bool, elapsed_us: int) -> None:

@@ -52,6 +52,7 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a station until it is stopped."""
+    from collections import Counter
     from contextlib import closing
 
     from edge import service
@@ -71,10 +72,14 @@ def run(
             closing(EventLog(settings.console)) as log,
             closing(RecordPrinter(as_json)) as printer,
         ):
+            fates: Counter[str] = Counter()
+            if devices.rig is not None:
+                devices.rig.belt.on_passed = lambda passage: fates.update([passage.fate])
             station = service.serve(path, settings, devices, devices.rig, log, stop, printer.follow)
     counts = station.reporter.counts
     values = {"parts": counts.parts, **vars(counts)}
-    report(as_json, values, ", ".join(f"{count} {name}" for name, count in values.items()))
+    text = _listed(values) + (f"\nOn the simulated belt: {_listed(fates)}" if fates else "")
+    report(as_json, {**values, "simulated_belt": fates or None}, text)
 
 
 @app.command()
@@ -126,6 +131,10 @@ def _local_status(root: Path) -> dict[str, Any]:
     return values
 
 
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
 def _in_words(values: dict[str, Any]) -> str:
     from edge.status.log import one_line
 
@@ -133,7 +142,7 @@ def _in_words(values: dict[str, Any]) -> str:
     names = ("active", "product", "lot", "roll", "calibration", "runner")
     lines += [f"{name}: {values[name]}" for name in names if values[name]]
     if values["state"] != "stopped":
-        lines.append(", ".join(f"{count} {name}" for name, count in values["counts"].items()))
+        lines.append(_listed(values["counts"]))
         belt = "simulated belt" if values["simulated"] else "belt"
         lines.append(
             f"{belt}: {values['position_mm'] / 1e3:.1f} m, {values['speed_mm_s']:.0f} mm/s"

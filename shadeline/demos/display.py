@@ -2,7 +2,6 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
 from types import TracebackType
 
 import cv2
@@ -21,18 +20,15 @@ from edge.station.station import Station
 COLOURS = {"pass": "green", "reject": "red", "review": "yellow", "uninspected": "magenta"}
 ROWS, VIEW_COLUMNS = 10, 26
 KEPT_PICTURES = 48
-STUCK_S = 10.0  # Of the station's time
 
 
 class Display:
-    """Also keeps the first parts' pictures, and ends a run whose station stays at fault."""
+    """Also keeps the first parts' pictures."""
 
     def __init__(self, shown: bool) -> None:
         console = Console(stderr=True)
         self.live = shown and console.is_terminal
         self.pictures: dict[int, Array] = {}
-        self.fault: str | None = None
-        self.on_stuck: Callable[[], None] = lambda: None
         self._station: Station | None = None
         self._recent: deque[Record] = deque(maxlen=ROWS)
         self._draw: Draw | None = None
@@ -65,17 +61,8 @@ class Display:
             self.pictures[record.part] = draw()
 
     def _watch(self) -> None:
-        well_at_s = 0.0
-        while not self._done.wait(0.1):
-            if self._station is None:
-                continue
-            status = self._station.status()
-            if status.state != "fault":
-                well_at_s = status.uptime_s
-            elif status.uptime_s - well_at_s > STUCK_S:
-                self.fault = status.reason
-                self.on_stuck()
-            if self._live and not self._station.line.draining:
+        while self._live and not self._done.wait(0.1):
+            if self._station and not self._station.line.draining:
                 self._live.update(self._view(self._station), refresh=True)
 
     def _view(self, station: Station) -> RenderableType:

@@ -1,7 +1,6 @@
 """The part that the fabric and stone demos share: flash a model, run the line, and score it."""
 
 import shutil
-import threading
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict
@@ -23,6 +22,7 @@ from edge.station.folder import StationFolder
 from edge.station.sections import BeltSettings, SimulatorSettings
 from edge.station.status import holding
 from edge.status.log import EventLog
+from edge.status.page_settings import PageSettings
 from export.keys import signing_key
 from export.packing import export_bundle
 from shadeline.demos.display import Display
@@ -43,9 +43,13 @@ def run_on_line(
     belt: BeltSettings | None = None,
 ) -> Score:
     display = Display(shown=not options.as_json)
-    settings = SimulatorSettings(seed=options.seed, pace=WATCHABLE_PACE if display.live else 0)
-    config = StationConfig(name=NAME, belt=belt or BeltSettings(), simulator=settings)
-    config = config.model_copy(update={"page": config.page.model_copy(update={"enabled": False})})
+    loads, pace = list(loads), WATCHABLE_PACE if display.live else 0
+    config = StationConfig(
+        name=NAME,
+        belt=belt or BeltSettings(),
+        page=PageSettings(enabled=False),
+        simulator=SimulatorSettings(seed=options.seed, pace=pace, parts=len(loads)),
+    )
     folder = _fresh_station(options.output / f"{model_folder.name}-station", config)
     if calibration is not None:
         calibration.save(folder.calibration)
@@ -56,7 +60,8 @@ def run_on_line(
     passages: list[Passage] = []
     with holding(folder), closing(Rig(config, optics, loads)) as rig, stop_signals() as stop:
         rig.belt.on_passed = passages.append
-        _run(folder, config, rig, display, stop)
+        with closing(rig.hardware()) as ends, closing(EventLog(journal=None)) as log, display:
+            serve(folder.config, config, ends, rig, log, stop, display.follow)
     with RecordReader(folder.records) as reader:
         records = [stored.record for stored in reader.records()]
         score = score_run(passages, rig.sensed, records, reader.gaps())
@@ -76,17 +81,6 @@ def _fresh_station(root: Path, config: StationConfig) -> StationFolder:
         raise InputError(f"{root} exists and is not a demo's; choose another --output")
     make_station(root, config, [signing_key().public_key()])
     return folder
-
-
-def _run(
-    folder: StationFolder, config: StationConfig, rig: Rig, display: Display, stop: threading.Event
-) -> None:
-    with closing(rig.hardware()) as hardware, closing(EventLog(journal=None)) as log, display:
-        # A station at fault stops the belt, and nobody is here to put it right.
-        display.on_stuck = stop.set
-        serve(folder.config, config, hardware, rig, log, stop, display.follow)
-    if display.fault:
-        raise InputError(f"the simulated station stopped: {display.fault}")
 
 
 def _in_words(score: Score, picture: Path, folder: StationFolder) -> str:

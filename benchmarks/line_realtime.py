@@ -1,0 +1,129 @@
+"""Latency, memory and overload at 5 MP, with real threads on the real clock.
+
+Frames are rendered beforehand. The station runs in a fresh process, which it shares with the
+simulated belt and firmware, so their time and memory count against it.
+"""
+
+import itertools
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from edge.imaging.frames import PixelFormat
+from edge.records.reader import RecordReader
+from edge.service import serve
+from edge.simulator.belt import Load, Shown
+from edge.simulator.rig import Rig
+from edge.simulator.scoring import score_run
+from edge.station.config import load_config
+from edge.station.folder import StationFolder
+from edge.station.status import holding
+from edge.status.log import EventLog
+
+PITCH_MM = 160
+# Lamps, frame gap in ms, and each stage's parts a second and seconds
+CASES = {
+    "three": (3, 25, [(5, 100)]),
+    "one": (1, 25, [(20, 50)]),
+    "overload": (1, 5, [(20, 5), (200, 10), (20, 10)]),
+    "overload-three": (3, 5, [(5, 5), (50, 10), (5, 12)]),
+}
+
+
+def prepare(folder, case):
+    from edge.simulator.optics import Optics
+    from tests.edge.station.plant import commission, teach_shade
+
+    lamps, gap_ms, stages = CASES[case]
+    taught = teach_shade(folder, Optics(2448, 2048), readings=20, lamps=lamps)
+    speed_mm_s = stages[0][0] * PITCH_MM
+    good, bad = taught.prerendered(2, step_mm=speed_mm_s * gap_ms / 1e3)
+    (folder / "frames").write_bytes(pickle.dumps([good.item.frames(), bad.item.frames()]))
+    tables = {"lamps": {"warm_up_s": 0, "frame_gap_ms": gap_ms}, "page": {"port": 8791}}
+    # Far enough for a verdict to be in time at any of these speeds, if the host has one.
+    belt = {"camera_mm": 1500, "reject_mm": 4000, "min_gap_mm": 48, "sort_gates_mm": []}
+    commission(
+        folder / "station", taught, belt=belt, simulator={"speed_mm_s": speed_mm_s}, **tables
+    )
+
+
+def megabytes(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def load_frames(path):
+    with path.open("rb") as file:
+        good, bad = pickle.load(file)
+    loads = [Load(Shown(good.copy), True)] * 4 + [Load(Shown(bad.copy), False)]
+    return loads, sum(each.nbytes for each in (*good.values(), *bad.values())) / 1e6
+
+
+def measure(root, case):
+    folder, stages = StationFolder(root / "station"), CASES[case][2]
+    config, (loads, frames_mb) = load_config(folder.config), load_frames(root / "frames")
+    stop, stations, passages, marks, queued = threading.Event(), [], [], [], [0]
+
+    def conduct():
+        while not rig.board.permit:
+            time.sleep(0.01)
+        for rate, seconds in stages:
+            rig.belt.set_speed_mm_s = rate * PITCH_MM
+            marks.append(rig.belt.position_mm)
+            for _ in range(20 * seconds):
+                time.sleep(0.05)
+                queued.append(stations[0].inspection.queued)
+        rig.belt.carry([])
+
+    rig = Rig(config, PixelFormat(bayer="RGGB", encoding="linear", bits=12), itertools.cycle(loads))
+    with holding(folder), closing(rig):
+        rig.belt.on_passed = passages.append
+        rig.use_real_clock()
+        threading.Thread(target=conduct, daemon=True).start()
+        with closing(rig.hardware()) as hardware:
+            serve(
+                folder.config, config, hardware, rig, EventLog(journal=None), stop, stations.append
+            )
+    peak_mb = megabytes("VmHWM")
+    with RecordReader(folder.records) as reader:
+        records = [stored.record for stored in reader.records()]
+        print(score_run(passages, rig.sensed, records, reader.gaps()))
+    for (rate, _), begin_mm, end_mm in zip(stages, marks, [*marks[1:], np.inf], strict=True):
+        describe(rate, [record for record in records if begin_mm <= record.position_mm < end_mm])
+    print(f"most queued {max(queued)}; peak memory {peak_mb:.0f} MB, of which {frames_mb:.0f} MB")
+    print("are the simulator's stock of frames")
+
+
+def describe(rate, records):
+    latencies = [record.latency_ms for record in records if record.latency_ms is not None]
+    print(f"{rate} parts/s: {dict(Counter(record.verdict.outcome for record in records))}")
+    lost = [index for index, r in enumerate(records) if r.verdict.outcome == "uninspected"]
+    if lost:
+        reasons = Counter(records[index].verdict.reason[:40] for index in lost)
+        print(f"  the last uninspected was part {lost[-1] + 1} of {len(records)}; {dict(reasons)}")
+    if latencies:
+        median, high, worst = np.percentile(latencies, [50, 99, 100])
+        print(
+            f"  last frame to acknowledgement: median {median:.1f}, p99 {high:.1f}, worst {worst:.1f} ms"
+        )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] in (["prepare"], ["measure"]):
+        globals()[sys.argv[1]](Path(sys.argv[2]), sys.argv[3])
+    else:
+        for name in sys.argv[1:] or CASES:
+            print(name, flush=True)
+            with tempfile.TemporaryDirectory() as scratch:
+                prepare(Path(scratch), name)
+                subprocess.run(
+                    [sys.executable, "-m", __spec__.name, "measure", scratch, name], check=True
+                )
