@@ -9,7 +9,7 @@ from edge.arrays import Array, Arrays
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "sig": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),  # The logistic function, free of overflow
-    "sin": np.sin,
+    "sin": lambda z: np.sin(z, dtype=np.float32),  # Vectorised, unlike double precision
     "hardlim": lambda z: (z >= 0).astype(z.dtype),
     "tribas": lambda z: np.maximum(1 - np.abs(z), 0),
     "radbas": lambda z: np.exp(-(z**2)),

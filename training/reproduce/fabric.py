@@ -68,7 +68,7 @@ def reproduce(
     trials = Trials(*(data.read(source, names) if source else data.simulate(seed)), seed)
     report = Report("Shade grading by an RVFL tuned with GWO-HGS")
     _introduce(report, trials, plan, source)
-    _activations(report, trials, plan, progress)
+    compare_activations(report, trials, plan, progress)
     _nodes(report, trials, plan, progress)
     _budgets(report, trials, plan, progress)
     outcomes = compare_optimisers(report, trials, plan, progress)
@@ -102,7 +102,7 @@ def _effort(repeats: Repeats, tuning: Tuning | None = None) -> str:
     return f"{repeats.runs} runs, each on {repeats.folds} of {data.FOLDS} folds{search}"
 
 
-def _activations(report: Report, trials: Trials, plan: Plan, progress: Progress) -> None:
+def compare_activations(report: Report, trials: Trials, plan: Plan, progress: Progress) -> None:
     progress("activations")
     rows = []
     for name, theirs in paper.ACTIVATIONS.items():

@@ -27,7 +27,8 @@ def simulate(seed: int) -> tuple[Array, Array]:
     rng, optics = np.random.default_rng(seed), Optics()
     shades = np.array([random_shade(rng) for _ in range(SHADES)])
     standards = shades[np.arange(SAMPLES) % SHADES]
-    sizes = np.exp(rng.uniform(*np.log(DIFFERENCES_DE00), SAMPLES))
+    least, most = np.log(DIFFERENCES_DE00)
+    sizes = np.exp(rng.uniform(least, most, SAMPLES))
     samples = [off_shade(*pair, rng) for pair in zip(standards, sizes, strict=True)]
 
     responses = np.array([optics.response(lamp) for lamp in optics.lamps])
@@ -42,7 +43,7 @@ def read(path: Path, inputs: Sequence[str]) -> tuple[Array, Array]:
     table = read_table(path, expect=inputs)
     features = np.column_stack([table.numbers(name) for name in inputs])
     grades = table.numbers("grade")
-    for row in np.flatnonzero(~np.isin(grades, range(1, 6))):
+    for row in np.flatnonzero(~np.isin(grades, range(1, 6))).tolist():
         raise InputError(f"{table.where(row)}: the grade is {grades[row]:g}; give 1, 2, 3, 4 or 5")
     _, counts = np.unique(grades, return_counts=True)
     if len(counts) < 2 or counts.min() < FOLDS:

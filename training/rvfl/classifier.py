@@ -16,7 +16,7 @@ from training.rvfl.threads import single_threaded_blas
 from training.rvfl.trial import LEAST_RIDGE, Trial
 
 FITTED_SHARE = 0.75
-MOST_SEARCH_ROWS = 4000
+MOST_SEARCH_ROWS = 2500
 RIDGES = np.geomspace(LEAST_RIDGE, 0.3, 7)
 SHARPNESSES = (0.3, 1.0, 3.0, 9.0, 27.0, 81.0)
 

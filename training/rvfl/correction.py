@@ -104,8 +104,7 @@ def _solve(lesson: Lesson, layer: Array, genome: Array, taught: Array) -> tuple[
 
     def expand(inputs: Array) -> Array:
         linked = np.column_stack([inputs * 10 ** genome[2:], np.ones(len(inputs))])
-        # Single precision is many times faster here, and finer than any penalty lets through.
-        return np.hstack([ACTIVATIONS[ACTIVATION]((linked @ layer).astype(np.float32)), linked])
+        return np.hstack([ACTIVATIONS[ACTIVATION](linked @ layer), linked])
 
     expanded = expand(lesson.inputs)
     if lesson.origins is not None:
