@@ -12,7 +12,7 @@ from edge.fabric.grader import Difference, Grader, Method
 from training.rvfl.correction import assign_folds
 from training.rvfl.teaching import averaged, teach_correction, teach_paper
 from training.rvfl.threads import single_threaded_blas
-from training.rvfl.truth import Readings, gather_truth
+from training.rvfl.truth import Readings, Truth, gather_truth
 
 __all__ = ["LEAST_SAMPLES", "GraderFit", "Readings", "fit_grader"]
 
@@ -27,6 +27,7 @@ class GraderFit:
     formula_error: float
     grader_error: float  # On samples whose group it was not taught
     unit: str
+    doubt: str | None  # Why the grader is not to be trusted, as a sentence
 
 
 def fit_grader(
@@ -65,12 +66,25 @@ def fit_grader(
             held_out[~rest] = partial[-1].score(comparison.take(~rest), formula)
         before = truth.miss(formula(comparison.standard_lab, comparison.sample_lab))
         after = truth.miss(held_out)
-        grader = None
-        if method == "paper" or _beyond_luck(before - after):
+        grader, doubt = None, _doubt(before, after, truth)
+        if method == "paper" or doubt is None:
             grader = averaged(teach(comparison, truth, formula, rng), partial)
     exact = np.array_equal(truth.low, truth.high)
     unit = "mean error of the score" if exact else "mean distance of the score from its grade"
-    return GraderFit(grader, float(before.mean()), float(after.mean()), unit)
+    return GraderFit(grader, float(before.mean()), float(after.mean()), unit, doubt)
+
+
+def _doubt(before: Array, after: Array, truth: Truth) -> str | None:
+    if not _beyond_luck(before - after):
+        return "The RVFL is no better than the formula, beyond luck."
+    # Against rows out of order, ignoring the sample beats the formula, and would pass bad goods.
+    blind = np.quantile([truth.low, truth.high], 0.5, method="lower")
+    if not _beyond_luck(truth.miss(np.full(len(after), blind)) - after):
+        return (
+            "The RVFL is no better than one score for all; check that each row belongs to its "
+            "sample, and that the table has good and bad ones."
+        )
+    return None
 
 
 def _beyond_luck(improvement: Array) -> bool:

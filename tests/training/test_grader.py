@@ -102,7 +102,7 @@ def test_a_stored_grader_scores_the_same(grader):
 
 def test_leniency_on_lightness_does_not_excuse_an_untaught_change_of_hue():
     taught = colours(2, 30, spread=(2, 0.02, 0.02))
-    grader = fit_grader(seen(taught), ciede2000, scores=plain(seen(taught)) / 10).grader
+    grader = fit_grader(seen(taught), ciede2000, scores=plain(seen(taught)) / 3.3).grader
     lighter, yellower = (seen(STANDARD + np.array([step])) for step in ([1.5, 0, 0], [0, 0, 3]))
     assert grader.score(lighter, ciede2000) == pytest.approx(plain(lighter) / 3, rel=0.1)
     assert grader.score(yellower, ciede2000) == pytest.approx(plain(yellower))
@@ -136,6 +136,15 @@ def test_a_formula_that_is_already_right_keeps_its_place(formula):
     noisy = taught + np.random.default_rng(0).normal(0, 0.05, taught.shape)
     assert fit_grader(exact, formula, grades=grade_of(formula(STANDARD, taught))).grader is None
     assert fit_grader(exact, formula, readings=Readings(noisy, STANDARD)).grader is None
+
+
+def test_a_table_with_its_rows_out_of_order_teaches_nothing():
+    taught = colours(6, 60)
+    shuffled = np.random.default_rng(0).permutation(taught)
+    assert fit_grader(seen(taught), ciede2000, readings=Readings(shuffled)).grader is None
+    fit = fit_grader(seen(taught), ciede2000, grades=grade_of(ciede2000(STANDARD, shuffled)))
+    assert fit.grader_error < fit.formula_error
+    assert fit.grader is None and "each row belongs" in fit.doubt
 
 
 @pytest.mark.parametrize("groups", [["a"] * 10, ["a"] * 9 + ["b"], list("aabbccddee")])
