@@ -1,4 +1,4 @@
-"""2,000 simulated parts in eight shades, with speed changes and a belt stop, scored from outside."""
+"""2,000 simulated parts in eight shades, with speed changes and belt stop."""
 
 import sys
 import tempfile

@@ -1,6 +1,7 @@
 """Each photograph of cotton as the standard in turn, replayed through `shadeline run`."""
 
 import io
+import sys
 import tempfile
 from collections import Counter
 from contextlib import redirect_stderr, redirect_stdout
@@ -9,15 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import DATA
-from shadeline.cli import app
+from shadeline import cli
 from tests.shadeline.cotton import replay
 
 OTHER_SHADES = 5
 
 
 def command(*arguments):
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()):
-        app(list(map(str, arguments)), standalone_mode=False)
+    sys.argv = ["shadeline", *map(str, arguments)]
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        try:
+            cli.main()
+        except SystemExit as stop:
+            assert not stop.code, err.getvalue()
     return out.getvalue()
 
 

@@ -111,9 +111,7 @@ def describe(rate, records):
         print(f"  the last uninspected was part {lost[-1] + 1} of {len(records)}; {dict(reasons)}")
     if latencies:
         median, high, worst = np.percentile(latencies, [50, 99, 100])
-        print(
-            f"  last frame to acknowledgement: median {median:.1f}, p99 {high:.1f}, worst {worst:.1f} ms"
-        )
+        print(f"  latency in ms: median {median:.1f}, p99 {high:.1f}, worst {worst:.1f}")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from edge.simulator.library import shades
 
 CLEAR_MARGIN_DE00 = 0.3  # Nearer a limit than this, either verdict counts as right.
 STANDARD_SHADE = 10
+CLOTH_WIDTH_MM = 160.0  # The whole view
 FLAWS = {"none": 0.72, "borderline": 0.08, "off shade": 0.1, "side shading": 0.04, "stain": 0.06}
 
 
@@ -34,8 +35,9 @@ def fabric_loads(
     cloth_length_mm: float | None = None,
 ) -> Iterator[Load]:
     """An endless lot, most of it good. The first piece is the standard itself."""
-    size = {"length_mm": cloth_length_mm, "width_mm": 160.0} if cloth_length_mm else {}
-    dye: Callable[..., Piece] = partial(dye_piece, standard, rng, **size)
+    dye = partial(dye_piece, standard, rng)
+    if cloth_length_mm:
+        dye = partial(dye, length_mm=cloth_length_mm, width_mm=CLOTH_WIDTH_MM)
     piece, flaw = dye(), "none"
     while True:
         yield _judged(piece, standard, tolerance, flaw, rng.uniform(50, 70))

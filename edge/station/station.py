@@ -59,6 +59,7 @@ class Station:
         )
         self.reporter = reporter = Reporter(self.records, log, lambda: self.link.last_known_mm)
         self._resume_position()
+        self._saved_origin = self.link.origin
         self.capture = Capture(hardware.camera, lambda: self.wake())
         self.inspection = Inspection(self._clock, lambda: self.wake())
         self.jobs = JobWatcher(
@@ -189,7 +190,6 @@ class Station:
             self.link.last_known_mm = last.position_mm + self._config.belt.reject_mm
         with suppress(OSError, ValueError, TypeError):  # Then it runs on from the last record.
             self.link.origin = Origin(**json.loads(self.folder.origin.read_text()))
-        self._saved_origin = self.link.origin
 
 
 def _check_lamps(job: Job) -> None:

@@ -33,11 +33,15 @@ def run_threads(station: Station, stopping: Callable[[], bool], notifier: Notifi
         except BaseException as error:
             errors.append(error)
 
+    def housekeep() -> None:
+        if not done.wait(WAIT_S):
+            watchdog.housekeep()
+
     watchdog = Watchdog(station, notifier)
     stages: dict[str, Callable[[], object]] = {
         "capture": lambda: station.capture.step(WAIT_S),
         "inspection": lambda: station.inspection.step(WAIT_S),
-        "housekeeping": lambda: done.wait(WAIT_S) or watchdog.housekeep(),
+        "housekeeping": housekeep,
     }
     threads = [
         threading.Thread(target=repeat, args=(step,), name=name, daemon=True)

@@ -28,7 +28,8 @@ def draw_run(
         f"{score.parts} simulated parts: {score.wrongly_passed} wrongly passed, "
         f"{score.wrongly_rejected} wrongly rejected, {score.missed_actuations} missed actuations"
     )
-    above, below = figure.subfigures(2, 1, height_ratios=(5, 6))
+    grid = figure.add_gridspec(2, 1, height_ratios=(5, 6))
+    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     pictured = [record for record in records if record.part in pictures]
     for index, axes in enumerate(above.subplots(ROWS, COLUMNS).flat):
         axes.set_axis_off()

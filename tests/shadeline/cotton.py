@@ -49,7 +49,8 @@ def replay(command, folder, photo, others, seed=0):
     station = folder / "station"
     command("init", station)
     (station / "station.toml").write_text(
-        'devices = "simulator"\n[page]\nenabled = false\n[simulator]\nreplay = "../belt"\npace = 0\n'
+        'devices = "simulator"\n[page]\nenabled = false\n'
+        '[simulator]\nreplay = "../belt"\npace = 0\n'
     )
     command("train", "fabric", folder / "standard.png", "-o", folder / "model")
     command("export", folder / "model", "-o", folder / "model.bundle")
