@@ -11,7 +11,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from edge.files.images import write_image
 from edge.station.folder import StationFolder
+from tests.edge.bundle.making import BLUE, cloth
 from tests.edge.bundle.running import recorded
 
 pytestmark = pytest.mark.realtime
@@ -89,6 +91,7 @@ def service(folder, config, program=("-m", "shadeline")):
             cwd=folder,
             env={**os.environ, "NOTIFY_SOCKET": name, "WATCHDOG_USEC": "400000"},
             stdout=subprocess.PIPE,
+            bufsize=0,
         )
         try:
             yield Systemd(listener, process)
@@ -117,9 +120,6 @@ def test_a_slow_start_is_extended_and_any_hung_stage_starves_the_watchdog(tmp_pa
 
 
 def test_sigterm_drains_the_belt_and_leaves_no_gap(tmp_path, cli):
-    from edge.files.images import write_image
-    from tests.edge.bundle.making import BLUE, cloth
-
     station = StationFolder(tmp_path / "station")
     write_image(tmp_path / "blue.png", cloth(BLUE))
     for command in (
@@ -132,9 +132,10 @@ def test_sigterm_drains_the_belt_and_leaves_no_gap(tmp_path, cli):
     config = 'devices = "simulator"\n[lamps]\nwarm_up_s = 0\n[simulator]\nclock = "real"\n'
     with service(station.root, config) as systemd:
         systemd.wait_for("STATUS=running")
-        *parts, counts = systemd.stop()
+        first = json.loads(systemd.process.stdout.readline())
+        *parts, counts = first, *systemd.stop()
     stored, events, gaps = recorded(station)
     assert (len(stored), gaps, events[-1].kind) == (counts["parts"], [], "stopped")
     assert [part["part"] for part in parts] == list(range(counts["parts"]))
     assert "unknown" not in {part["action"] for part in parts}
-    assert counts["passed"] > 0
+    assert len(parts) > 1, "some were still on the belt"
