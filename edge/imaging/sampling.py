@@ -50,7 +50,7 @@ class Outline:
     @property
     def size_px(self) -> Array:
         """The long side, then the short one."""
-        return np.hypot(*np.array([self.down, self.across]).T)
+        return np.array([np.hypot(*self.down), np.hypot(*self.across)])
 
 
 @dataclass(frozen=True, eq=False)

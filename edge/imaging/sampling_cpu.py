@@ -55,8 +55,8 @@ def _box_mean(
 @njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]
 def _between_cells(place_px: Any, cell_px: Any, count: int) -> Any:
     place = min(max(place_px / cell_px - _HALF, _ZERO), np.float32(count - 1))
-    before = np.uint32(place)
-    return before, np.uint32(min(before + 1, count - 1)), place - np.float32(before)
+    before = int(place)
+    return np.uint32(before), np.uint32(min(before + 1, count - 1)), place - np.float32(before)
 
 
 @njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]

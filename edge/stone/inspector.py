@@ -55,11 +55,11 @@ class StoneInspector(Inspector):
         cutter = Cutter(None, self._placement.runner)
         if not np.array_equal(cutter.cut(cutter.find(tile), self.model.manifest.size_px), tile):
             raise InputError("the stored tile is sampled wrongly here; choose the cpu runner")
-        found = self._runner.run(tile[None])
+        found, scores = self._runner.run(tile[None]), self.model.elm.scores
         if not (
             found.shape == expected.shape
             and np.linalg.norm(found - expected) <= FEATURE_TOLERANCE * np.linalg.norm(expected)
-            and np.allclose(*map(self.model.elm.scores, (found, expected)), atol=_SCORE_TOLERANCE)
+            and np.allclose(scores(found), scores(expected), atol=_SCORE_TOLERANCE)
         ):
             raise InputError(
                 f"its stored tile gives another result on {self.runner}; "

@@ -30,7 +30,9 @@ class Dataset:
 def read_dataset(folder: Path) -> Dataset:
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give one that holds a folder per class")
-    found = {_composed(each.name): _class_images(each) for each in _subfolders(folder)}
+    found: dict[str, list[Path]] = {}
+    for each in _subfolders(folder):
+        found.setdefault(_composed(each.name), []).extend(_class_images(each))
     if len(found) < 2:
         raise InputError(
             f"{folder} holds {len(found)} class folders; put each of two or more classes' images "
