@@ -6,17 +6,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.line_realtime import megabytes
 from edge.bundle.changes import change_job
 from tests.edge.station.faults import FAULTS
 from tests.edge.station.plant import Plant, teach_shade
 
 SAMPLES = 40
 SETTLED_AFTER = 4  # Samples; caches and SQLite's pages fill first.
-
-
-def resident_mb(field="VmRSS", process="self"):
-    lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 
 
 def main(parts=200_000):
@@ -37,7 +33,9 @@ def main(parts=200_000):
                 due = sample * parts // SAMPLES
                 plant.wait(lambda due=due: tally.total() >= due, limit_s=30 + parts / SAMPLES / 10)
                 plant.station.records.flush()
-                memory.append(resident_mb())
+                memory.append(
+                    megabytes("RssAnon")
+                )  # The kernel drops and reloads libraries' pages.
                 files.append(len(list(Path("/proc/self/fd").iterdir())))
                 print(f"{tally.total()} parts: {memory[-1]:.1f} MB, {files[-1]} files", flush=True)
                 change_job(plant.folder, lot=f"lot {sample}")

@@ -115,7 +115,6 @@ class Rig:
     def stage(self, items: list[Placed] | None) -> None:
         """Stop the belt and lay these under the camera; None gives the belt back."""
         self._staged = items
-        self.belt.speed_mm_s = min(self.belt.speed_mm_s, 100.0)
         self.sleep(0.5)
 
     def feed(self, item: Item) -> None:

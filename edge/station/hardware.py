@@ -12,7 +12,7 @@ from firmware_bridge.controller import messages as wire
 from firmware_bridge.link import Link
 
 JITTER_MM = 5.0
-STALL_SPEED_MM_S = 300.0  # Stopping dead from this takes most of a g.
+STALL_SPEED_MM_S = 40.0
 STROBE_MARGIN_US = 300
 CLOTH_OUTPUTS = {"mark": wire.MARK, "alarm": wire.ALARM, "stop": wire.STOP}
 

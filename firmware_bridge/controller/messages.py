@@ -97,7 +97,7 @@ class Setup:
         self.max_part, self.min_gap, self.max_empty = max_part, min_gap, max_empty
         self.cloth_length, self.cloth_output = cloth_length, cloth_output
         self.jitter = jitter  # The belt may rock back this far without having reversed.
-        self.stall_speed = stall_speed  # No belt stops dead from this speed; an encoder can.
+        self.stall_speed = stall_speed  # Below this, stopping dead is no sign of a fault.
         self.gate_delay_ms, self.gate_max_on_us = gate_delay_ms, 1000 * gate_max_on_ms
         self.strobe_us, self.frame_gap_ms = strobe_us, frame_gap_ms
         # A gate acts this far beyond each edge, which leaves room between two parts' windows.

@@ -4,6 +4,8 @@ from firmware_bridge.controller.messages import ahead
 
 COUNT_MASK = 0xFFFF
 SPEED_WINDOW_US = 20_000
+QUIVER_SPEED = 60  # One tick in a window, as an encoder with a cut wire gives
+RESOLVED_SPEED = 400  # Eight ticks in a window
 
 
 class Odometer:
@@ -11,8 +13,7 @@ class Odometer:
         self.position = 0  # Ticks since the boot
         self.moved = 0  # In the last step
         self.speed = 0  # Ticks a second
-        self.earlier_speed = 0  # Two windows ago, which a stop inside the last one has not touched
-        self._last_speed = 0
+        self._earlier = (0, 0, 0)  # The speeds of the windows before, the oldest first
         self._count = count
         self._window_start = 0
         self._window_us = 0
@@ -20,12 +21,19 @@ class Odometer:
     def position_at(self, count: int) -> int:
         return self.position + ahead(count, self._count, COUNT_MASK)
 
+    def stopped_dead(self, least_speed: int) -> bool:
+        """A belt slows down before it stops. A failing encoder does not."""
+        oldest, steady, _ = self._earlier
+        if abs(self.speed) > QUIVER_SPEED or steady < max(least_speed, RESOLVED_SPEED):
+            return False
+        return 4 * steady > 3 * oldest
+
     def update(self, count: int, elapsed_us: int) -> None:
         self.moved = ahead(count, self._count, COUNT_MASK)
         self._count = count
         self.position += self.moved
         self._window_us += elapsed_us
         if self._window_us >= SPEED_WINDOW_US:
-            self.earlier_speed, self._last_speed = self._last_speed, self.speed
+            self._earlier = (self._earlier[1], self._earlier[2], self.speed)
             self.speed = (self.position - self._window_start) * 1_000_000 // self._window_us
             self._window_start, self._window_us = self.position, 0

@@ -54,6 +54,7 @@ class Tracker:
         self._edge_at = 0
         self._since_edge_us = CHATTER_US
         self._edges_without_travel = 0
+        self._travelled_to = 0
 
     @property
     def clearing(self) -> bool:
@@ -98,8 +99,6 @@ class Tracker:
 
     def _follow_belt(self, setup: wire.Setup) -> None:
         odometer = self._odometer
-        if odometer.moved:
-            self._edges_without_travel = 0
         travel = odometer.position - self.furthest
         if self._reversing:
             self._reversing = travel <= setup.jitter
@@ -108,17 +107,18 @@ class Tracker:
         elif travel < -setup.jitter:
             self._reversing = True
             self._lose_track(setup)
-        elif odometer.moved > setup.min_gap or (self.encoder_silent and odometer.moved):
-            # A step so long that a gap could have been missed, or the end of an unknown run.
-            self.encoder_silent = False
+        elif self.encoder_silent:
+            if travel > setup.jitter:  # Net travel: a half-dead encoder quivers.
+                self.encoder_silent = False
+                self._lose_track(setup)
+        elif odometer.moved > setup.min_gap:  # A step so long that a gap could have been missed
             self._lose_track(setup)
+        elif odometer.stopped_dead(setup.stall_speed):
+            self._encoder_failed(setup)
         else:
             self.furthest += max(travel, 0)
-            if (
-                not (odometer.speed or odometer.moved)
-                and odometer.earlier_speed > setup.stall_speed
-            ):
-                self._encoder_failed(setup)
+        if abs(self.furthest - self._travelled_to) > setup.jitter:
+            self._travelled_to, self._edges_without_travel = self.furthest, 0
         early = max(odometer.speed, 0) * setup.gate_delay_ms // 1000
         self.reach = max(self.reach, self.furthest + early)
 

@@ -227,6 +227,21 @@ def test_an_encoder_that_stops_dead_at_speed_is_a_fault_at_once():
     assert not line.board.gates[0] and not line.board.permit
 
 
+def test_a_belt_that_slows_to_a_stop_is_no_fault():
+    line = Line()
+    for speed in (4, 4, 4, 4, 3, 2, 1, 0, 0, 0, 0):
+        line.run(4, speed=speed)
+    assert not line.firings() and line.board.permit
+
+
+def test_an_encoder_that_only_quivers_counts_as_silent():
+    line = Line()
+    for step in range(200):
+        line.run(1, speed=1 if step % 2 else -1, blocked=step // 20 % 2 == 1)
+    assert not any(gates[0] for _, gates, _, _ in line.trace[70:])
+    assert line.said(wire.STATUS)[-1][6] & wire.ENCODER_SILENT
+
+
 def test_a_belt_that_runs_with_no_parts_is_a_fault_until_one_comes():
     line = Line(max_empty=600)
     line.run(200)
