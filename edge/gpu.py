@@ -63,6 +63,30 @@ def find_gpu() -> Gpu | None:
     return _CudaGpu(driver) if driver.Device.count() else None
 
 
+class _Owned:
+    """A driver object, freed inside its context: from another thread, pycuda would leak it."""
+
+    def __init__(self, context: Any, value: Any) -> None:
+        self._context, self.value = context, value
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __del__(self) -> None:
+        with _current(self._context):
+            del self.value
+
+
+@contextmanager
+def _current(context: Any) -> Iterator[None]:
+    with GPU_TURNS.shared():
+        context.push()
+        try:
+            yield
+        finally:
+            context.pop()
+
+
 class _CudaGpu:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
@@ -72,39 +96,35 @@ class _CudaGpu:
         # TensorRT and onnxruntime use the primary context, so addresses are valid in all three.
         self._context = device.retain_primary_context()
         with self.current():
-            self.stream = driver.Stream()
-        self.stream_handle = int(self.stream.handle)
+            self.stream = self.own(driver.Stream())
+        self.stream_handle = int(self.stream.value.handle)
 
-    @contextmanager
-    def current(self) -> Iterator[None]:
-        with GPU_TURNS.shared():
-            self._context.push()
-            try:
-                yield
-            finally:
-                self.driver.Context.pop()
+    def current(self) -> AbstractContextManager[None]:
+        return _current(self._context)
+
+    def own(self, value: Any) -> _Owned:
+        return _Owned(self._context, value)
 
     def shared_buffer(self, nbytes: int) -> Buffer:
         return _PinnedBuffer(self, nbytes)
 
     def scratch(self, nbytes: int) -> Any:
-        return self.driver.mem_alloc(nbytes)
+        return self.own(self.driver.mem_alloc(nbytes))
 
     def compile(self, source: str) -> Any:
         from pycuda.compiler import SourceModule
 
         # JetPack's nvcc is not on a service's PATH.
         search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/local/cuda/bin"])
-        return SourceModule(
-            source, nvcc=shutil.which("nvcc", path=search) or "nvcc", no_extern_c=True
-        )
+        nvcc = shutil.which("nvcc", path=search) or "nvcc"
+        return self.own(SourceModule(source, nvcc=nvcc, no_extern_c=True))
 
     def launch(self, module: Any, kernel: str, threads: tuple[int, int], *arguments: Any) -> None:
-        module.get_function(kernel)(
+        module.value.get_function(kernel)(
             *arguments,
-            grid=(-(-threads[0] // THREADS_PER_BLOCK), threads[1]),
+            grid=(-(-int(threads[0]) // THREADS_PER_BLOCK), int(threads[1])),
             block=(THREADS_PER_BLOCK, 1, 1),
-            stream=self.stream,
+            stream=self.stream.value,
         )
 
 
@@ -115,25 +135,24 @@ class _PinnedBuffer:
         self._gpu = gpu
         self.nbytes = nbytes
         flags = gpu.driver.host_alloc_flags.DEVICEMAP if gpu.integrated else 0
-        self._host = gpu.driver.pagelocked_empty(nbytes, np.uint8, mem_flags=flags)
-        self._device = (
-            self._host.base.get_device_pointer() if gpu.integrated else gpu.scratch(nbytes)
-        )
+        self._host = gpu.own(gpu.driver.pagelocked_empty(nbytes, np.uint8, mem_flags=flags))
+        mapped = self._host.value.base
+        self._device = mapped.get_device_pointer() if gpu.integrated else gpu.scratch(nbytes)
         self.address = int(self._device)
 
     def write(self, values: Array) -> None:
-        source = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+        gpu, source = self._gpu, np.ascontiguousarray(values).reshape(-1).view(np.uint8)
         # In chunks, so that one chunk's DMA overlaps the next one's copy.
         for start in range(0, len(source), _UPLOAD_CHUNK_BYTES):
             chunk = source[start : start + _UPLOAD_CHUNK_BYTES]
-            staged = self._host[start : start + len(chunk)]
+            staged = self._host.value[start : start + len(chunk)]
             staged[:] = chunk
-            if not self._gpu.integrated:
-                self._gpu.driver.memcpy_htod_async(self.address + start, staged, self._gpu.stream)
+            if not gpu.integrated:
+                gpu.driver.memcpy_htod_async(self.address + start, staged, gpu.stream.value)
 
     def read(self, dtype: type, count: int) -> Array:
-        wanted = self._host[: count * np.dtype(dtype).itemsize]
-        if not self._gpu.integrated:
-            self._gpu.driver.memcpy_dtoh_async(wanted, self.address, self._gpu.stream)
-        self._gpu.stream.synchronize()
+        gpu, wanted = self._gpu, self._host.value[: count * np.dtype(dtype).itemsize]
+        if not gpu.integrated:
+            gpu.driver.memcpy_dtoh_async(wanted, self.address, gpu.stream.value)
+        gpu.stream.value.synchronize()
         return np.array(wanted.view(dtype))

@@ -79,6 +79,7 @@ def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
             f"On held-out samples ({grading.unit}): formula {grading.formula_error:.3f}, RVFL "
             f"{grading.grader_error:.3f}. The {'RVFL' if grading.grader else 'formula'} decides."
         )
+        lines += [grading.doubt] if grading.doubt else []
     report(as_json, {**values, **errors}, "\n".join([*lines, f"Wrote {output}"]))
     if verdict.outcome != "pass":
         note(f"Warning: not even the standard will pass: {verdict.reason}")
