@@ -75,6 +75,7 @@ def measure(root, case):
     def conduct():
         while not rig.board.permit:
             time.sleep(0.01)
+        rig.obeys_permit = False
         for rate, seconds in stages:
             rig.belt.set_speed_mm_s = rate * PITCH_MM
             marks.append(rig.belt.position_mm)

@@ -13,7 +13,7 @@ from edge.station.hardware import Clock
 from edge.verdict import Verdict
 
 QUEUED_PARTS = 8
-QUEUED_BYTES = 64_000_000
+QUEUED_BYTES = 32_000_000  # Three 5 MP frames
 NOT_A_NUMBER = "the model's result is not a number (NaN)"
 
 

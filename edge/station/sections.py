@@ -19,7 +19,10 @@ class BeltSettings(Settings):
     """Distances run along the belt from the part sensor."""
 
     ticks_per_mm: float = Field(
-        default=10.0, ge=0.5, le=200, description="Encoder counts for each millimetre of belt."
+        default=10.0,
+        ge=0.5,
+        le=200,
+        description="Twice the encoder's pulses for each millimetre of belt.",
     )
     camera_mm: float = Field(
         default=250.0, gt=0, le=1e5, description="From the part sensor to the picture's middle."

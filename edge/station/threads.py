@@ -1,5 +1,6 @@
 """Runs a station against the real clock, each stage on a thread of its own."""
 
+import gc
 import select
 import socket
 import sys
@@ -49,6 +50,7 @@ def run_threads(station: Station, stopping: Callable[[], bool], notifier: Notifi
     ]
     station.wake = wake
     sys.setswitchinterval(SWITCH_INTERVAL_S)
+    gc.freeze()  # A full collection would walk every library's objects, and hold up a verdict.
     with woken, waker:
         for thread in threads:
             thread.start()

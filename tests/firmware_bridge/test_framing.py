@@ -1,4 +1,5 @@
 import struct
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -55,7 +56,7 @@ def test_endless_noise_takes_bounded_memory():
 
 def test_the_frame_in_the_manual():
     frame = encode(wire.VERDICT, 0x11223344, 7, 42, wire.REJECT)
-    assert frame.hex(" ") == "c0 05 44 33 22 11 07 00 2a 00 ff 87 ac cf b7 c0"
+    assert frame.hex(" ") in (Path(__file__).parents[2] / "docs" / "protocol.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("lamps", [[1], [3, 1], [1, 2, 3]])

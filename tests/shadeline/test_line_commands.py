@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -158,3 +159,10 @@ def test_a_station_in_its_own_process_answers_is_killed_and_drains(cli, taught, 
     with RecordReader(folder.records) as reader:
         assert sum("without closing" in gap.reason for gap in reader.gaps()) == 1
         assert reader.events()[-1][1].kind == "stopped"
+
+
+def test_the_manuals_commands_run(command, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "running.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    printed = [command(*line.split()) for line in re.findall(r"^\$ shadeline (.+)$", page, re.M)]
+    assert "0 wrongly passed" in printed[0] and printed[1].startswith("stopped")
