@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from edge.imaging.frames import Exposure
+from edge.imaging.frames import LAMPS, Exposure
 from edge.station.capture import Capture
 from edge.station.hardware import lamp_numbers
 from edge.station.pairing import Pair, Pairer
@@ -82,6 +82,8 @@ class Bursts:
         lamp = burst.lamps[len(burst.frames)]
         if pair.exposure is None:
             burst.problem = f"lamp {lamp}: {pair.problem}"
+        elif (DARK, *LAMPS)[pair.report.lamp] != lamp:
+            burst.problem = f"lamp {lamp}: the controller lit another lamp"
         else:
             burst.frames[lamp], burst.last_frame_ns = pair.exposure, pair.arrived_ns
             burst.length_mm = pair.report.length_mm

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from edge.bundle.health import FAILURES_IN_A_ROW
 from edge.records.record import Mode
 from edge.station.config import StationConfig
 from edge.station.inspection import Result
@@ -10,7 +11,6 @@ from edge.station.status import State
 from edge.verdict import Verdict
 from firmware_bridge.events import ControllerState
 
-FAILURES_IN_A_ROW = 3
 UNINSPECTED_WARNING_NS = 5_000_000_000
 START_GRACE_NS = 3_000_000_000  # For devices to answer, before their silence is a fault
 ENCODER_SILENT = "the encoder is silent while the belt moves; check its coupling and cable"

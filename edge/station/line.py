@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from edge.bundle.health import FAILURES_IN_A_ROW
 from edge.bundle.job import Job
 from edge.bundle.watcher import JobWatcher
 from edge.commissioning.camera_fit import check_camera
@@ -21,6 +22,7 @@ from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Answered, Connected, Counted, Decided, Entered, LinkEvent
 
 PROBE_EVERY_NS = 200_000_000  # The rated duty, so that probing also warms the lamps
+PROBES_PER_RELOAD = 150
 STUCK_NS = 2_000_000_000
 REQUEST_PERMIT_NS = 2_000_000_000
 LEDS = {
@@ -58,7 +60,7 @@ class Line:
         self._sorting_gates = 0 if config.belt.cloth_length_mm else len(config.belt.sort_gates_mm)
         self._bursts = Bursts(self._link, self._capture, config.frame_gap_ms)
         self._probe: Burst | None = None
-        self._probe_at_ns = self._permit_until_ns = 0
+        self._probe_at_ns = self._permit_until_ns = self._failed_probes = 0
         self._misfit: tuple[object, str | None] = (None, None)
 
     def step(self) -> None:
@@ -128,11 +130,15 @@ class Line:
     def _inspected(self, result: Result, now_ns: int) -> None:
         task = result.task
         self._health.inspected(result, now_ns)
-        if result.failure or not task.burst.is_probe:
-            self._jobs.report(task.job, result.failure)
         if task.burst.is_probe:
+            # Failures get the model reloaded or rolled back; a lasting one, only now and then.
             self._probe = None
-        elif not task.cancelled:
+            self._failed_probes = self._failed_probes + 1 if result.failure else 0
+            if 0 < self._failed_probes % PROBES_PER_RELOAD <= FAILURES_IN_A_ROW:
+                self._jobs.report(task.job, result.failure)
+            return
+        self._jobs.report(task.job, result.failure)
+        if not task.cancelled:
             entry = self._ledger.entries[task.burst.number]
             entry.measurement = result.measurement
             self._answer(entry, result.verdict)

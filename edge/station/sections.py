@@ -50,7 +50,7 @@ class BeltSettings(Settings):
         "cloth alarm or stop.",
     )
     max_empty_mm: float = Field(
-        default=10_000.0,
+        default=3000.0,
         gt=0,
         le=1e7,
         description="After this much belt with no part, the part sensor counts as failed.",

@@ -34,7 +34,6 @@ def encode(kind: int, boot_id: int, sequence: int, *fields: int) -> bytes:
 class Decoder:
     def __init__(self) -> None:
         self._unfinished = b""
-        self.damaged = 0
 
     def feed(self, data: bytes) -> "list[tuple[int, int, int, tuple[int, ...]]]":
         """The (kind, boot id, sequence, fields) of each whole, undamaged frame."""
@@ -47,7 +46,6 @@ class Decoder:
             frame = piece.replace(ESCAPED_END, END).replace(ESCAPED_ESCAPE, ESCAPE)
             body, check = frame[:-CRC_BYTES], frame[-CRC_BYTES:]
             if len(frame) != _LENGTHS.get(frame[0]) or check != struct.pack("<I", crc32(body)):
-                self.damaged += 1
                 continue
             kind, boot_id, sequence = struct.unpack_from(HEADER, body)
             fields = struct.unpack_from(LAYOUTS[kind], body, HEADER_BYTES)
