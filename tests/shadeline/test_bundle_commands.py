@@ -1,15 +1,12 @@
 import re
-import shlex
 from hashlib import sha256
-from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from edge.bundle import signature
 from edge.files.images import write_image
+from tests import manual
 from tests.edge.bundle.making import BLUE, RED, cloth, make_bundle
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_the_retraining_page_works_as_written(cli, tmp_path, monkeypatch):
@@ -17,9 +14,7 @@ def test_the_retraining_page_works_as_written(cli, tmp_path, monkeypatch):
     for name, rgb in (("navy", BLUE), ("red", RED)):
         write_image(tmp_path / f"{name}.png", cloth(rgb))
     assert cli("init", "line1").code == 0
-    for command in re.findall(r"^\$ shadeline (.*)", (DOCS / "retraining.md").read_text(), re.M):
-        result = cli(*shlex.split(command))
-        assert result.code == 0, f"{command}: {result.err}"
+    manual.follow("retraining.md", cli)
     (job,) = cli("job", "--station", "line1", "--json").lines
     assert (job["product"], job["lot"], job["roll"]) == ("red", "D-2231", "R-02")
     with (tmp_path / "navy.bundle").open("rb") as first_version:
@@ -28,7 +23,7 @@ def test_the_retraining_page_works_as_written(cli, tmp_path, monkeypatch):
 
 def test_the_format_page_is_enough_to_verify_a_bundle(tmp_path):
     path, bundle_id = make_bundle(tmp_path, "navy")
-    seal_bytes = int(re.search(r"last (\d+) bytes", (DOCS / "bundle-format.md").read_text())[1])
+    seal_bytes = int(re.search(r"last (\d+) bytes", manual.page("bundle-format.md"))[1])
     digest = sha256(path.read_bytes()[:-seal_bytes]).digest()
     prefix, key, signed = path.read_bytes()[-seal_bytes:].decode().split(":")
     assert (prefix, digest.hex()[:16]) == ("shadeline-seal-1", bundle_id)

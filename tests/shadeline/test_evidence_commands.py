@@ -1,11 +1,8 @@
 """The evidence commands beside a simulated station that really runs."""
 
 import csv
-import re
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,10 +17,10 @@ from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots
 from edge.station.status import read_status
 from export.packing import export_bundle
+from tests import manual
 from tests.edge.bundle.making import make_bundle, make_station
 from tests.edge.status.test_page import until
 
-DOCS = Path(__file__).parents[2] / "docs"
 CONFIG = """devices = "simulator"
 models.sticks = []
 page.port = 0
@@ -55,10 +52,7 @@ def test_from_a_captured_standard_to_the_manuals_commands(cli, tmp_path, monkeyp
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as line:
         try:
             until(lambda: read_status(station).counts.parts > 25 or line.poll() is not None)
-            shown = re.findall(r"^\$ shadeline (.*)", (DOCS / "evidence.md").read_text(), re.M)
-            for arguments in shown:
-                result = cli(*shlex.split(arguments))
-                assert result.code == 0, (arguments, result.err)
+            shown = manual.follow("evidence.md", cli)
             cli("capture", "swatches", "--station", "line1", "--count", 12, "--grade", 2)
         finally:
             line.terminate()

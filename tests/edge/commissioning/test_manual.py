@@ -1,17 +1,11 @@
-import re
 from pathlib import Path
 
-DOCS = Path(__file__).parents[3] / "docs"
+from tests import manual
 
 
 def test_the_commissioning_page_ends_in_a_line_that_grades(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in re.findall(
-        r"^\$ shadeline (.+)$", (DOCS / "commissioning.md").read_text("utf-8"), re.M
-    ):
-        words = [next(Path().glob(word)) if "*" in word else word for word in line.split()]
-        result = cli(*words)
-        assert result.code == 0, line + result.out + result.err
+    manual.follow("commissioning.md", cli)
     config = Path("station/station.toml")
     config.write_text(
         'devices = "simulator"\n[simulator]\nparts = 12\npace = 0\n[page]\nenabled = false\n'
@@ -22,6 +16,6 @@ def test_the_commissioning_page_ends_in_a_line_that_grades(cli, tmp_path, monkey
 
 
 def test_the_simulator_pages_example_runs(capsys):
-    [example] = re.findall(r"```python\n(.+?)```", (DOCS / "simulator.md").read_text("utf-8"), re.S)
+    [example] = manual.python_examples("simulator.md")
     exec(example, {})
     assert capsys.readouterr().out.startswith("(512, 640)")

@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from edge.station.folder import StationFolder
 from edge.verdict import Verdict
+from tests import manual
 from training.recipe import simulated
 
 USED = "alum=5,madder=30,weld=40"
@@ -114,10 +114,7 @@ def test_demo(cli, tmp_path, monkeypatch):
 
 
 def test_the_manuals_commands(cli, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text(encoding="utf-8")
-    commands = [line.split()[2:] for line in page.splitlines() if line.startswith("$ shadeline")]
     monkeypatch.chdir(tmp_path)
-    for command in commands:
-        result = cli(*command)
-        assert result.code == 0 and "Out of reach" not in result.out, command
-    assert len(commands) > 5
+    results = manual.follow("recipes.md", cli)
+    assert not any("Out of reach" in result.out for result in results)
+    assert len(results) > 5
