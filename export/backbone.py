@@ -57,21 +57,25 @@ def _trace(describer: "Describer", tile: Array) -> bytes:
 
 
 def _halve(graph: bytes) -> bytes:
-    """The network in FP16. Normalisation and pooling stay in FP32, where sums cannot overflow."""
+    """The network in FP16, but for its two ends.
+
+    Until the first layer has taken out the brightness, rounding would add noise to faint veins.
+    And the pooling's sums could overflow.
+    """
     import onnx
     from onnxruntime.transformers.float16 import convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel
 
     model = onnx.load_from_string(graph)
-    exact = [node.name for node in model.graph.node if _stays_exact(node.name, node.output)]
+    nodes = list(model.graph.node)
+    layers = [at for at, node in enumerate(nodes) if node.op_type in ("Conv", "MatMul", "Gemm")]
+    stem = nodes[: layers[1]] if len(layers) > 1 else nodes
+    pooling = [node for node in nodes if "/pooling" in node.name or "features" in node.output]
+    exact = [node.name for node in (*stem, *pooling)]
     model = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
     OnnxModel.graph_topological_sort(model.graph)
     onnx.checker.check_model(model, full_check=True)
     return bytes(model.SerializeToString())
-
-
-def _stays_exact(name: str, outputs: list[str]) -> bool:
-    return "prepare/" in name or "/pooling" in name or "features" in outputs
 
 
 def _run(graph: bytes, tile: Array) -> Array:

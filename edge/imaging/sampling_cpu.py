@@ -1,4 +1,4 @@
-"""The sampling pass's CPU kernel, line for line the twin of sampling.cu."""
+"""The sampling pass's CPU kernel, the twin of sampling.cu."""
 
 from typing import Any
 
@@ -53,6 +53,27 @@ def _box_mean(
 
 
 @njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]
+def _box_means(values: Array, decode: Array, step: int, pitch: int, xs: Any, ys: Any) -> Any:
+    """Three interleaved channels at once, since the loops cost more than the sums."""
+    red = green = blue = _ZERO
+    one, two = np.uint64(1), np.uint64(2)
+    for y in range(ys[0], ys[1] + 1):
+        weight = _ONE - (ys[2] if y == ys[0] else _ZERO) - (ys[3] if y == ys[1] else _ZERO)
+        index, share = np.uint64(y * pitch + xs[0] * step), weight * (_ONE - xs[2])
+        for _ in range(xs[0], xs[1]):
+            red += share * decode[values[index]]
+            green += share * decode[values[index + one]]
+            blue += share * decode[values[index + two]]
+            index, share = index + np.uint64(step), weight
+        share -= weight * xs[3]
+        red += share * decode[values[index]]
+        green += share * decode[values[index + one]]
+        blue += share * decode[values[index + two]]
+    area = xs[4] * ys[4]
+    return red / area, green / area, blue / area
+
+
+@njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]
 def _between_cells(place_px: Any, cell_px: Any, count: int) -> Any:
     place = min(max(place_px / cell_px - _HALF, _ZERO), np.float32(count - 1))
     before = int(place)
@@ -98,8 +119,8 @@ def _sample_tile(
                 light[1] *= _HALF
             else:
                 xs, ys = _span(x, p[at.HALF], width), _span(y, p[at.HALF + 1], height)
-                for c in range(3):
-                    light[c] = _box_mean(values, decode, c, channels, width * channels, xs, ys)
+                means = _box_means(values, decode, channels, width * channels, xs, ys)
+                light[0], light[1], light[2] = means
             rows = _between_cells(y, p[at.CELL], cells.shape[0])
             columns = _between_cells(x, p[at.CELL], cells.shape[1])
             for c in range(3):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Exporter = Callable[["Describer"], dict[str, bytes]]
 """Makes both graphs, by file name. Exporting lies a layer above training, so callers pass it in."""
 
-_VERSION = 2  # Of what a Describer computes
+_VERSION = 3  # Of what a Describer computes
 _CHECKSUM = "graphs.sha256"
 _WORTH_A_GPU = 64  # Tiles. Starting one takes seconds.
 

@@ -78,6 +78,9 @@ class Describer(nn.Module):
         self.pooling = Pool(backbone.statistics)
         self.calls = [] if backbone.taps == (LOGITS,) else self._choose_calls(backbone)
         self.eval().requires_grad_(False)
+        # Rounded once here, the weights are the same in the FP32 graph and the FP16 one.
+        for weights in self.network.parameters():
+            weights.copy_(weights.half())
 
     def forward(self, tile: Tensor) -> Tensor:
         views = self.prepare(tile)
