@@ -58,7 +58,11 @@ class Tracker:
 
     @property
     def clearing(self) -> bool:
-        return self.setup is None or self.sensor_silent or self.reach < self._clear_at
+        setup = self.setup
+        if setup is None or self.reach < self._clear_at:
+            return True
+        # The parts that a sensor saw before it fell silent still go their own ways.
+        return self.sensor_silent and self.reach > self._edge_at + setup.reject + setup.margin
 
     def configure(self, setup: wire.Setup) -> None:
         if self.setup is None or setup.fields != self.setup.fields:

@@ -251,6 +251,13 @@ def test_a_belt_that_runs_with_no_parts_is_a_fault_until_one_comes():
     assert line.firings()[-1][1] < lead + 300
 
 
+def test_a_part_sensed_before_the_sensor_fell_silent_still_passes():
+    line = Line(max_empty=100)
+    lead = line.part(gap=500)
+    assert line.decisions == [(wire.THROUGH, wire.BY_VERDICT)]
+    assert line.firings()[-1][0] == lead + 361
+
+
 def test_a_pause_in_which_a_gap_could_pass_loses_track():
     line = Line()
     line.part()

@@ -1,5 +1,4 @@
 import struct
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 from firmware_bridge.clock_map import ClockMap
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.framing import MAX_FRAME_BYTES, Decoder, encode
+from tests import manual
 
 AWKWARD_BYTES = st.sampled_from([0xC0, 0xDB, 0xDC, 0xDD, 0x03, 0x00]) | st.integers(0, 255)
 NOISE = st.lists(AWKWARD_BYTES, max_size=400).map(bytes)
@@ -56,7 +56,7 @@ def test_endless_noise_takes_bounded_memory():
 
 def test_the_frame_in_the_manual():
     frame = encode(wire.VERDICT, 0x11223344, 7, 42, wire.REJECT)
-    assert frame.hex(" ") in (Path(__file__).parents[2] / "docs" / "protocol.md").read_text("utf-8")
+    assert frame.hex(" ") in manual.page("protocol.md")
 
 
 @pytest.mark.parametrize("lamps", [[1], [3, 1], [1, 2, 3]])

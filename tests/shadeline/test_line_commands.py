@@ -1,5 +1,4 @@
 import json
-import re
 import signal
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from edge.files.images import write_image
 from edge.records.reader import RecordReader
 from edge.station.folder import StationFolder
 from edge.station.status import read_status
+from tests import manual
 from tests.edge.station.plant import commission, teach_shade
 from tests.shadeline.cotton import replay
 
@@ -161,8 +161,7 @@ def test_a_station_in_its_own_process_answers_is_killed_and_drains(cli, taught, 
         assert reader.events()[-1][1].kind == "stopped"
 
 
-def test_the_manuals_commands_run(command, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "running.md").read_text("utf-8")
+def test_the_manuals_commands_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    printed = [command(*line.split()) for line in re.findall(r"^\$ shadeline (.+)$", page, re.M)]
-    assert "0 wrongly passed" in printed[0] and printed[1].startswith("stopped")
+    demo, status, *_ = manual.follow("running.md", cli)
+    assert "0 wrongly passed" in demo.out and status.out.startswith("stopped")

@@ -156,6 +156,7 @@ def test_a_silent_encoder_or_sensor_is_a_fault_that_ends_by_itself(
         plant.run_to(1500)
         with patch.object(plant.rig, f"{switch}_works", False):
             plant.wait(lambda: plant.status.state == "fault", 3)
+            plant.run_for(0.2)
             assert words in plant.status.reason and not plant.rig.board.gates[0]
         plant.finish()
     assert plant.fates[-3:] == ["through", "rejected", "through"]
