@@ -58,7 +58,7 @@ class Swarm:
 
     def others(self) -> Array:
         """For each agent, the position of one drawn at random."""
-        return self.rng.choice(self.positions, len(self.positions))
+        return np.asarray(self.rng.choice(self.positions, len(self.positions)))
 
 
 Rule = Callable[[Swarm], Iterator[Array]]

@@ -7,6 +7,7 @@ from sklearn.datasets import load_wine
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edge.models.rvfl import ACTIVATIONS
+from tests import manual
 from training.estimators import RVFLClassifier
 
 
@@ -56,3 +57,11 @@ def test_fitting_on_the_cpu_never_loads_torch():
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_manuals_examples():
+    names = {}
+    for example in manual.python_examples("tuning.md"):
+        exec(example, names)
+    assert names["best"].position == pytest.approx(np.ones(10), abs=0.01)
+    assert names["model"].score(names["X"], names["y"]) > 0.95

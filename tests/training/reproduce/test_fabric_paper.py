@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests import manual
 from training.reproduce import fabric, fabric_data
 from training.reproduce.fabric_trials import HONEST, ON_TEST, Repeats, Trials, contenders
 from training.rvfl.classifier import Tuning
@@ -77,3 +78,8 @@ def test_the_controls_get_the_budget_of_the_chain():
     }
     assert spent["GWO-HGS"] == spent["Random, same budget"] == spent["HGS, same budget"] == [15]
     assert spent["Untuned"] == []
+
+
+def test_the_manuals_command(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "report.html" in manual.follow("papers.md", cli)[0].out
