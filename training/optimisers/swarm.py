@@ -54,11 +54,11 @@ class Swarm:
 
     def anywhere(self) -> Array:
         """A population spread evenly within the bounds."""
-        return self.lower + (self.upper - self.lower) * self.per_gene()
+        return np.asarray(self.lower + (self.upper - self.lower) * self.per_gene())
 
     def others(self) -> Array:
         """For each agent, the position of one drawn at random."""
-        return np.asarray(self.rng.choice(self.positions, len(self.positions)))
+        return self.rng.choice(self.positions, len(self.positions))
 
 
 Rule = Callable[[Swarm], Iterator[Array]]
