@@ -53,12 +53,12 @@ class References:
             offset = float(change.sum() / (1 - self.black / then).sum())
         gain = (now - offset) / then
         level = gain.sum() / 3
-        unevenness = np.abs((white[:, 1] - offset) / self.white[:, 1] - gain[1]).max()
+        changes = ((white[:, 1] - offset) / self.white[:, 1] - gain[1]) / max(level, _DARK_LAMP)
         if not level > _DARK_LAMP:
             fault = f"lamp {lamp} is dark; check the lamp and its wiring"
         elif clipped[self.white_cells].max() > 0.1:
             fault = f"the white reference is clipped under lamp {lamp}; check for stray light"
-        elif unevenness > MAX_UNEVENNESS * level:
+        elif _uneven(changes):
             fault = f"the white reference is dirty or covered (lamp {lamp}); clean it"
         elif max(gain) - min(gain) > 2 * MAX_COLOUR_DRIFT * level:
             fault = f"the light is the wrong colour for lamp {lamp}; check the lamps' wiring"
@@ -69,6 +69,12 @@ class References:
         else:
             fault = None
         return Drift(gain, offset, fault)
+
+
+def _uneven(changes: Array) -> bool:
+    """Small cells are noisy; steps between neighbours measure that, and dirt hardly moves them."""
+    worst = np.abs(changes).max()
+    return bool(worst > MAX_UNEVENNESS and worst > 6 * np.median(np.abs(np.diff(changes))))
 
 
 def mean_colour(cells: Array) -> Array:

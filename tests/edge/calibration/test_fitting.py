@@ -12,7 +12,7 @@ from edge.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.reduce import open_reducer
 from edge.simulator.items import Sheet, centred, grey
-from edge.simulator.optics import Optics
+from edge.simulator.optics import Conditions, Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots, chart_corners
 
@@ -126,3 +126,16 @@ def test_repeatability_tells_flicker_from_channel_noise():
     )
     measured = measure_repeatability(repeats * rng.normal(1, 0.02, (400, 1, 1)), "swatch")
     assert (measured.channel, measured.lamp) == pytest.approx((1e-3, 4e-3), rel=0.1)
+
+
+def test_a_noisy_reference_is_not_taken_for_a_dirty_one():
+    optics = Optics(full_well_e=1500)
+    renderer, reducer = Renderer(optics), open_reducer("cpu")
+    calibration = calibrate(calibration_shots(renderer), FORM, scene=optics.scene).calibration
+
+    def fault(dirt):
+        grid = reducer.reduce(renderer.expose([], "D65", 0, Conditions(dirt=dirt)).pixels, FORM)
+        return calibration.normalise("D65", grid.mean, grid.clipped)[1].fault
+
+    assert not any(fault(0) for _ in range(200))
+    assert "dirty" in fault(0.03) and "dirty" in fault(0.5)
