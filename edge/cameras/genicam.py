@@ -16,7 +16,7 @@ from edge.cameras.settings import CameraSettings
 from edge.imaging.frames import BayerOrder, PixelFormat
 
 BAYER_ORDERS: dict[str, BayerOrder] = {"RG": "RGGB", "BG": "BGGR", "GR": "GRBG", "GB": "GBRG"}
-BUFFERS = 6  # Two parts under three lamps
+BUFFERS = 4  # A part under three lamps, and the next frame
 SOCKET_BUFFER_BYTES = 32 << 20  # The kernel cuts this down to net.core.rmem_max.
 QUIET_S = 1.0
 CLOSE_S = 1.0

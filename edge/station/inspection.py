@@ -13,7 +13,7 @@ from edge.station.hardware import Clock
 from edge.verdict import Verdict
 
 QUEUED_PARTS = 8
-QUEUED_BYTES = 32_000_000  # Three 5 MP frames
+QUEUED_BYTES = 21_000_000  # Two 5 MP frames of 12 bits
 NOT_A_NUMBER = "the model's result is not a number (NaN)"
 
 
