@@ -8,7 +8,7 @@ demo: .venv-demo/.installed
 
 # Tests against the wall clock run alone; the rest share the cores, a thread each.
 test: .venv/.installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q -n auto --dist loadscope -m "not realtime"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/pytest -q --durations=25 -n auto --dist loadscope -m "not realtime"
 	.venv/bin/pytest -q -m realtime
 
 lint: .venv/.installed
