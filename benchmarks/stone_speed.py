@@ -69,9 +69,9 @@ def baseline(fit, device, crop_px):
 
 def compare(name, inspector, theirs, frame):
     assert "features" in inspector.measure(frame)
-    ms = side_by_side(
-        {"ours": lambda: inspector.inspect(frame), "theirs": lambda: theirs(frame)}, 9
-    )
+    calls = {"ours": lambda: inspector.inspect(frame), "theirs": lambda: theirs(frame)}
+    # In blocks, since one side's idle threads spin on into the other's first call.
+    ms = side_by_side(calls, repeats=3, block=6)
     print(
         f"{name}, {inspector.runner}: {ms['ours']:.1f} ms against {ms['theirs']:.1f} ms, "
         f"{ms['theirs'] / ms['ours']:.2f}x"

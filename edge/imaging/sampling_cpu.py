@@ -1,5 +1,6 @@
 """The sampling pass's CPU kernel, the twin of sampling.cu."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,19 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class CpuSampler:
+    def __init__(self) -> None:
+        self._helper = ThreadPoolExecutor(1, "sample")
+
     def sample(self, pixels: Array, plan: Plan) -> Array:
         tile = np.empty((*plan.size_px, 3), np.uint8)
         values = pixels.reshape(-1)
         values.flags.writeable = False  # One compiled variant serves every caller.
         height, width = pixels.shape[:2]
         frame = (values, height, width, pixels[0, 0].size)
-        _sample_tile(*frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
+        arguments = (*frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
+        lower_half = self._helper.submit(_sample_tile, *arguments, len(tile) // 2, len(tile))
+        _sample_tile(*arguments, 0, len(tile) // 2)
+        lower_half.result()
         return tile
 
 
@@ -99,10 +106,12 @@ def _sample_tile(
     cells: Array,
     encode: Array,
     tile: Array,
+    first_row: int,
+    end_row: int,
 ) -> None:
     light = np.empty(3, np.float32)
     top_level = np.float32(len(encode) - 1)
-    for row in range(tile.shape[0]):
+    for row in range(first_row, end_row):
         for column in range(tile.shape[1]):
             u, v = np.float32(column) + _HALF, np.float32(row) + _HALF
             x = p[at.CORNER] + u * p[at.ACROSS] + v * p[at.DOWN]

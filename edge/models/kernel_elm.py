@@ -17,8 +17,15 @@ def wavelet_kernel(squared_distances: Array, ratio: float, width: float) -> Arra
 
 def squared_distances(points: Array, centres: Array, centre_norms: Array) -> Array:
     """(n, m) float64. `centre_norms` holds each centre's squared length."""
-    products = (points @ centres.T).astype(float)
+    products = dot_products(points, centres).astype(float)
     return np.asarray(np.maximum(squared_norms(points)[:, None] + centre_norms - 2 * products, 0))
+
+
+def dot_products(points: Array, others: Array) -> Array:
+    """(n, m). One point goes without BLAS, whose threads would spin on into the next tile's run."""
+    return np.asarray(
+        np.einsum("ik,jk->ij", points, others) if len(points) == 1 else points @ others.T
+    )
 
 
 def squared_norms(points: Array) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from edge.arrays import Array, Arrays
-from edge.models.kernel_elm import squared_distances, squared_norms
+from edge.models.kernel_elm import dot_products, squared_distances, squared_norms
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Novelty:
         """
         points, means = self._whiten(features), self._whitened_means
         lengths = np.sqrt(np.outer(squared_norms(points), squared_norms(means)))
-        cosines = (points @ means.T / np.maximum(lengths, 1e-12)).max(axis=1)
+        cosines = (dot_products(points, means) / np.maximum(lengths, 1e-12)).max(axis=1)
         distances = squared_distances(points, means, squared_norms(means)).min(axis=1)
         return np.column_stack([np.arccos(np.clip(cosines, -1, 1)), np.sqrt(distances)])
 
@@ -37,7 +37,8 @@ class Novelty:
 
     def _whiten(self, features: Array) -> Array:
         scaled = (features - self.means.mean(axis=0)) * self.scale
-        return np.asarray(scaled - (scaled @ self.axes.T * self.damping) @ self.axes)
+        along = dot_products(scaled, self.axes) * self.damping
+        return np.asarray(scaled - dot_products(along, self.axes.T))
 
     @cached_property
     def _whitened_means(self) -> Array:

@@ -8,6 +8,7 @@ import pytest
 from edge.files.images import write_image
 from edge.inference.onnx_cpu import OnnxCpuRunner
 from edge.simulator.stone import make_tile
+from tests import manual
 from tests.edge.stone.toy import write_tiles
 
 pytestmark = pytest.mark.torch
@@ -51,6 +52,16 @@ def test_from_folders_to_a_bundle_that_sorts(cli, tiles, tmp_path):
         ("review", None, None),
         ("review", None, None),
     ]
+
+
+def test_the_manuals_commands_and_example(cli, tiles, tmp_path, monkeypatch, capsys):
+    shutil.copytree(tiles, tmp_path / "tiles")
+    monkeypatch.chdir(tmp_path)
+    trained, inspected = manual.follow("stone.md", cli)
+    assert "gate 1" in trained.out
+    assert inspected.out.count("travertine is wanted") == 10
+    exec(*manual.python_examples("stone.md"), {})
+    assert float(capsys.readouterr().out) > 0.9
 
 
 def test_retraining_runs_the_network_on_new_images_alone(cli, tiles, tmp_path, cache, monkeypatch):
