@@ -24,7 +24,7 @@ class CpuSampler:
         values.flags.writeable = False  # One compiled variant serves every caller.
         height, width = pixels.shape[:2]
         frame = (values, height, width, pixels[0, 0].size)
-        arguments = (*frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
+        arguments: tuple[Any, ...] = (*frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
         lower_half = self._helper.submit(_sample_tile, *arguments, len(tile) // 2, len(tile))
         _sample_tile(*arguments, 0, len(tile) // 2)
         lower_half.result()
