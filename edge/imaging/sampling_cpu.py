@@ -1,6 +1,7 @@
 """The sampling pass's CPU kernel, the twin of sampling.cu."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,9 @@ class CpuSampler:
         values.flags.writeable = False  # One compiled variant serves every caller.
         height, width = pixels.shape[:2]
         frame = (values, height, width, pixels[0, 0].size)
-        arguments: tuple[Any, ...] = (*frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
-        lower_half = self._helper.submit(_sample_tile, *arguments, len(tile) // 2, len(tile))
-        _sample_tile(*arguments, 0, len(tile) // 2)
+        rows = partial(_sample_tile, *frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
+        lower_half = self._helper.submit(rows, len(tile) // 2, len(tile))
+        rows(0, len(tile) // 2)
         lower_half.result()
         return tile
 
