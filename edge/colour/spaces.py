@@ -23,18 +23,20 @@ _LAB_OFFSET = np.array([16.0, 0, 0])
 def srgb_decode(encoded: ArrayLike) -> Array:
     value = np.asarray(encoded)
     curve = ((np.maximum(value, SRGB_KNEE) + 0.055) / 1.055) ** 2.4
-    return np.where(value <= SRGB_KNEE, value / SRGB_TOE_SLOPE, curve)
+    linear: Array = np.where(value <= SRGB_KNEE, value / SRGB_TOE_SLOPE, curve)
+    return linear
 
 
 def srgb_encode(linear: ArrayLike) -> Array:
     """Clips to the range 0 to 1."""
     value = np.clip(linear, 0, 1)
     curve = 1.055 * value ** (1 / 2.4) - 0.055
-    return np.where(value <= SRGB_KNEE / SRGB_TOE_SLOPE, value * SRGB_TOE_SLOPE, curve)
+    encoded: Array = np.where(value <= SRGB_KNEE / SRGB_TOE_SLOPE, value * SRGB_TOE_SLOPE, curve)
+    return encoded
 
 
 def srgb_bytes(linear: ArrayLike) -> Array:
-    return np.rint(255 * srgb_encode(np.nan_to_num(np.asarray(linear)))).astype(np.uint8)
+    return np.asarray(np.rint(255 * srgb_encode(np.nan_to_num(np.asarray(linear)))), np.uint8)
 
 
 def xyz_to_lab(xyz: ArrayLike, white: ArrayLike) -> Array:

@@ -9,6 +9,7 @@ from edge.arrays import Array
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.fabric.cloth import Cloth
+from edge.fabric.glare import tinted
 from edge.settings import Settings
 
 LEAST_PATCH_DE00 = 2.5
@@ -82,18 +83,28 @@ class EvennessGauge:
             cell_px=cell_px,
         )
         off = distance > self._least
-        if not off.any():
-            return Evenness(texture, None, None)
-        off &= _stands_out(blocks, blocks[counted & (distance <= 3 * texture.cloudiness)])
-        lighter = roots[..., 1] - usual[1]
-        return Evenness(texture, *_patches(off, distance, lighter, cloth))
+        patch = halo = None
+        if off.any():
+            off &= _stands_out(blocks, blocks[counted & (distance <= 3 * texture.cloudiness)])
+            patch, halo = _patches(off, distance, roots[..., 1] - usual[1], cloth)
+        if patch is None and cloth.masked:
+            patch = self._vivid_patch(cloth.without(halo), sampled, roots - usual)
+        return Evenness(texture, patch, halo)
+
+    def _vivid_patch(self, cloth: Cloth, sampled: Array, away: Array) -> Patch | None:
+        cells, hidden = cloth.view.channels[0], cloth.inner & cloth.glare
+        stain = tinted(cells[hidden], _quantile(cells.reshape(-1, 3)[sampled], 0.5))
+        if not stain.any():
+            return None
+        de00 = np.linalg.norm(away[hidden][stain] @ self._to_even.T, axis=1).max()
+        return Patch(float(de00), stain.sum() / cloth.inner.sum())
 
 
 def _patches(
     off: Array, distance: Array, lighter: Array, cloth: Cloth
 ) -> tuple[Patch | None, Array | None]:
-    labels: Array
-    count, labels = cv2.connectedComponents(off.view(np.uint8))
+    count, found = cv2.connectedComponents(off.view(np.uint8))
+    labels = found.astype(np.intp)
     sizes = np.bincount(labels[off], minlength=count)
     beside_glare = cv2.dilate(cloth.glare.view(np.uint8), np.ones(_BLOCK, np.uint8)).view(bool)
     is_halo = np.bincount(labels[off & beside_glare], minlength=count) > 0

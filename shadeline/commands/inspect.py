@@ -58,7 +58,8 @@ def _expand(sample: str) -> list[str]:
     from edge.files.images import image_files, lamp_files
 
     path = Path(sample)
-    if path.is_dir() and not lamp_files(path):
+    # An a.png beside b.png and c.png is a sample of its own, not lamp A's frame.
+    if path.is_dir() and not lamp_files(path, ("D65", "D50")):
         return [str(file) for file in image_files(path)] or [sample]
     return [sample]
 

@@ -145,3 +145,10 @@ def test_evaluate_compares_two_models_on_what_neither_saw(cli, photos):
     ]  # fmt: skip
     assert total == {"samples": 14, "accuracy": 1, "accuracy_against": 0.5, "p_value": 2 / 2**7}
     assert "Left out 1" in result.err
+
+
+def test_a_folder_of_images_is_not_taken_for_a_folder_of_lamps(cli, photos):
+    cli("train", "fabric", photos / "standard.png", "-o", photos / "model")
+    (photos / "good.png").rename(photos / "a.png")
+    lines = cli("inspect", photos / "model", photos, "--json").lines
+    assert [line["outcome"] for line in lines] == ["pass", "reject", "pass"]

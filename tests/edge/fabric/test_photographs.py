@@ -156,3 +156,13 @@ def test_real_cotton_passes_itself_and_fails_its_shifts_and_stains(data):
         other = inspector.inspect(photos[index - 1])
         assert other.outcome == "reject"
         assert other.de00 == pytest.approx(ciede2000(other.standard_lab, other.lab))
+
+
+@pytest.mark.parametrize("shade", [(20, 2, -18), (82, -1, -6), (75, 8, 70), (37, 36, 34)])
+def test_a_vivid_patch_that_clips_is_a_stain_and_a_white_one_is_glare(shade):
+    inspector = taught(cloth(np.array(shade)))
+    for colour in [(255, 30, 30), (255, 120, 170), (60, 255, 90), (40, 90, 255), (255, 255, 255)]:
+        picture = cloth(np.array(shade), seed=1)
+        picture[101:160, 151:230] = colour
+        assert (inspector.inspect(picture).outcome == "pass") == (min(colour) == 255), colour
+    assert inspector.inspect(with_glare(cloth(np.array(shade), seed=1), 20)).outcome == "pass"
