@@ -10,9 +10,9 @@ from edge.calibration.belt import find_part
 from edge.calibration.model import Calibration
 from edge.calibration.view import View, look
 from edge.errors import UnmeasuredError
+from edge.imaging.grid import NO_LIGHT
 
 ZONES = ("left", "centre", "right")
-_NO_LIGHT = 0.002  # No cloth is as black as this.
 _THIRDS = np.linspace(0, 1, len(ZONES) + 1)[:, None]
 
 
@@ -60,7 +60,7 @@ def find_cloth(
         raise UnmeasuredError("the picture shows nothing: it is all transparent or unlit")
     if cloth.means is not None:
         for lamp, colour in zip(calibration.lamps, cloth.means[0].reshape(-1, 3), strict=True):
-            if colour.max() < _NO_LIGHT:
+            if colour.max() < NO_LIGHT:
                 raise UnmeasuredError(f"the frame of lamp {lamp} is black; check lamp and lens")
     return cloth
 

@@ -8,6 +8,7 @@ import numpy as np
 from edge.arrays import Array
 
 CELLS_ACROSS = 80
+NO_LIGHT = 0.002  # No cloth or stone is as black as this.
 
 
 @dataclass(frozen=True)

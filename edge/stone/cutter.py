@@ -11,7 +11,7 @@ from edge.calibration.response import NO_DRIFT
 from edge.calibration.view import View
 from edge.errors import UnmeasuredError
 from edge.imaging.frames import LAMPS, Frames, PixelFormat
-from edge.imaging.grid import Cells, Grid
+from edge.imaging.grid import NO_LIGHT, Cells, Grid
 from edge.imaging.lamps import by_lamp
 from edge.imaging.reduce import open_reducer
 from edge.imaging.sampling import Correction, Outline, make_plan, open_sampler
@@ -68,6 +68,8 @@ class Cutter:
                 return replace(sighting, absent=drift.fault, fault=True)
             steadied = replace(self._correction, gain=1 / drift.gain, flare=drift.offset)
             sighting = replace(sighting, correction=steadied)
+            if channels.max() < NO_LIGHT:
+                return replace(sighting, absent="the frame is black; check lamp and lens")
         try:
             if calibration and calibration.frame_shape:
                 return self._in_view(sighting, grid, channels, calibration)

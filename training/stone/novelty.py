@@ -17,6 +17,8 @@ _KNOWN_SHARE = 0.98
 _MARGINS = np.array([1.06, 1.25])
 # Within 45 degrees of a class a tile is not between classes, however tight they were.
 _LEAST_LIMITS = np.array([np.pi / 4, 1e-6])
+_FEW_GROUPS = 5
+_MOST_SCATTERS = 4.0  # A feature's typical distance from its class, in that class's scatter
 
 
 def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) -> Novelty:
@@ -30,6 +32,9 @@ def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) ->
         if test.any():
             held_out.append(_fit(features[train], labels[train]).measures(features[test]))
     limits = np.quantile(np.vstack(held_out), _KNOWN_SHARE, axis=0) * _MARGINS
+    if min(len(set(groups[rows][labels == each])) for each in set(labels)) < _FEW_GROUPS:
+        # Folds of one or two tiles hardly know a class's scatter, and would let anything in.
+        limits[1] = min(limits[1], _MOST_SCATTERS * np.sqrt(features.shape[1]))
     return replace(_fit(features, labels), limits=np.maximum(limits, _LEAST_LIMITS))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from edge import store
+from edge.calibration.fitting import assume_srgb
 from edge.errors import InputError
 from edge.inspection import Placement
 from edge.simulator.stone import make_tile
@@ -92,3 +93,14 @@ def test_a_model_with_an_edited_class_list_is_refused(inspector, tmp_path):
     altered(inspector, classes={"a": "pass", "b": "pass"}).model.save(tmp_path, {})
     with pytest.raises(InputError, match="other classes"):
         StoneModel.open(tmp_path)
+
+
+def test_two_tiles_a_class_still_pass_nothing_that_is_not_stone(tmp_path):
+    inspector = toy_inspector(write_tiles(tmp_path, count=2))
+    outcomes = [inspector.inspect(np.full((96, 64, 3), v, np.uint8)).outcome for v in (0, 12, 60)]
+    assert outcomes == ["review"] * 3
+
+
+def test_on_a_station_a_black_frame_is_uninspected(tmp_path):
+    inspector = toy_inspector(write_tiles(tmp_path, count=2), assume_srgb(), on_station=True)
+    assert inspector.inspect(np.zeros((96, 64, 3), np.uint8)).outcome == "uninspected"
