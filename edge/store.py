@@ -49,6 +49,8 @@ def contents(manifest: Manifest, arrays: Mapping[str, Array]) -> dict[str, bytes
 
 def check_replaceable(folder: Path, kind: str) -> None:
     """Refuse an output path that holds anything but an earlier folder of the same kind."""
+    if (file := next((each for each in folder.parents if each.is_file()), None)) is not None:
+        raise InputError(f"{file} is a file, so nothing can go inside it; choose another output")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / MANIFEST).is_file() or read_kind(folder) != kind:

@@ -58,6 +58,17 @@ def lamp_files(folder: Path, lamps: Sequence[str] = LAMPS) -> dict[str, Path]:
     return found
 
 
+def is_lamp_folder(path: Path) -> bool:
+    """An a.png beside b.png and c.png is a sample of its own, not lamp A's frame."""
+    lamps = lamp_files(path) if path.is_dir() else {}
+    return bool(lamps) and (list(lamps) != ["A"] or len(image_files(path)) == 1)
+
+
+def samples_in(folder: Path) -> list[Path]:
+    """The images and the folders of lamps that lie directly in a folder, sorted by name."""
+    return sorted([*image_files(folder), *filter(is_lamp_folder, folder.iterdir())])
+
+
 def read_sample(
     path: str | os.PathLike[str], lamps: Sequence[str] = LAMPS
 ) -> Exposure | dict[str, Exposure]:

@@ -12,7 +12,7 @@ from edge.arrays import Array
 from edge.colour.spaces import srgb_bytes
 from edge.errors import InputError
 from edge.fabric.job import OTHER_ILLUMINANT_FACTOR
-from edge.files.images import image_files, lamp_files, read_sample
+from edge.files.images import read_sample, samples_in
 from edge.imaging.frames import LAMPS, Exposure
 from edge.simulator.belt import Load, Shown
 from edge.simulator.fabric import Piece, continuing, dye_piece, random_stain, truth_of
@@ -79,8 +79,7 @@ def _tinted(linear: Mapping[str, Array], gains: Array) -> dict[str, Array]:
 def replay_loads(source: Path, length_mm: float) -> Iterator[Load]:
     """A part for each image of a folder, each of its folders of lamps, or each frame of a video."""
     if source.is_dir():
-        folders = [path for path in source.iterdir() if path.is_dir() and lamp_files(path, LAMPS)]
-        samples = sorted([*image_files(source), *folders])
+        samples = samples_in(source)
         if not samples:
             raise InputError(f"{source} holds no images to replay; correct simulator.replay")
         return (Load(Shown(partial(_read, path), length_mm), note=path.name) for path in samples)

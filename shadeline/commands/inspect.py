@@ -55,13 +55,12 @@ def inspect(
 
 
 def _expand(sample: str) -> list[str]:
-    from edge.files.images import image_files, lamp_files
+    from edge.files.images import is_lamp_folder, samples_in
 
     path = Path(sample)
-    # An a.png beside b.png and c.png is a sample of its own, not lamp A's frame.
-    if path.is_dir() and not lamp_files(path, ("D65", "D50")):
-        return [str(file) for file in image_files(path)] or [sample]
-    return [sample]
+    if not path.is_dir() or is_lamp_folder(path):
+        return [sample]
+    return [str(each) for each in samples_in(path)] or [sample]
 
 
 def inspect_files(inspector: "Inspector", names: Sequence[str]) -> Iterator["Verdict | InputError"]:

@@ -152,3 +152,7 @@ def test_a_folder_of_images_is_not_taken_for_a_folder_of_lamps(cli, photos):
     (photos / "good.png").rename(photos / "a.png")
     lines = cli("inspect", photos / "model", photos, "--json").lines
     assert [line["outcome"] for line in lines] == ["pass", "reject", "pass"]
+    (photos / "lots/7").mkdir(parents=True)
+    (photos / "bad.png").rename(photos / "lots/7/D65.png")
+    [line] = cli("inspect", photos / "model", photos / "lots", "--json").lines
+    assert (line["sample"], line["outcome"]) == (str(photos / "lots/7"), "reject")
