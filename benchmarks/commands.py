@@ -23,15 +23,12 @@ CHART = DATA / "chart-photos/infinite_isp/Lab_ISO_100.jpg"
 
 
 def timed(label, *arguments, repeats=3):
-    seconds, peak_mb = [], 0
+    seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
-        child = subprocess.Popen([*SHADELINE, *map(str, arguments)], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0, arguments
+        subprocess.run([*SHADELINE, *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
         seconds.append(time.perf_counter() - start)
-        peak_mb = max(peak_mb, usage.ru_maxrss / 1e3)
-    print(f"{label:44}{statistics.median(seconds):7.2f} s{peak_mb:6.0f} MB", flush=True)
+    print(f"{label:44}{statistics.median(seconds):7.2f} s", flush=True)
 
 
 def copies(count):
