@@ -55,9 +55,6 @@ class Piece:
     def lab(self, viewing: Viewing = DAYLIGHT) -> Array:
         return reflectance_to_lab(self.reflectance(), viewing)
 
-    def zone_labs(self, viewing: Viewing = DAYLIGHT) -> Array:
-        return reflectance_to_lab(self.zone_reflectances(), viewing)
-
 
 @dataclass(frozen=True)
 class Truth:
