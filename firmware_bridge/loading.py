@@ -104,9 +104,11 @@ def _wait_for(port: str) -> None:
 
 def _mpremote(port: str, *commands: list[str]) -> None:
     chain = [word for command in commands for word in ("+", *command)]
+    # Unbuffered, or its own progress lines would come after the board's error.
+    mpremote = [sys.executable, "-u", "-m", "mpremote"]
     try:
         done = subprocess.run(
-            [sys.executable, "-m", "mpremote", "connect", f"port:{port}", "resume", *chain],
+            [*mpremote, "connect", f"port:{port}", "resume", *chain],
             cwd=SOURCE,
             stdin=subprocess.DEVNULL,
             capture_output=True,
