@@ -38,7 +38,7 @@ def check_label(label: str) -> None:
 
 def keep_calibration(station: StationFolder, folder: Path) -> None:
     """Raw frames mean nothing without the calibration that they were taken under."""
-    if not (station.calibration.is_dir() and any(station.calibration.iterdir())):
+    if not station.is_calibrated():
         return
     current, kept = Calibration.open(station.calibration), folder / CALIBRATION
     if not kept.exists():

@@ -15,6 +15,12 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
+def sync_tree(root: Path) -> None:
+    """Sync every folder that holds something, from `root` down."""
+    for folder in {path.parent for path in root.rglob("*")}:
+        sync_folder(folder)
+
+
 def write_synced(path: Path, data: bytes) -> None:
     with path.open("wb") as file:
         file.write(data)

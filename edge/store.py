@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from edge.arrays import Array, Arrays
-from edge.durable import scratch_beside, sync_folder, write_synced
+from edge.durable import scratch_beside, sync_folder, sync_tree, write_synced
 from edge.errors import InputError
 from edge.settings import Settings, describe
 
@@ -72,8 +72,7 @@ def save(
         for name, data in {**_users_files(folder), **own, WRITTEN: "\n".join(own).encode()}.items():
             (fresh / name).parent.mkdir(parents=True, exist_ok=True)
             write_synced(fresh / name, data)
-        for written in {path.parent for path in fresh.rglob("*")}:
-            sync_folder(written)
+        sync_tree(fresh)
         if folder.exists():
             folder.rename(old)
         fresh.rename(folder)

@@ -12,7 +12,7 @@ from pydantic import AwareDatetime
 
 from edge.bundle.documents import Document, Name, parse
 from edge.bundle.signature import CHUNK_BYTES, check_size
-from edge.durable import sync_folder
+from edge.durable import sync_tree
 from edge.errors import InputError
 
 LABEL = "bundle.json"
@@ -62,8 +62,7 @@ def unpack(file: BinaryIO, name: str, folder: Path, *, synced: bool) -> Label:
         except (*_ZIP_ERRORS, FileExistsError, NotADirectoryError) as error:
             raise InputError(f"{name} cannot be unpacked ({error}); export it again") from error
     if synced:
-        for written in {path.parent for path in folder.rglob("*")}:
-            sync_folder(written)
+        sync_tree(folder)
     return label
 
 

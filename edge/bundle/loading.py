@@ -34,7 +34,7 @@ def load_for_station(
 ) -> Loaded:
     """Check and open a bundle, and keep a copy of all else that its verdicts will depend on."""
     calibration, standard_id = None, None
-    if station.calibration.is_dir() and any(station.calibration.iterdir()):
+    if station.is_calibrated():
         calibration = Calibration.open(station.calibration)
         _keep_calibration(station, calibration)
         standard_id = _keep_standard(station, standard_folder(station, bundle_id, calibration.id))

@@ -29,7 +29,7 @@ def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = 
     settings, belt = config.simulator, config.belt
     rng = np.random.default_rng(settings.seed)
     length_mm = belt.cloth_length_mm or belt.max_part_mm * 2 / 3
-    calibration = Calibration.open(folder.calibration) if _holds_files(folder) else None
+    calibration = Calibration.open(folder.calibration) if folder.is_calibrated() else None
     view: Optics | PixelFormat = calibration.pixel_format if calibration else PixelFormat()
     if settings.replay is not None and not calibrating:
         loads = replay_loads(folder.root / settings.replay.expanduser(), length_mm)
@@ -46,10 +46,6 @@ def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = 
     if calibration and not isinstance(view, Optics):  # The images are that camera's.
         rig.camera.locked = calibration.camera_settings
     return rig
-
-
-def _holds_files(folder: StationFolder) -> bool:
-    return folder.calibration.is_dir() and any(folder.calibration.iterdir())
 
 
 @lru_cache(maxsize=1)

@@ -21,6 +21,9 @@ class StationFolder:
         """The current calibration, as `calibrate` writes it."""
         return self.root / "calibration"
 
+    def is_calibrated(self) -> bool:
+        return self.calibration.is_dir() and any(self.calibration.iterdir())
+
     @property
     def calibrations(self) -> Path:
         """Every calibration that has graded a part, by id."""

@@ -60,6 +60,14 @@ def _build(source):
         return ctypes.CDLL(str(library))
 
 
+def compile_for_an_orin(source, folder):
+    """The real compiler's binary, which names each kernel."""
+    (folder / "kernels.cu").write_text(source)
+    command = ["nvcc", "--cubin", "-arch=sm_87", "kernels.cu", "-o", "kernels.cubin"]
+    subprocess.run(command, cwd=folder, check=True)
+    return (folder / "kernels.cubin").read_bytes()
+
+
 class EmulatedGpu:
     name = "emulated"
     stream_handle = 0

@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from edge.imaging import sums_cuda
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
 from edge.imaging.reduce import Reducer, open_reducer
-from tests.edge.emulated_gpu import EmulatedGpu
+from tests.edge.emulated_gpu import EmulatedGpu, compile_for_an_orin
 
 formats = st.builds(
     PixelFormat,
@@ -122,7 +121,4 @@ def test_a_named_gpu_runner_never_falls_back(monkeypatch):
 
 def test_nvcc_compiles_the_kernels_for_an_orin(needs, tmp_path):
     needs(shutil.which("nvcc"), "nvcc")
-    source = tmp_path / "sums.cu"
-    source.write_text(sums_cuda.SOURCE)
-    subprocess.run(["nvcc", "--cubin", "-arch=sm_87", source, "-o", tmp_path / "out"], check=True)
-    assert b"sum_down" in (tmp_path / "out").read_bytes()
+    assert b"sum_down" in compile_for_an_orin(sums_cuda.SOURCE, tmp_path)

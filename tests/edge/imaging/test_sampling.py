@@ -1,5 +1,4 @@
 import shutil
-import subprocess
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from edge.imaging.grid import Cells
 from edge.imaging.sampling import Correction, Outline, make_plan
 from edge.imaging.sampling_cpu import CpuSampler
 from edge.imaging.sampling_cuda import CudaSampler
-from tests.edge.emulated_gpu import EmulatedGpu
+from tests.edge.emulated_gpu import EmulatedGpu, compile_for_an_orin
 
 SRGB = PixelFormat()
 
@@ -118,7 +117,4 @@ def test_the_twins_agree_even_past_the_frames_edge(sampler, shape, channels, top
 
 def test_nvcc_compiles_the_kernel_for_an_orin(needs, tmp_path):
     needs(shutil.which("nvcc"), "nvcc")
-    source = tmp_path / "sampling.cu"
-    source.write_text(sampling_cuda.SOURCE)
-    subprocess.run(["nvcc", "--cubin", "-arch=sm_87", source, "-o", tmp_path / "out"], check=True)
-    assert b"sample_tile" in (tmp_path / "out").read_bytes()
+    assert b"sample_tile" in compile_for_an_orin(sampling_cuda.SOURCE, tmp_path)
