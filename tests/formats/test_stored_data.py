@@ -1,6 +1,8 @@
-"""What a release wrote must open in every later one. Add an archive per format; never remake one.
+"""What a release wrote must open in every later one. Add archives per format; never remake one.
 
-Each holds a station that graded three simulated parts, its fabric bundle and a recipe bundle.
+version-1: a station that graded three simulated parts, its fabric bundle and a recipe bundle.
+version-1-stone-and-calibrated: a stone model on a tiny backbone, and its bundle; `sorter`, which
+holds two products and was rolled back once; `calibrated`, whose standard was measured again.
 """
 
 import zipfile
@@ -9,12 +11,11 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(
-    autouse=True, params=sorted(Path(__file__).parent.glob("*.zip")), ids=lambda p: p.stem
-)
-def _unpacked(request, tmp_path, monkeypatch):
-    with zipfile.ZipFile(request.param) as archive:
-        archive.extractall(tmp_path)
+@pytest.fixture(autouse=True)
+def _unpacked(tmp_path, monkeypatch):
+    for path in Path(__file__).parent.glob("*.zip"):
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
 
 
@@ -24,6 +25,22 @@ def test_bundles_give_the_results_that_they_gave(cli):
     assert lines[1]["de00"] == pytest.approx(3.716, abs=0.005)
     first = cli("recipe", "predict", "dyes.bundle", "dips.csv", "--json").lines[0]
     assert first["lab"] == pytest.approx([59.688, 18.014, 18.028], abs=0.005)
+
+
+@pytest.mark.parametrize("model", ["stone", "stone.bundle"])
+def test_a_stone_model_keeps_its_routes(cli, model):
+    lines = cli("inspect", model, "tiles", "--json").lines
+    assert [(line["outcome"], line["label"], line["gate"]) for line in lines] == [
+        ("pass", "travertine", None),
+        ("pass", "grey granite", 2),
+        ("reject", "white marble", None),
+        ("review", None, None),
+    ]
+
+
+def test_a_fabric_model_keeps_its_formula_and_tolerance(cli):
+    line = cli("inspect", "blue", "parts/1.png", "--json").lines[0]
+    assert (line["decided_by"], line["tolerance"]) == ("cmc", 0.7)
 
 
 def test_the_station_replays_reports_and_runs_on(cli):
@@ -36,3 +53,17 @@ def test_the_station_replays_reports_and_runs_on(cli):
     assert "L-1" in Path("report/report.html").read_text("utf-8")
     *records, _ = cli("run", "station/station.toml", "--json").lines
     assert [record["outcome"] for record in records] == ["pass", "reject", "pass"]
+
+
+def test_the_sorter_runs_on_with_its_job(cli):
+    *records, _ = cli("run", "sorter", "--json").lines
+    assert [record["outcome"] for record in records] == ["pass", "review", "reject", "review"]
+    assert {(each["product"], each["lot"], each["roll"]) for each in records} == {
+        ("stone", "L-7", "P-1")
+    }
+
+
+def test_the_calibrated_station_runs_on_with_its_own_standard(cli):
+    *records, _ = cli("run", "calibrated", "--json").lines
+    assert [record["outcome"] for record in records] == ["pass"] * 3
+    assert all(record["standard"] for record in records)
