@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import DATA
 from edge.calibration.chart import find_chart, patch_quads
 from edge.calibration.lattice import project
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 SIZE = (800, 700)
 TRIES = 20

@@ -9,7 +9,7 @@ from edge.calibration.patches import linear_picture, patch_boxes, read_patches
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.colour.spectra import chart_reflectances, weights, white_of
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.images import image_files, read_image
 from edge.imaging.frames import PixelFormat
 from edge.imaging.reduce import open_reducer

@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.common import DATA
 from edge.calibration import fusion
 from edge.calibration.fitting import calibrate
+from edge.checks.shade.inspector import FabricInspector
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.colour.spectra import (
@@ -20,15 +21,14 @@ from edge.colour.spectra import (
     weights,
     white_of,
 )
-from edge.errors import InputError
-from edge.fabric.inspector import FabricInspector
+from edge.core.errors import InputError
 from edge.simulator.dyeing import off_shade
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred, grey
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots
-from training.fabric import train_fabric
+from training.fabric.train import train_fabric
 
 NOISES = (1e-4, 3e-4, 1e-3, 3e-3)
 REPEATS = 4

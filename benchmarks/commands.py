@@ -11,11 +11,11 @@ from pathlib import Path
 import cv2
 
 from benchmarks.common import DATA
+from edge.core.folder import StationFolder
 from edge.files.images import read_image, write_image
 from edge.imaging.frames import PixelFormat
-from edge.station.folder import StationFolder
 from edge.station.status import read_status
-from shadeline.paper_recipe import in_opencv
+from training.speed.paper_recipe import in_opencv
 
 SHADELINE = [sys.executable, "-m", "shadeline"]
 PHOTO = DATA / "cotton-photos/K001-277.jpg"

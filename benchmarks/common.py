@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from shadeline.speed import side_by_side
+from training.speed.timing import side_by_side
 
 __all__ = ["DATA", "side_by_side"]
 

@@ -10,15 +10,15 @@ from collections import defaultdict
 import numpy as np
 
 from edge.calibration.fitting import calibrate
+from edge.checks.shade.inspector import FabricInspector
 from edge.colour.difference import grade_of
-from edge.fabric.inspector import FabricInspector
 from edge.simulator.dyeing import random_shade
 from edge.simulator.fabric import dye_piece, truth_of
 from edge.simulator.items import centred
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots
-from training.fabric import GradedSample, train_fabric
+from training.fabric.train import GradedSample, train_fabric
 
 SHADES, TAUGHT, TESTED = 6, 120, 250
 

@@ -16,9 +16,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.common import DATA
+from edge.core.folder import StationFolder
 from edge.files.images import image_files, read_image, write_image
-from edge.station.folder import StationFolder
-from tests.edge.bundle.running import recorded, running, wait_for, wait_for_parts
+from tests.edge.products.running import recorded, running, wait_for, wait_for_parts
 
 MARBLE = DATA / "marble-grades"
 TARGET_S = 180

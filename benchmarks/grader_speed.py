@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from benchmarks.common import side_by_side
+from edge.checks.shade.grader import Comparison
 from edge.colour.difference import ciede2000, grade_of
 from edge.colour.spaces import lab_to_linear_srgb
-from edge.fabric.grader import Comparison
-from training.grader import Readings, fit_grader
+from training.fabric.grader import Readings, fit_grader
 
 STANDARD = np.array([45.0, 22, -14])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.simulator.scoring import misactuated
-from edge.station.sections import BeltSettings
+from edge.station.settings import BeltSettings
 from tests.edge.station.faults import campaign
 from tests.edge.station.plant import Plant, teach_shade
 

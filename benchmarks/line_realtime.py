@@ -17,16 +17,16 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.app.config import load_config
+from edge.app.service import serve
+from edge.core.folder import StationFolder
 from edge.imaging.frames import PixelFormat
+from edge.outputs.log import EventLog
 from edge.records.reader import RecordReader
-from edge.service import serve
 from edge.simulator.belt import Load, Shown
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import score_run
-from edge.station.config import load_config
-from edge.station.folder import StationFolder
 from edge.station.status import holding
-from edge.status.log import EventLog
 
 PITCH_MM = 160
 # Lamps, frame gap in ms, and each stage's parts a second and seconds

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.line_realtime import megabytes
-from edge.bundle.changes import change_job
+from edge.products.changes import change_job
 from tests.edge.station.faults import FAULTS
 from tests.edge.station.plant import Plant, teach_shade
 

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from edge.fabric.inspector import FabricInspector
+from edge.checks.shade.inspector import FabricInspector
 from edge.records.record import JobName, Record
 from edge.station.status import Status
-from edge.status.page import StatusPage
-from edge.status.page_settings import PageSettings
-from training.fabric import train_fabric
+from edge.web.page import StatusPage
+from edge.web.settings import PageSettings
+from training.fabric.train import train_fabric
 
 ROUNDS, PARTS, VISITORS = 5, 40, 4
 

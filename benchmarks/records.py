@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.core.store import pack_arrays
 from edge.records.database import Database
 from edge.records.reader import RecordReader, Selection
 from edge.records.rows import encode
 from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
-from edge.store import pack_arrays
 from tests.edge.records.samples import measurement, picture, record
 
 ARRAYS = measurement(65_000)  # 260 kB, as three lamps' grids at 5 MP

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from benchmarks.common import DATA
 from benchmarks.stone_common import MARBLE
-from edge.errors import InputError
+from edge.checks.check import Placement
+from edge.checks.sorting.inspector import StoneInspector
+from edge.core.errors import InputError
 from edge.files.images import image_files, read_image
 from edge.inference.onnx_cpu import OnnxCpuRunner
 from edge.inference.runner import BACKBONE_FP16
-from edge.inspection import Placement
 from edge.inspector import load
-from edge.stone.inspector import StoneInspector
 from export.backbone import export_graphs
 from export.packing import export_bundle
 from training.stone.network import Describer, TorchRunner

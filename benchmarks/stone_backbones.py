@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from benchmarks.stone_common import MARBLE, describe
-from edge.stone.settings import Backbone
+from edge.checks.sorting.settings import Backbone
 from training.stone.train import fit_tuned
 
 SIZE_PX = (448, 256)

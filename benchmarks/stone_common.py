@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.common import DATA
+from edge.checks.sorting.judge import classify
+from edge.checks.sorting.model import StoneManifest, StoneModel
+from edge.checks.sorting.settings import Backbone
 from edge.files.images import image_files, read_image, write_image
-from edge.stone.judge import classify
-from edge.stone.model import StoneManifest, StoneModel
-from edge.stone.settings import Backbone
 from export.backbone import export_graphs
 from training.stone.dataset import read_dataset
 from training.stone.elm import Samples

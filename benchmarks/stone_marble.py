@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 
 from benchmarks.stone_common import MARBLE, describe, held_out_verdicts
-from edge.stone.settings import PAPER_BACKBONE
+from edge.checks.sorting.settings import PAPER_BACKBONE
 from training.stone import paper
 from training.stone.elm import Samples
 from training.stone.train import fit_tuned

@@ -19,9 +19,9 @@ from torchvision.transforms import v2
 from benchmarks.common import side_by_side
 from benchmarks.stone_common import MARBLE
 from edge.calibration.fitting import Shots, calibrate
-from edge.gpu import find_gpu
+from edge.checks.check import Placement
+from edge.gpu.device import find_gpu
 from edge.imaging.frames import PixelFormat
-from edge.inspection import Placement
 from edge.inspector import load
 from edge.simulator.items import Picture, centred
 from edge.simulator.optics import Optics

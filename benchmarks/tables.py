@@ -10,7 +10,7 @@ import openpyxl
 
 from benchmarks.common import side_by_side
 from edge.colour.spectra import WAVELENGTHS_NM
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.csv_writer import write_csv
 from edge.files.table_cells import MAX_ROWS
 from edge.files.tables import read_table

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from benchmarks.common import DATA
+from edge.checks.shade.grader import Comparison
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import lab_to_linear_srgb, xyz_to_lab
-from edge.fabric.grader import Comparison
-from training.grader import fit_grader
+from training.fabric.grader import fit_grader
 
 
 def stress(computed, seen):

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from edge import store
 from edge.bundle.opening import model_folder
-from edge.errors import InputError
-from edge.inspection import Inspector, Placement
+from edge.checks.check import Inspector, Placement
+from edge.core import store
+from edge.core.errors import InputError
 
 
 def load(model: str | os.PathLike[str], placement: Placement | None = None) -> Inspector:
@@ -15,11 +15,11 @@ def load(model: str | os.PathLike[str], placement: Placement | None = None) -> I
         kind = store.read_kind(folder)
         # Imported here so that a colour station never loads a network runtime.
         if kind == "fabric":
-            from edge.fabric.inspector import FabricInspector
+            from edge.checks.shade.inspector import FabricInspector
 
             return FabricInspector.open(folder, placement or Placement())
         if kind == "stone":
-            from edge.stone.inspector import StoneInspector
+            from edge.checks.sorting.inspector import StoneInspector
 
             return StoneInspector.open(folder, placement or Placement())
     raise InputError(f"{model} is a {kind} folder, which inspects no images; give a trained job")

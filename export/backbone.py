@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.checks.sorting.inspector import FEATURE_TOLERANCE
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32
-from edge.stone.inspector import FEATURE_TOLERANCE
 
 if TYPE_CHECKING:
     from training.stone.network import Describer

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.bundle.trust import public_key_text
-from edge.durable import replace_file, scratch_beside, sync_folder
-from edge.errors import InputError
+from edge.core.durable import replace_file, scratch_beside, sync_folder
+from edge.core.errors import InputError
 
 
 def user_key_path() -> Path:

@@ -9,11 +9,11 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import BinaryIO
 
-from edge import store
 from edge.bundle import archive, signature
-from edge.bundle.documents import plain_name
-from edge.durable import scratch_beside, sync_folder
-from edge.errors import InputError
+from edge.core import store
+from edge.core.documents import plain_name
+from edge.core.durable import scratch_beside, sync_folder
+from edge.core.errors import InputError
 from export.keys import signing_key
 
 _LITTER = ("thumbs.db", "desktop.ini", archive.LABEL)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 DEFAULT_FOLDER = "/var/lib/shadeline"
 

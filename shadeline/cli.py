@@ -5,7 +5,7 @@ from importlib import import_module
 
 import typer
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 
 # In the order of the help page. Importing one adds its commands.

@@ -4,8 +4,8 @@ import queue
 import threading
 from contextlib import suppress
 
+from edge.app.station import Station
 from edge.records.record import Record
-from edge.station.station import Station
 from shadeline.output import report
 
 BACKLOG = 10_000  # Past this, a reader that has stalled loses lines; the records lose nothing.

@@ -21,5 +21,5 @@ assert importlib.util.find_spec("torch") is None'
 # Left to the main run: the browser's tests, the workstation's, and long ones of logic alone.
 PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto \
     tests/edge tests/firmware_bridge -m "not torch and not gpu and not realtime" \
-    --ignore tests/edge/reports --ignore tests/edge/recipe --ignore tests/edge/bundle/test_sticks.py \
+    --ignore tests/edge/reports --ignore tests/edge/recipe --ignore tests/edge/products/test_sticks.py \
     -k "not chromium and not killed_at_any_file_operation and not genicam.py"

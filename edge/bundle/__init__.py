@@ -1,1 +1,1 @@
-"""Signed bundles: their format, their installation, and the job that a station runs."""
+"""The format of a signed bundle: its archive, its signature and whom a station trusts."""

@@ -10,10 +10,10 @@ from typing import IO, BinaryIO
 
 from pydantic import AwareDatetime
 
-from edge.bundle.documents import Document, Name, parse
 from edge.bundle.signature import CHUNK_BYTES, check_size
-from edge.durable import sync_tree
-from edge.errors import InputError
+from edge.core.documents import Document, Name, parse
+from edge.core.durable import sync_tree
+from edge.core.errors import InputError
 
 LABEL = "bundle.json"
 MAX_FILES = 1000

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 MAX_BUNDLE_BYTES = 2 << 30  # VGG-19, the largest backbone, needs 0.9 GB for its two precisions.
 CHUNK_BYTES = 1 << 20

@@ -7,9 +7,9 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from edge.bundle.signature import fingerprint
-from edge.durable import replace_file
-from edge.errors import InputError
-from edge.station.folder import StationFolder
+from edge.core.durable import replace_file
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 
 
 def public_key_text(key: Ed25519PublicKey) -> bytes:

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.model import Calibration
 from edge.calibration.view import View
-from edge.errors import UnmeasuredError
+from edge.core.arrays import Array
+from edge.core.errors import UnmeasuredError
 
 MIN_CONTRAST = 0.008
 _EDGE = np.ones((5, 5), np.uint8)

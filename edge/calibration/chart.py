@@ -11,10 +11,10 @@ from itertools import product
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.lattice import MIN_MEMBERS, Lattice, find_lattices, find_spots, project
 from edge.colour.spectra import chart_reflectances
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 
 COLUMNS, ROWS = 6, 4
 SAMPLED_SHARE = 0.5  # Of a cell's side

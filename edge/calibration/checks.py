@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.patches import GREYS, NAMES, Patches, patch_name
 from edge.calibration.tone import band_reflectances, grey_power
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 
 MAX_CLIPPED = 0.02

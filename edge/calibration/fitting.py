@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
 from edge.calibration import belt, checks, fusion
 from edge.calibration.chart import find_chart
 from edge.calibration.model import Calibration, CalibrationManifest, Repeatability
@@ -17,7 +16,8 @@ from edge.calibration.scene import Scene
 from edge.calibration.view import View, look
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE
 from edge.colour.spectra import chart_reflectances, weights, white_of
-from edge.errors import InputError
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.imaging.lamps import reduce_lamps
 from edge.imaging.reduce import Reducer, check_frame, open_reducer

@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.model import Repeatability
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import DAYLIGHT, Viewing, chart_reflectances, reflectance_to_lab, weights
+from edge.core.arrays import Array
 
 # A shade difference, as a share of the chart's own spread, against which noise is weighed.
 _DIFFERENCE_SIZE = 0.08

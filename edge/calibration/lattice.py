@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 # Steps of brightness per pixel, in the picture's logarithm, below which a place counts as even.
 EVENNESS_LIMITS = (0.004, 0.008, 0.015, 0.03, 0.06, 0.12)

@@ -10,15 +10,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edge import store
-from edge.arrays import Array, Arrays
 from edge.calibration.references import Drift, References
 from edge.calibration.response import NO_DRIFT, Response
 from edge.calibration.scene import Scene
-from edge.errors import InputError
+from edge.core import store
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError
+from edge.core.settings import Settings
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.settings import Settings
 
 PICTURE = "patches.png"
 

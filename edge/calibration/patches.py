@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.chart import patch_quads
 from edge.calibration.references import mean_colour
 from edge.colour.spaces import srgb_bytes, srgb_decode
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
 from edge.imaging.reduce import Reducer

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration import checks
 from edge.calibration.patches import read_patches, under_boxes
 from edge.calibration.references import mean_colour
 from edge.calibration.response import NO_DRIFT, Response
 from edge.calibration.scene import Scene
 from edge.calibration.tone import fit_tone
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.grid import Cells, Grid
 from edge.imaging.reduce import Reducer

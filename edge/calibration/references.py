@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 MAX_LEVEL_DRIFT = 0.15
 MAX_COLOUR_DRIFT = 0.05

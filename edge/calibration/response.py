@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Arrays
 from edge.calibration.references import Drift, References, mean_colour
 from edge.calibration.scene import Scene
+from edge.core.arrays import Array, Arrays
 from edge.imaging.grid import Cells
 
 NO_DRIFT = Drift(np.ones(3))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from edge.settings import Settings
+from edge.core.settings import Settings
 
 
 def _ordered(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:

@@ -1,20 +1,25 @@
 """Reading calibration shots and a chart's reference from the files that a user names."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
-from edge.arrays import Array
 from edge.calibration.fitting import Shots
 from edge.calibration.fusion import smoothest_spectra
 from edge.calibration.patches import NAMES
+from edge.calibration.scene import Scene
 from edge.colour.spaces import lab_to_xyz
 from edge.colour.spectra import DAYLIGHT, chart_reflectances, weights, white_of
-from edge.errors import InputError
-from edge.files.images import image_files, read_image
+from edge.core import store
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.files.images import encode_image, image_files, read_image
 from edge.files.tables import read_table
-from edge.imaging.frames import LAMPS, Exposure
+from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 
 
 def read_shots(path: Path, position_mm: dict[str, float]) -> Shots:
@@ -60,3 +65,33 @@ def read_reference(path: Path) -> Array:
     viewing, usual = table.viewing or DAYLIGHT, chart_reflectances()
     xyz = lab_to_xyz(table.lab_under(viewing), white_of(viewing))
     return np.asarray(usual + smoothest_spectra(xyz - usual @ weights(viewing), viewing))
+
+
+ShotsByKind = Mapping[str, Mapping[str, Sequence[Exposure]]]
+"""Frames by kind (chart, white, dark, belt, swatch), then by lamp."""
+
+
+class ShotNotes(store.Manifest):
+    kind: Literal["shots"] = "shots"
+    pixel_format: PixelFormat
+    scene: Scene = Scene()
+    camera_settings: dict[str, str | float] = Field(default_factory=dict)
+    position_mm: dict[str, float] = Field(default_factory=dict)  # By "<lamp>/<file name>"
+
+
+def write_shots(folder: Path, shots: ShotsByKind, notes: ShotNotes) -> None:
+    """Replaces earlier shots in `folder` whole, and refuses a folder that holds anything else."""
+    frames = {
+        f"{lamp}/{kind}-{number:02}.png": frame
+        for kind, by_lamp in shots.items()
+        for lamp, repeats in by_lamp.items()
+        for number, frame in enumerate(repeats, 1)
+    }
+    position_mm = {name: frame.position_mm for name, frame in frames.items() if frame.position_mm}
+    files = {name: encode_image(frame.pixels) for name, frame in frames.items()}
+    store.save(folder, notes.model_copy(update={"position_mm": position_mm}), {}, files)
+
+
+def read_notes(folder: Path) -> ShotNotes | None:
+    """None for shots that were gathered by hand."""
+    return store.read_manifest(folder, ShotNotes) if (folder / store.MANIFEST).is_file() else None

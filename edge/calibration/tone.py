@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.fusion import fit_map
 from edge.calibration.patches import GREYS
 from edge.calibration.response import Response
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import reflectance_to_lab
+from edge.core.arrays import Array
 
 _BANDS = (slice(18, 25), slice(10, 18), slice(3, 10))  # Roughly red, green and blue
 _POWERS = np.geomspace(0.25, 4, 113)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array, Arrays
 from edge.calibration.model import Calibration
 from edge.calibration.response import NO_DRIFT
-from edge.errors import UnmeasuredError
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import UnmeasuredError
 from edge.imaging.grid import cells_of
 
 MIN_OVERLAP = 0.25

@@ -2,7 +2,7 @@
 
 import gi
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 try:
     gi.require_version("Aravis", "0.8")

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
-from edge.arrays import Array
 from edge.cameras.camera import (
     Camera,
     CameraError,
@@ -16,6 +15,7 @@ from edge.cameras.camera import (
     LockedSettings,
 )
 from edge.cameras.locking import difference
+from edge.core.arrays import Array
 from edge.imaging.frames import PixelFormat
 
 RETRY_S = 0.5

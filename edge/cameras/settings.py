@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
+from edge.core.settings import Settings
 from edge.imaging.frames import Encoding
-from edge.settings import Settings
 
 # Argus gives no time of exposure. This allows for the read-out, its queues and the converter.
 CSI_LATENCY_FRAMES = 8

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import cv2
 
-from edge.arrays import Array
 from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue
 from edge.cameras.locking import confirm
 from edge.cameras.settings import CameraSettings
+from edge.core.arrays import Array
 
 DEFAULT_DEVICE = "/dev/video0"
 ABSENT = -1.0  # What OpenCV reads from a control that the camera lacks

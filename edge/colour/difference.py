@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 Formula = Literal["de00", "cmc", "de76"]
 GRADE_LIMITS = (0.5, 1.5, 3.0, 6.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 # IEC 61966-2-1
 SRGB_TO_XYZ = np.array(

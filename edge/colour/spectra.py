@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.arrays import Array
 from edge.colour.spaces import xyz_to_lab
-from edge.errors import InputError
-from edge.settings import Settings
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.core.settings import Settings
 
 WAVELENGTHS_NM = np.arange(400, 701, 10)
 _OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree Standard Observer"}

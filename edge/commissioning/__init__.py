@@ -1,1 +1,1 @@
-"""From a boxed station to a running line: its folder, its checks and its calibration shots."""
+"""From a boxed station to a running line: its checks, calibration shots and samples."""

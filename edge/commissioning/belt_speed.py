@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from edge.app.config import StationConfig
 from edge.calibration.scene import Scene
 from edge.imaging.grid import CELLS_ACROSS
-from edge.station.config import StationConfig
 from firmware_bridge.controller.messages import MAX_TICKS_PER_S
 
 TIME_MARGIN = 2.0  # On the times that were measured here: the host has slow moments.

@@ -7,26 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.bundle.loading import load_for_station
-from edge.bundle.state import read_state
+from edge.app.config import StationConfig
+from edge.app.devices import Bench, open_devices
 from edge.bundle.trust import trusted_keys
 from edge.calibration.model import Calibration
 from edge.calibration.patches import linear_picture
+from edge.checks.check import Inspector
 from edge.commissioning.belt_speed import speed_limits, view_length_mm
-from edge.commissioning.camera_fit import check_camera
 from edge.commissioning.findings import Finding
 from edge.commissioning.lamp_check import check_lamps
 from edge.commissioning.looks import VIEW, picture_of
 from edge.commissioning.staging import scene_of
-from edge.devices import Bench, open_devices
-from edge.durable import scratch_beside, write_synced
-from edge.errors import InputError
+from edge.core.durable import scratch_beside, write_synced
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.files.images import write_image
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.reduce import open_reducer
-from edge.inspection import Inspector
-from edge.station.config import StationConfig
-from edge.station.folder import StationFolder
+from edge.products.loading import load_for_station
+from edge.products.state import read_state
+from edge.station.capture import check_camera
 from edge.station.status import read_status
 
 LEAST_FREE_MB = 500

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.model import Calibration
 from edge.calibration.scene import Scene
 from edge.commissioning.findings import Finding
 from edge.commissioning.looks import Look, look_at
+from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.imaging.reduce import open_reducer
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from edge.arrays import Array
 from edge.calibration.chart import find_chart
 from edge.calibration.patches import linear_picture
+from edge.calibration.shot_files import ShotNotes, write_shots
 from edge.commissioning.looks import Look, edge_width_px, look_at, picture_of
-from edge.commissioning.shot_folder import ShotNotes, write_shots
 from edge.commissioning.staging import Stage
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.images import write_image
 from edge.imaging.frames import Exposure
 from edge.imaging.grid import Cells

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.scene import Region, Scene
 from edge.colour.spaces import srgb_bytes
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
 from edge.imaging.reduce import Reducer

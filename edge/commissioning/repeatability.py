@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.checks.verdict import Verdict
 from edge.colour.difference import FORMULAS, Formula
-from edge.errors import InputError
-from edge.verdict import Verdict
+from edge.core.errors import InputError
 
 # The gauge rule: six deviations may take up 30% of the band, which is twice the tolerance.
 DEVIATIONS_IN_TOLERANCE = 10

@@ -8,18 +8,18 @@ from typing import Protocol
 
 import numpy as np
 
+from edge.app.config import StationConfig, load_config
+from edge.app.devices import Bench, live_parts, open_bench
 from edge.calibration.model import Calibration
 from edge.calibration.scene import Scene
-from edge.commissioning.camera_fit import check_camera
-from edge.devices import Bench, live_parts, open_bench
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.imaging.frames import Exposure
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import Placed, centred
 from edge.simulator.loads import standard_reflectance
 from edge.simulator.shots import props
-from edge.station.config import StationConfig, load_config
-from edge.station.folder import StationFolder
+from edge.station.capture import check_camera
 from edge.station.status import is_running
 
 Sample = dict[str, Exposure]

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edge import store
-from edge.bundle.loading import standard_folder
-from edge.bundle.state import read_state
 from edge.calibration.model import Calibration
+from edge.checks.shade.inspector import remeasure
+from edge.checks.shade.model import FabricModel
+from edge.checks.verdict import Verdict
 from edge.colour.difference import ciede2000
-from edge.errors import InputError
-from edge.fabric.inspector import remeasure
-from edge.fabric.model import FabricModel
+from edge.core import store
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.imaging.frames import Frames
-from edge.station.folder import StationFolder
-from edge.verdict import Verdict
+from edge.products.loading import standard_folder
+from edge.products.state import read_state
 
 # Two calibrated cameras read one cloth within this; past it, it is probably another cloth.
 MAX_SHIFT_DE00 = 3.0

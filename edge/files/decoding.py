@@ -19,8 +19,8 @@ from PIL import (
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.profiles import to_srgb
 from edge.imaging.frames import Exposure
 

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from pydantic import ValidationError
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.core.settings import Settings
 from edge.files.decoding import decode
 from edge.imaging.frames import LAMPS, Exposure, Frames
-from edge.settings import Settings
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 POSITIONS = "positions.json"

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from edge.arrays import Array
 from edge.colour.spaces import srgb_decode, srgb_encode
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 
 FULL = 65535
 BAND_PIXELS = 20_000  # Keeps the floating-point copy in the cache.

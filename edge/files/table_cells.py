@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 MAX_ROWS = 100_000
 MAX_COLUMNS = 1_000

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spectra import WAVELENGTHS_NM
+from edge.core.arrays import Array
 from edge.files.table_cells import name_key
 
 # Instruments that stop a little short of 400-700 nm are extended flat, as CIE 15 advises.

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from edge.colour.spectra import WAVELENGTHS_NM
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.table_cells import Sheet, check_size
 from edge.files.table_colour import resample
 

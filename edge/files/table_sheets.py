@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.csv_writer import unmarked
 from edge.files.table_cells import MAX_COLUMNS, MAX_ROWS, Sheet, check_size, name_key
 from edge.files.table_colour import is_colour_name

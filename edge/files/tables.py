@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import xyz_to_lab
 from edge.colour.spectra import DAYLIGHT, WAVELENGTHS_NM, Viewing, reflectance_to_lab, white_of
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files import table_instruments as instruments
 from edge.files.table_cells import Sheet, check_size, decimal_marks, name_key, parse_number
 from edge.files.table_colour import lab_coordinate, resample, stated_viewings, wavelength_nm

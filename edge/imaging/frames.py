@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from edge.arrays import Array
-from edge.settings import Settings
+from edge.core.arrays import Array
+from edge.core.settings import Settings
 
 BayerOrder = Literal["RGGB", "BGGR", "GRBG", "GBRG"]
 Encoding = Literal["linear", "srgb"]

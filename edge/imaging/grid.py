@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 CELLS_ACROSS = 80
 NO_LIGHT = 0.002  # No cloth or stone is as black as this.

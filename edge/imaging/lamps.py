@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
-from edge.errors import InputError, UnmeasuredError
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError, UnmeasuredError
 from edge.imaging.frames import Exposure, Frames, PixelFormat
 from edge.imaging.reduce import Reducer
 

@@ -5,13 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
-from edge.gpu import find_gpu
+from edge.checks.check import RunnerName
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.gpu.device import find_gpu
 from edge.imaging.frames import BayerOrder, PixelFormat
 from edge.imaging.grid import Cells, Grid
 from edge.imaging.sums import SLOTS, Layout
-from edge.inspection import RunnerName
 
 
 class Summer(Protocol):

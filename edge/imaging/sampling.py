@@ -10,12 +10,12 @@ from typing import Protocol
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.checks.check import RunnerName
 from edge.colour.spaces import srgb_bytes, srgb_decode
-from edge.gpu import find_gpu
+from edge.core.arrays import Array
+from edge.gpu.device import find_gpu
 from edge.imaging.frames import Encoding, PixelFormat
 from edge.imaging.grid import Cells
-from edge.inspection import RunnerName
 
 # Fine enough for an 8-bit sRGB value to come back as itself.
 ENCODE = srgb_bytes(np.linspace(0, 1, 16384))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.imaging import sampling as at
 from edge.imaging.sampling import ENCODE, Plan
 

@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.gpu import Buffer, Gpu
+from edge.core.arrays import Array
+from edge.gpu.device import Buffer, Gpu
 from edge.imaging.sampling import ENCODE, Plan
 
 SOURCE = files("edge.imaging").joinpath("sampling.cu").read_text()

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.imaging.grid import Cells
 
 SLOTS = 5

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from edge.arrays import Array
 from edge.colour.spaces import SRGB_KNEE, SRGB_TOE_SLOPE, srgb_decode
+from edge.core.arrays import Array
 from edge.imaging.sums import SLOTS, Layout
 
 _VALUES_PER_THREAD = 2_000_000

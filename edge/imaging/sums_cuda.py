@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.gpu import Gpu
+from edge.core.arrays import Array
+from edge.gpu.device import Gpu
 from edge.imaging.sums import SLOTS, Layout
 
 SOURCE = files("edge.imaging").joinpath("sums.cu").read_text()

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import platformdirs
 
-from edge.errors import InputError
+from edge.checks.check import RunnerName
+from edge.core.errors import InputError
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32, Runner, RunnerUnavailable
-from edge.inspection import RunnerName
 
 
 def open_runner(folder: Path, runner: RunnerName = "auto", cache: Path | None = None) -> Runner:

@@ -5,8 +5,8 @@ from typing import Any
 
 import onnxruntime
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 
 
 def session_options() -> Any:

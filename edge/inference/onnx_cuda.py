@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from edge.arrays import Array
-from edge.gpu_turns import GPU_TURNS
+from edge.core.arrays import Array
+from edge.gpu.turns import GPU_TURNS
 from edge.inference.onnx_cpu import open_session, session_options
 from edge.inference.runner import RunnerUnavailable, check_input
 

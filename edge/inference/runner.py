@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 # One graph in two precisions: one input and one output, the same fixed shapes and types in both.
 BACKBONE_FP32 = "backbone.onnx"

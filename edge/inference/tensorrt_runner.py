@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
-from edge.gpu import Buffer, Gpu, find_gpu
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.gpu.device import Buffer, Gpu, find_gpu
 from edge.inference.plans import compile_plan, plan_path, read_plan
 from edge.inference.runner import RunnerUnavailable, check_input
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 # The deviation is calibrated afterwards, so its shape from this many points is enough.
 DEVIATION_POINTS = 500

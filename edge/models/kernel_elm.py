@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
+from edge.core.arrays import Array, Arrays
 
 
 def wavelet_kernel(squared_distances: Array, ratio: float, width: float) -> Array:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import xyz_to_lab
+from edge.core.arrays import Array
 
 
 def body_reflectance(absorption: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
+from edge.core.arrays import Array, Arrays
 from edge.models.kernel_elm import dot_products, squared_distances, squared_norms
 
 

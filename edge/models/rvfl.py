@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
+from edge.core.arrays import Array, Arrays
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "sig": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),  # The logistic function, free of overflow

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 
 def weight_count(inputs: int, neurons: int) -> int:

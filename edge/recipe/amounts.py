@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.files.tables import Table
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge import store
-from edge.arrays import Array
+from edge.checks.shade.model import FabricManifest
 from edge.colour.spectra import Viewing
-from edge.errors import InputError
-from edge.fabric.model import FabricManifest
+from edge.core import store
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.records.reader import RecordReader, Selection
-from edge.station.folder import StationFolder
 
 MOST_PARTS = 5_000
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.arrays import Array
 from edge.colour.difference import cie76, ciede2000
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.recipe.model import RecipeModel
 

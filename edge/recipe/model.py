@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge import store
-from edge.arrays import Array
 from edge.bundle.opening import model_folder
 from edge.colour.spectra import Viewing
-from edge.errors import InputError
+from edge.core import store
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.recipe.predictor import Method, Predictor
 
 COVERAGE = 0.95

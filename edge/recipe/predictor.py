@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
 from edge.colour.difference import ciede2000
+from edge.core.arrays import Array, Arrays
 from edge.models.gaussian_process import GaussianProcess
 from edge.models.kubelka_munk import KubelkaMunk
 from edge.models.tanh_network import Linear, TanhNetworks

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from edge.arrays import Array
 from edge.colour.difference import in_words
+from edge.core.arrays import Array
 from edge.recipe.matching import Match
 from edge.recipe.model import RecipeModel
 from edge.recipe.swatches import hex_codes

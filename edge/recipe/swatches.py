@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import lab_to_linear_srgb, srgb_bytes
+from edge.core.arrays import Array
 
 CARD_SWATCHES, CARD_COLUMNS, SWATCH_PX = 200, 10, 96
 

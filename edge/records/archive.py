@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.records import schema
 from edge.records.alerts import Alerts
 from edge.records.database import LOG_BYTES, Batch, Database

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from edge.durable import sync_folder
+from edge.core.durable import sync_folder
 from edge.records import schema
 from edge.records.record import Event, Gap, JobName, Mark
 from edge.records.rows import Row

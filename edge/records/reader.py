@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from edge.arrays import Arrays
-from edge.errors import InputError
+from edge.core.arrays import Arrays
+from edge.core.errors import InputError
 from edge.records import schema
 from edge.records.record import Event, Gap, JobName, Record
 from edge.records.reserve import Reserve

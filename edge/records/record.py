@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Literal
 
-from edge.verdict import Outcome, Verdict
+from edge.checks.verdict import Outcome, Verdict
 
 Mode = Literal["inspect", "shadow", "bypass"]
 

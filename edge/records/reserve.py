@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from edge.durable import replace_file
-from edge.errors import InputError
+from edge.core.durable import replace_file
+from edge.core.errors import InputError
 from edge.records.record import Gap, Mark
 
 FILE_NAME = "reserve.bin"

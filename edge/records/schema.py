@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.records.record import Gap, JobName
 
 VERSION = 1

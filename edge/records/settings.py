@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from edge.settings import Settings
+from edge.core.settings import Settings
 
 
 class RecordSettings(Settings):

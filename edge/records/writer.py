@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from edge.arrays import Array, Arrays
+from edge.core.arrays import Array, Arrays
+from edge.core.store import pack_arrays
 from edge.files.images import encode_image
 from edge.records.alerts import Alerts
 from edge.records.archive import CLOCK_JUMP_S, Archive
@@ -15,7 +16,6 @@ from edge.records.gaps import gap_for, merge
 from edge.records.record import Event, Gap, Mark, Record
 from edge.records.rows import Picture, encode
 from edge.records.settings import RecordSettings
-from edge.store import pack_arrays
 
 COMMIT_EVERY_S = 0.4
 QUEUE_RECORDS = 5_000

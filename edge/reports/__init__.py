@@ -1,1 +1,1 @@
-"""The report on a roll, a lot or a shift."""
+"""What is read from the records: reports and replay."""

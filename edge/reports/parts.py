@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.records.reader import RecordReader, Selection
 from edge.records.record import JobName
 from edge.records.rows import FIGURES

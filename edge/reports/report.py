@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import lab_to_linear_srgb, srgb_bytes
-from edge.errors import InputError
-from edge.pages.rendering import render
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.records.reader import RecordReader, Selection, Stored
 from edge.records.record import Event, Gap
 from edge.reports import tables
 from edge.reports.parts import Parts, count_outcomes, load_parts
 from edge.reports.parts_csv import write_parts
+from edge.reports.rendering import render
 from edge.reports.roll_map import map_roll
 from edge.reports.rolls import Roll, find_rolls
 from edge.reports.shades import sort_shades
@@ -57,6 +57,7 @@ def write_report(
     shades, classes = sort_shades(rolls, box), _classes(parts)
     counts = count_outcomes(parts.outcome)
     page = render(
+        "edge.reports",
         "report.html",
         station=station,
         selection=selection,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.pages.chart import LEFT, RIGHT, Axis, Chart, Series
+from edge.core.arrays import Array
 from edge.records.rows import ZONES
+from edge.reports.chart import LEFT, RIGHT, Axis, Chart, Series
 from edge.reports.parts import OUTCOMES, Parts
 from edge.reports.rolls import ROUNDING_M, Roll
 

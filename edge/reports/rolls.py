@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.records.reader import RecordReader
 from edge.records.record import Gap, JobName
 from edge.reports.parts import OUTCOMES, Parts, count_outcomes

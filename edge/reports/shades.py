@@ -5,8 +5,8 @@ from itertools import groupby
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.difference import ciede2000, lch_differences
+from edge.core.arrays import Array
 from edge.reports.rolls import Roll
 
 MAX_PASSES = 6

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.simulator.items import Item, Placed
-from edge.station.sections import BeltSettings
+from edge.station.settings import BeltSettings
 
 RAMP_S = 0.3  # From rest to the set speed, or back
 LAID_AHEAD_MM = 100.0

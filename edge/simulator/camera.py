@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from edge.arrays import Array
 from edge.cameras.camera import CameraLost, Frame, LockedSettings
 from edge.cameras.settings import CameraSettings
+from edge.core.arrays import Array
 from edge.imaging.frames import PixelFormat
 
 BUFFERS = 8

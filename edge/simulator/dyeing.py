@@ -6,9 +6,9 @@ K/S is proportional to the amount of dye, so more of the same recipe adds a cons
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import WAVELENGTHS_NM, reflectance_to_lab
+from edge.core.arrays import Array
 
 SURFACE_REFLECTANCE = 0.004  # Comes back from the fibres' surface, however deep the dyeing
 _TRIAL_AMOUNTS = np.concatenate([[0.0], np.geomspace(0.002, 8, 48)])

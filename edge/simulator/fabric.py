@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.difference import FORMULAS, Formula
 from edge.colour.spectra import DAYLIGHT, Viewing, reflectance_to_lab
+from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
 from edge.simulator.weave import PLAIN_WEAVE, TABLE_PX, Weave

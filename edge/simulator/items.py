@@ -7,9 +7,9 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import srgb_decode
 from edge.colour.spectra import WAVELENGTHS_NM, chart_reflectances
+from edge.core.arrays import Array
 from edge.simulator.library import srgb_response
 from edge.simulator.weave import Weave
 

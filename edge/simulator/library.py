@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
 from edge.colour.spectra import Viewing, colour_science, resample, weights
+from edge.core.arrays import Array, Arrays
 
 # The CIE's typical white LEDs at 6600, 5100 and 2700 K.
 LED_FOR_LAMP = {"D65": "LED-B5", "D50": "LED-B4", "A": "LED-V1"}

@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.arrays import Array
+from edge.checks.shade.job import OTHER_ILLUMINANT_FACTOR
 from edge.colour.spaces import srgb_bytes
-from edge.errors import InputError
-from edge.fabric.job import OTHER_ILLUMINANT_FACTOR
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.images import read_sample, samples_in
 from edge.imaging.frames import LAMPS, Exposure
 from edge.simulator.belt import Load, Shown

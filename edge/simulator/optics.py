@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.scene import Scene
 from edge.colour.spectra import WAVELENGTHS_NM
+from edge.core.arrays import Array
 from edge.imaging.frames import PixelFormat
 from edge.simulator import library
 

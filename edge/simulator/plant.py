@@ -6,20 +6,20 @@ from functools import lru_cache, partial
 import cv2
 import numpy as np
 
-from edge import store
-from edge.arrays import Array
-from edge.bundle.state import read_state
+from edge.app.config import StationConfig
 from edge.calibration.model import Calibration
 from edge.cameras.settings import CameraSettings
+from edge.checks.shade.model import FabricModel
 from edge.colour.spaces import srgb_decode
-from edge.fabric.model import FabricModel
+from edge.core import store
+from edge.core.arrays import Array
+from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, PixelFormat
+from edge.products.state import read_state
 from edge.simulator.camera import locked_settings
 from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
-from edge.station.config import StationConfig
-from edge.station.folder import StationFolder
 
 FRAME_SHAPE = (512, 640)
 PLAIN_CLOTH = {LAMPS[0]: np.full((*FRAME_SHAPE, 3), (0.1, 0.2, 0.35), np.float32)}

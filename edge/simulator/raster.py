@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 

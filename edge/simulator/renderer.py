@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spaces import srgb_encode
 from edge.colour.spectra import WAVELENGTHS_NM
+from edge.core.arrays import Array
 from edge.imaging.frames import Exposure
 from edge.simulator import raster
 from edge.simulator.items import Item, Placed, Sheet, grey

@@ -11,8 +11,9 @@ from functools import partial
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.app.config import StationConfig
 from edge.cameras.guard import GuardedCamera
+from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS, PixelFormat
 from edge.simulator.belt import Belt, Load, Shown
 from edge.simulator.board import Cable, SimulatedBoard
@@ -20,7 +21,6 @@ from edge.simulator.camera import SimulatedCamera
 from edge.simulator.items import Item, Placed, centred
 from edge.simulator.optics import AS_CALIBRATED, Optics
 from edge.simulator.renderer import Renderer
-from edge.station.config import StationConfig
 from edge.station.hardware import Clock, Hardware, SystemClock, open_link
 from firmware_bridge.controller.firmware import Controller
 

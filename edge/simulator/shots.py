@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.commissioning.shot_folder import ShotNotes, write_shots
+from edge.calibration.shot_files import ShotNotes, write_shots
+from edge.core.arrays import Array
 from edge.imaging.frames import Exposure
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import Chart, Placed, Sheet, centred, grey

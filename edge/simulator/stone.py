@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 Rgb = tuple[int, int, int]
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 TABLE_PX = 512  # A power of two: the renderer wraps by masking.
 

@@ -1,1 +1,1 @@
-"""The running station: capture, inspection and output."""
+"""The real-time loop, on a camera, a link and a clock that are passed in."""

@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
+from edge.app.config import StationConfig
 from edge.cameras.guard import GuardedCamera
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS
-from edge.station.config import StationConfig
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.link import Link
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from edge.bundle.health import FAILURES_IN_A_ROW
+from edge.app.config import StationConfig
+from edge.checks.verdict import Verdict
+from edge.products.health import FAILURES_IN_A_ROW
 from edge.records.record import Mode
-from edge.station.config import StationConfig
 from edge.station.inspection import Result
 from edge.station.status import State
-from edge.verdict import Verdict
 from firmware_bridge.events import ControllerState
 
 UNINSPECTED_WARNING_NS = 5_000_000_000

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from edge.arrays import Arrays
-from edge.bundle.job import Job
+from edge.checks.verdict import Verdict
+from edge.core.arrays import Arrays
+from edge.products.job import Job
 from edge.station.bursts import Burst
 from edge.station.hardware import Clock
-from edge.verdict import Verdict
 
 QUEUED_PARTS = 8
 QUEUED_BYTES = 21_000_000  # Two 5 MP frames of 12 bits

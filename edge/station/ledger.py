@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from edge.arrays import Array, Arrays
-from edge.bundle.job import Job
+from edge.app.config import StationConfig
+from edge.checks.verdict import Outcome, Verdict
+from edge.core.arrays import Array, Arrays
+from edge.products.job import Job
 from edge.records.record import Gap, JobName, Mark, Mode, Record
-from edge.station.config import StationConfig
 from edge.station.inspection import Task
-from edge.verdict import Outcome, Verdict
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Decided
 

@@ -2,22 +2,21 @@
 
 from dataclasses import dataclass, replace
 
-from edge.bundle.health import FAILURES_IN_A_ROW
-from edge.bundle.job import Job
-from edge.bundle.watcher import JobWatcher
-from edge.commissioning.camera_fit import check_camera
-from edge.errors import InputError
+from edge.app.config import StationConfig
+from edge.checks.verdict import Verdict
+from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS
+from edge.products.health import FAILURES_IN_A_ROW
+from edge.products.job import Job
+from edge.products.watcher import JobWatcher
 from edge.records.record import Mode
 from edge.station.bursts import MISSES_BEFORE_RECONNECTING, STALLED, Burst, Bursts
-from edge.station.capture import Capture
-from edge.station.config import StationConfig
+from edge.station.capture import Capture, check_camera
 from edge.station.hardware import Hardware
 from edge.station.health import Condition, Health
 from edge.station.inspection import Inspection, Result, Task
 from edge.station.ledger import Entry, Ledger
 from edge.station.requests import Request
-from edge.verdict import Verdict
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Answered, Connected, Counted, Decided, Entered, LinkEvent
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from edge.arrays import Arrays
-from edge.bundle.job import JobEvent
+from edge.core.arrays import Arrays
+from edge.outputs.log import EventLog, Level
+from edge.products.job import JobEvent
 from edge.records.record import Event, Gap, Record
 from edge.records.writer import RecordWriter
 from edge.station.health import Condition
 from edge.station.ledger import Draw
 from edge.station.status import Counts
-from edge.status.log import EventLog, Level
 
 COUNTED = {"pass": "passed", "reject": "rejected", "review": "review", "uninspected": "uninspected"}
 LEVELS: dict[str, Level] = {

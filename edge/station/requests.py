@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge import store
-from edge.errors import InputError
+from edge.core import store
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, Exposure
-from edge.station.folder import StationFolder
 from edge.station.status import is_running
 
 POLL_S = 0.05

@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from edge.errors import InputError
-from edge.station.folder import StationFolder
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 
 State = Literal["starting", "running", "warning", "fault", "bypass", "shadow", "stopped"]
 

@@ -10,8 +10,8 @@ from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from edge.inspection import RunnerName
-    from edge.station.folder import StationFolder
+    from edge.checks.check import RunnerName
+    from edge.core.folder import StationFolder
 
 Station = Annotated[
     str,
@@ -84,7 +84,7 @@ def flash(
                 ["flash", "-", "--switch" if switch else "--no-switch"], ssh, source
             )[-1]
         else:
-            from edge.bundle.install import install_stream
+            from edge.products.install import install_stream
 
             folder, runner = _open_station(station)
             name = "the bundle" if piped else str(bundle)
@@ -103,7 +103,7 @@ def rollback(station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False) -> N
     if remote := parse_station(station):
         values = remote.run(["rollback"], ssh)[-1]
     else:
-        from edge.bundle.changes import roll_back
+        from edge.products.changes import roll_back
 
         values = roll_back(*_open_station(station)).summary()
     report(as_json, values, f"Rolled back.\n{_in_words(values)}")
@@ -129,8 +129,8 @@ def job(
     if remote := parse_station(station):
         values = remote.run(["job", *given, f"--after-mm={after_mm}"], ssh)[-1]
     else:
-        from edge.bundle.changes import change_job
-        from edge.bundle.state import read_state
+        from edge.products.changes import change_job
+        from edge.products.state import read_state
 
         folder, runner = _open_station(station)
         state = change_job(folder, product, lot, roll, after_mm, runner) if given else None
@@ -139,9 +139,9 @@ def job(
 
 
 def _open_station(text: str) -> "tuple[StationFolder, RunnerName]":
-    from edge.errors import InputError
-    from edge.station.config import load_config
-    from edge.station.folder import StationFolder
+    from edge.app.config import load_config
+    from edge.core.errors import InputError
+    from edge.core.folder import StationFolder
 
     station = StationFolder(Path(text))
     if not station.config.is_file():

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from edge.arrays import Array
     from edge.calibration.fitting import CalibrationFit
+    from edge.core.arrays import Array
 
 
 @app.command()
@@ -46,14 +46,13 @@ def calibrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Calibrate the camera and lamps from a 24-patch chart."""
-    from edge import store
+    from edge.app.config import load_config
     from edge.calibration import fitting
-    from edge.calibration.shot_files import read_reference, read_shots
-    from edge.commissioning.shot_folder import ShotNotes, read_notes
+    from edge.calibration.shot_files import ShotNotes, read_notes, read_reference, read_shots
+    from edge.core import store
+    from edge.core.folder import StationFolder
     from edge.files.images import encode_image
     from edge.imaging.frames import PixelFormat
-    from edge.station.config import load_config
-    from edge.station.folder import StationFolder
 
     folder = StationFolder(station) if station else None
     output = output or (folder.calibration if folder else None)

@@ -10,7 +10,7 @@ from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
-    from edge.station.folder import StationFolder
+    from edge.core.folder import StationFolder
 
 Station = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder.")]
 Size = Enum("Size", {name: name for name in ("vga", "2mp", "5mp", "20mp")})  # type: ignore[misc]
@@ -30,10 +30,10 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a station folder with a commented configuration."""
+    from edge.app.config import StationConfig
+    from edge.app.template import check_unused, make_station
     from edge.bundle.trust import read_public_key
-    from edge.commissioning.template import check_unused, make_station
-    from edge.station.config import StationConfig
-    from edge.station.folder import StationFolder
+    from edge.core.folder import StationFolder
     from export.keys import signing_key
 
     station = StationFolder(folder)
@@ -52,9 +52,9 @@ def init(
 @app.command()
 def doctor(station: Station, as_json: JsonFlag = False) -> None:
     """Try every part of a station, and state its top belt speed. Exits with 1 on a failure."""
+    from edge.app.config import load_config
     from edge.commissioning.doctor import Doctor
-    from edge.station.config import load_config
-    from edge.station.folder import StationFolder
+    from edge.core.folder import StationFolder
 
     folder, failed = StationFolder(station), False
     for finding in Doctor(folder, load_config(folder.config)).examine():
@@ -67,10 +67,10 @@ def doctor(station: Station, as_json: JsonFlag = False) -> None:
 
 def take_live_shots(folder: "StationFolder") -> Path:
     """For `calibrate --station`. The shots stay in the station's folder."""
-    from edge import store
     from edge.commissioning.live_shots import ShotTaker
     from edge.commissioning.looks import VIEW
     from edge.commissioning.staging import open_stage
+    from edge.core import store
     from shadeline.technician import Terminal
 
     shots, view = folder.root / "shots", folder.live / VIEW
@@ -91,14 +91,14 @@ def repeatability(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure one swatch several times, and find the tightest tolerance that the station holds."""
+    from edge.checks.shade.inspector import FabricInspector
+    from edge.checks.shade.job import FabricJob
     from edge.commissioning.repeatability import repeatability_of
     from edge.commissioning.staging import open_stage
     from edge.commissioning.standard import fabric_product, station_calibration
-    from edge.fabric.inspector import FabricInspector
-    from edge.fabric.job import FabricJob
-    from edge.station.folder import StationFolder
+    from edge.core.folder import StationFolder
     from shadeline.technician import Terminal
-    from training.fabric import train_fabric
+    from training.fabric.train import train_fabric
 
     folder = StationFolder(station)
     calibration, product = station_calibration(folder), fabric_product(folder)
@@ -142,9 +142,9 @@ def remeasure(
     """Measure a fabric standard again, after a change of camera, lamps or calibration."""
     from edge.commissioning.staging import shoot_standard
     from edge.commissioning.standard import fabric_product, measure_again, station_calibration
-    from edge.errors import InputError
+    from edge.core.errors import InputError
+    from edge.core.folder import StationFolder
     from edge.files.images import read_sample
-    from edge.station.folder import StationFolder
     from shadeline.technician import Terminal
 
     folder = StationFolder(station)
@@ -183,8 +183,8 @@ def benchmark(
     """Time frame to verdict on this machine, beside the fabric paper's recipe."""
     from itertools import product
 
-    from edge.gpu import find_gpu
-    from shadeline import speed
+    from edge.gpu.device import find_gpu
+    from training.speed import timing as speed
 
     gpu = find_gpu()
     note(f"GPU: {gpu.name if gpu else 'none found'}\n{speed.TABLE_HEAD}")

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.commands.inspect import ModelArgument, RunnerOption, inspect_files
 from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
-    from edge.inspection import RunnerName
-    from edge.verdict import Verdict
+    from edge.checks.check import RunnerName
+    from edge.checks.verdict import Verdict
 
 
 @app.command()
@@ -25,7 +25,7 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model, or a new and an old one, on held-out samples."""
-    from training import evaluation
+    from training.validation import scores as evaluation
 
     models = [model, *([against] if against else [])]
     kind, labelled = _held_out(models, samples)
@@ -59,10 +59,10 @@ def evaluate(
 
 def _held_out(models: list[Path], source: Path) -> tuple[str, dict[Path, str]]:
     """The models' kind, and the samples that none of them was trained on."""
-    from edge import store
     from edge.bundle.opening import model_folder
-    from training.evaluation import read_labelled
-    from training.seen import read_seen, sample_digest
+    from edge.core import store
+    from training.validation.scores import read_labelled
+    from training.validation.seen import read_seen, sample_digest
 
     kinds, seen = set(), set()
     for model in models:
@@ -84,7 +84,7 @@ def _held_out(models: list[Path], source: Path) -> tuple[str, dict[Path, str]]:
 
 
 def _verdicts(model: Path, samples: list[Path], runner: "RunnerName") -> list["Verdict"]:
-    from edge.inspection import Placement
+    from edge.checks.check import Placement
     from edge.inspector import load
 
     verdicts = []

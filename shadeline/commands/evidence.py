@@ -10,8 +10,8 @@ from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
+    from edge.core.folder import StationFolder
     from edge.records.reader import Selection
-    from edge.station.folder import StationFolder
 
 Station = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder, or a copy.")]
 Product = Annotated[str | None, typer.Option(help="Only this product.")]
@@ -70,7 +70,7 @@ def replay(
     """Judge recorded parts again. Exit status 1 if a verdict differs."""
     from dataclasses import replace
 
-    from edge.records.replay import replay
+    from edge.reports.replay import replay
 
     selection = replace(_selection(product, lot, roll, since, until), ids=tuple(records or ()))
     total = differing = 0
@@ -116,7 +116,7 @@ def capture(
     as_json: JsonFlag = False,
 ) -> None:
     """Save the next parts on the line as training samples."""
-    from edge.errors import InputError
+    from edge.core.errors import InputError
 
     if review and (label or grade):
         raise InputError("--review pulls pictures for you to sort; leave out --label and --grade")
@@ -137,9 +137,10 @@ def _capture(
     count: int,
     as_json: bool,
 ) -> None:
-    from edge import capture, store
-    from edge.bundle.state import read_state
-    from edge.devices import live_parts
+    from edge.app.devices import live_parts
+    from edge.commissioning import samples as capture
+    from edge.core import store
+    from edge.products.state import read_state
 
     if label is not None:
         capture.check_label(label)
@@ -159,7 +160,7 @@ def _capture(
 def _pull(
     station: "StationFolder", selection: "Selection", folder: Path, count: int, as_json: bool
 ) -> None:
-    from edge.capture import pull_reviews
+    from edge.commissioning.samples import pull_reviews
 
     total = 0
     for pulled in pull_reviews(station, selection, folder, count):
@@ -170,8 +171,8 @@ def _pull(
 
 
 def _folder(path: Path) -> "StationFolder":
-    from edge.errors import InputError
-    from edge.station.folder import StationFolder
+    from edge.core.errors import InputError
+    from edge.core.folder import StationFolder
 
     station = StationFolder(path)
     if not station.config.is_file() and not station.records.is_dir():
@@ -188,7 +189,7 @@ def _selection(
     shift: str | None = None,
     hours: float = 0.0,
 ) -> "Selection":
-    from edge.records.period import period_s
     from edge.records.reader import Selection
+    from edge.reports.period import period_s
 
     return Selection(product, lot, roll, *period_s(since, until, shift, hours, datetime.now()))

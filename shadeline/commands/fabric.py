@@ -9,7 +9,7 @@ from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
-    from training.fabric import FabricFit
+    from training.fabric.train import FabricFit
 
 
 @train.command("fabric")
@@ -35,14 +35,14 @@ def train_fabric(
     as_json: JsonFlag = False,
 ) -> None:
     """Teach a standard shade."""
-    from edge import store
     from edge.calibration.model import Calibration
-    from edge.fabric.job import FabricJob
+    from edge.checks.shade.job import FabricJob
+    from edge.core import store
+    from edge.core.settings import checked
     from edge.files.images import read_sample
-    from edge.settings import checked
-    from training import fabric
-    from training.graded_table import read_graded
-    from training.seen import seen_file
+    from training.fabric import train as fabric
+    from training.fabric.graded_table import read_graded
+    from training.validation.seen import seen_file
 
     viewing = {"illuminant": illuminant.upper(), "observer": observer}
     job = checked(FabricJob, formula=formula, tolerance=tolerance, viewing=viewing)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
 
 if TYPE_CHECKING:
-    from edge.inspection import Inspector
-    from edge.verdict import Verdict
+    from edge.checks.check import Inspector
+    from edge.checks.verdict import Verdict
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[
@@ -33,9 +33,9 @@ def inspect(
     as_json: JsonFlag = False,
 ) -> None:
     """Grade or sort image files."""
-    from edge.inspection import Placement
+    from edge.checks.check import Placement
+    from edge.checks.verdict import Verdict
     from edge.inspector import load
-    from edge.verdict import Verdict
 
     inspector = load(model, Placement(runner=runner))
     names = [name for sample in samples for name in _expand(sample)]

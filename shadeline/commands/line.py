@@ -55,13 +55,13 @@ def run(
     from collections import Counter
     from contextlib import closing
 
-    from edge import service
+    from edge.app import service
 
     with service.stop_signals() as stop:
-        from edge.devices import open_devices
-        from edge.station.config import load_config
-        from edge.station.folder import StationFolder
-        from edge.status.log import EventLog
+        from edge.app.config import load_config
+        from edge.app.devices import open_devices
+        from edge.core.folder import StationFolder
+        from edge.outputs.log import EventLog
         from shadeline.printing import RecordPrinter
 
         path = StationFolder(config).config if config.is_dir() else config
@@ -105,8 +105,8 @@ def mode(
     as_json: JsonFlag = False,
 ) -> None:
     """Put a station in shadow or bypass, or back to inspecting."""
-    from edge.station.config import write_mode
-    from edge.station.folder import StationFolder
+    from edge.app.config import write_mode
+    from edge.core.folder import StationFolder
 
     write_mode(StationFolder(station).config, mode.value)
     report(as_json, {"mode": mode.value}, f"The mode is now {mode.value}.")
@@ -115,9 +115,9 @@ def mode(
 def _local_status(root: Path) -> dict[str, Any]:
     from dataclasses import asdict
 
-    from edge.bundle.state import read_state
-    from edge.errors import InputError
-    from edge.station.folder import StationFolder
+    from edge.core.errors import InputError
+    from edge.core.folder import StationFolder
+    from edge.products.state import read_state
     from edge.station.status import read_status
 
     folder = StationFolder(root)
@@ -136,7 +136,7 @@ def _listed(counts: dict[str, int]) -> str:
 
 
 def _in_words(values: dict[str, Any]) -> str:
-    from edge.status.log import one_line
+    from edge.outputs.log import one_line
 
     lines = [f"{values['state']}: {values['reason']}".removesuffix(": ")]
     names = ("active", "product", "lot", "roll", "calibration", "runner")

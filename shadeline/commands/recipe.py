@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from shadeline import output
 from shadeline.commands.groups import app, train
 
@@ -36,7 +36,7 @@ def train_recipe(
     as_json: output.JsonFlag = False,
 ) -> None:
     """Learn colour from a table of dyeings."""
-    from edge import store
+    from edge.core import store
     from training.recipe import fitting
     from training.recipe.dyeings import read_dyeings
     from training.recipe.selection import RecipeJob
@@ -124,8 +124,8 @@ def match(
             show(as_json, *results.matched(trained, matching.match(trained, colour, bounds)))
         return
     if station:
+        from edge.core.folder import StationFolder
         from edge.recipe.lots import measured_lot
-        from edge.station.folder import StationFolder
 
         shade = measured_lot(StationFolder(station), lot, trained.manifest.viewing, product)
         output.note(f"lot {lot}: the median of {shade.parts} measured parts")

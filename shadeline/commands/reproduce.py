@@ -39,7 +39,7 @@ def reproduce(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a paper's tables and figures, tuned as it does and honestly, as HTML and CSV."""
-    from edge.errors import InputError
+    from edge.core.errors import InputError
 
     if backbones and paper is not Paper.marble:
         raise InputError(f"the {paper.value} paper has no backbone; leave out --backbones")

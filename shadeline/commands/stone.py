@@ -11,7 +11,7 @@ from shadeline.output import JsonFlag, note, report
 
 if TYPE_CHECKING:
     from edge.calibration.model import Calibration
-    from edge.stone.settings import Action
+    from edge.checks.sorting.settings import Action
     from training.stone.train import StoneFit, StoneJob
 
 
@@ -58,11 +58,11 @@ def train_stone(
     """Learn stone types or grades from images. Every class passes unless you say otherwise."""
     from pydantic import ValidationError
 
-    from edge import store
     from edge.calibration.model import Calibration
-    from edge.errors import InputError
-    from edge.settings import describe
-    from edge.stone.settings import PAPER_BACKBONE, Backbone
+    from edge.checks.sorting.settings import PAPER_BACKBONE, Backbone
+    from edge.core import store
+    from edge.core.errors import InputError
+    from edge.core.settings import describe
     from training.stone.train import CLOSE_CALL, StoneJob
 
     store.check_replaceable(output, "stone")
@@ -113,7 +113,7 @@ def _words(text: str) -> Any:
 
 
 def _size_px(text: str | None) -> tuple[int, int] | None:
-    from edge.errors import InputError
+    from edge.core.errors import InputError
 
     if text is None:
         return None
@@ -124,7 +124,7 @@ def _size_px(text: str | None) -> tuple[int, int] | None:
 
 
 def _actions(rejected: list[str], gates: list[str]) -> dict[str, "Action"]:
-    from edge.errors import InputError
+    from edge.core.errors import InputError
 
     actions: dict[str, Action] = dict.fromkeys(rejected, "reject")
     for text in gates:

@@ -12,10 +12,10 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from edge.arrays import Array
+from edge.app.station import Station
+from edge.core.arrays import Array
 from edge.records.record import Record
 from edge.station.ledger import Draw
-from edge.station.station import Station
 
 COLOURS = {"pass": "green", "reject": "red", "review": "yellow", "uninspected": "magenta"}
 ROWS, VIEW_COLUMNS = 10, 26

@@ -4,10 +4,10 @@ from itertools import islice
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.fitting import CalibrationFit, calibrate
 from edge.calibration.model import Calibration
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.simulator.camera import LOCKED
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
@@ -19,7 +19,7 @@ from edge.simulator.shots import calibration_shots
 from shadeline.demos.line import run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
-from training.fabric import FabricFit, GradedSample, train_fabric
+from training.fabric.train import FabricFit, GradedSample, train_fabric
 
 PARTS = 150
 LAB_READINGS = 80

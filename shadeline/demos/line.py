@@ -6,23 +6,23 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from edge.bundle.install import install
+from edge.app.config import StationConfig, load_config
+from edge.app.service import serve, stop_signals
+from edge.app.template import make_station
 from edge.calibration.model import Calibration
-from edge.commissioning.template import make_station
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.imaging.frames import PixelFormat
+from edge.outputs.log import EventLog
+from edge.products.install import install
 from edge.records.reader import RecordReader
-from edge.service import serve, stop_signals
 from edge.simulator.belt import Load, Passage
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import Score, score_run
-from edge.station.config import StationConfig, load_config
-from edge.station.folder import StationFolder
-from edge.station.sections import BeltSettings, SimulatorSettings
+from edge.station.settings import BeltSettings, SimulatorSettings
 from edge.station.status import holding
-from edge.status.log import EventLog
-from edge.status.page_settings import PageSettings
+from edge.web.settings import PageSettings
 from export.keys import signing_key
 from export.packing import export_bundle
 from shadeline.demos.display import Display

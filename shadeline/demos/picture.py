@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.records.record import Record
 from edge.simulator.belt import Passage
 from edge.simulator.scoring import Score

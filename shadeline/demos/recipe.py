@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge.arrays import Array
 from edge.colour.difference import ciede2000, in_words
 from edge.colour.spaces import lab_to_srgb
 from edge.colour.spectra import reflectance_to_lab
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.recipe import matching, results
 from edge.recipe.model import RecipeModel
 from shadeline import output

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.checks.sorting.settings import Action
+from edge.core.arrays import Array
 from edge.files.images import write_image
 from edge.simulator.belt import Load
 from edge.simulator.items import Picture, centred
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.stone import make_tile
-from edge.stone.settings import Action
 from shadeline.commands.stone import train_with_progress
 from shadeline.demos.fabric import calibrate_simulator
 from shadeline.demos.line import run_on_line

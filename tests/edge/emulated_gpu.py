@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.gpu import THREADS_PER_BLOCK
+from edge.gpu.device import THREADS_PER_BLOCK
 
 PRELUDE = """
 #include <algorithm>

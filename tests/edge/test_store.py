@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from edge import store
-from edge.errors import InputError
+from edge.core import store
+from edge.core.errors import InputError
 
 
 class Thing(store.Manifest):

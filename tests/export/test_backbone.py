@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.checks.sorting.settings import Backbone
+from edge.core.errors import InputError
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32
-from edge.stone.settings import Backbone
 from export import backbone as exporting
 
 pytestmark = pytest.mark.torch

@@ -7,7 +7,7 @@ import pytest
 
 from edge.bundle.trust import read_public_key
 from export.keys import signing_key, user_key_path
-from tests.edge.bundle.making import make_model, make_station
+from tests.edge.products.making import make_model, make_station
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from edge.bundle.state import read_state
+from edge.products.state import read_state
 from export.remote import DEFAULT_FOLDER, Remote, parse_station
-from tests.edge.bundle.making import RED, make_bundle, make_station, write_faulty
+from tests.edge.products.making import RED, make_bundle, make_station, write_faulty
 
 SSHD = Path("/usr/sbin/sshd")
 LOGIN = f"{getpass.getuser()}@127.0.0.1"

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
+from edge.app.config import StationConfig
 from edge.imaging.frames import PixelFormat
 from edge.simulator.rig import Rig
-from edge.station.config import StationConfig
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.link import enter_service
 

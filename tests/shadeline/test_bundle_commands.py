@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from edge.bundle import signature
 from edge.files.images import write_image
 from tests import manual
-from tests.edge.bundle.making import BLUE, RED, cloth, make_bundle
+from tests.edge.products.making import BLUE, RED, cloth, make_bundle
 
 
 def test_the_retraining_page_works_as_written(cli, tmp_path, monkeypatch):

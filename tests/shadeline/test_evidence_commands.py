@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 
-from edge.bundle.changes import change_job
-from edge.bundle.install import install
 from edge.calibration.fitting import assume_srgb, calibrate
 from edge.files.images import image_files, read_sample, write_image
+from edge.products.changes import change_job
+from edge.products.install import install
 from edge.records.reader import RecordReader
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
@@ -18,8 +18,8 @@ from edge.simulator.shots import calibration_shots
 from edge.station.status import read_status
 from export.packing import export_bundle
 from tests import manual
-from tests.edge.bundle.making import make_bundle, make_station
-from tests.edge.status.test_page import until
+from tests.edge.products.making import make_bundle, make_station
+from tests.edge.web.test_page import until
 
 CONFIG = """devices = "simulator"
 models.sticks = []

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.devices import live_parts, open_bench
+from edge.app.devices import live_parts, open_bench
+from edge.core.folder import StationFolder
 from edge.files.images import write_image
 from edge.records.reader import RecordReader
-from edge.station.folder import StationFolder
 from edge.station.status import read_status
 from tests import manual
 from tests.edge.station.plant import commission, teach_shade

@@ -9,7 +9,7 @@ from edge.files.images import write_image
 from edge.inference.onnx_cpu import OnnxCpuRunner
 from edge.simulator.stone import make_tile
 from tests import manual
-from tests.edge.stone.toy import write_tiles
+from tests.edge.checks.sorting.toy import write_tiles
 
 pytestmark = pytest.mark.torch
 

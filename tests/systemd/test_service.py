@@ -11,10 +11,10 @@ from contextlib import contextmanager
 
 import pytest
 
+from edge.core.folder import StationFolder
 from edge.files.images import write_image
-from edge.station.folder import StationFolder
-from tests.edge.bundle.making import BLUE, cloth
-from tests.edge.bundle.running import recorded
+from tests.edge.products.making import BLUE, cloth
+from tests.edge.products.running import recorded
 
 pytestmark = pytest.mark.realtime
 
@@ -28,7 +28,7 @@ port = "no-controller"
 # The command, with stages that hang while a file of their name exists.
 HANGING = """
 import os, time
-from edge.bundle.watcher import JobWatcher
+from edge.products.watcher import JobWatcher
 from edge.station.capture import Capture
 from edge.station.inspection import Inspection
 from edge.station.line import Line

@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from edge.checks.shade.grader import Comparison, Grader
 from edge.colour.difference import ciede2000, cmc, grade_of
 from edge.colour.spaces import lab_to_linear_srgb
-from edge.errors import InputError
-from edge.fabric.grader import Comparison, Grader
-from edge.store import pack_arrays
-from training.grader import Readings, fit_grader
+from edge.core.errors import InputError
+from edge.core.store import pack_arrays
+from training.fabric.grader import Readings, fit_grader
 from training.rvfl.correction import assign_folds
 
 STANDARD = np.array([45.0, 22, -14])

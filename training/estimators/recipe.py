@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.recipe.selection import Examples, RecipeJob, select
 
 

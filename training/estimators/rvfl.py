@@ -7,7 +7,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.rvfl.classifier import Tuning, fit_classifier
 
 

@@ -9,7 +9,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.stone.elm import MAX_CENTRES, Samples
 from training.stone.tuning import FOLDS, GENERATIONS, POPULATION, Tuner, assign_folds
 

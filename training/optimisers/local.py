@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.swarm import Swarm
 
 RELATIVE_STEP = 1e-7

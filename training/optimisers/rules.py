@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.swarm import Swarm
 
 HGS_SWITCH = 0.08  # l: the chance that an agent forages alone

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from training.optimisers import rules
 from training.optimisers.local import descend
 from training.optimisers.swarm import Fitness, Rule, Swarm

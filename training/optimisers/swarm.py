@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 Fitness = Callable[[Array], Array]
 """Positions (n, dimensions) to values (n,), lower being better. n may be any size."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import DAYLIGHT, Viewing
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.files.tables import Table, read_table
 from edge.recipe.amounts import DYE_COLUMN, read_amounts, strength_column

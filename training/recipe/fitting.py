@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.recipe.model import COVERAGE, RecipeManifest, RecipeModel
 from training.recipe.dyeings import Dyeings
 from training.recipe.selection import Examples, RecipeJob, Selection, only_ladders, select

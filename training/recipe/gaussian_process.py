@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, lapack
 from scipy.optimize import minimize
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.gaussian_process import GaussianProcess, distances, kernel, warp
 
 TUNING_ROWS = 400  # More would cost their cube and barely move a few settings.

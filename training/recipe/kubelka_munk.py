@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from edge.arrays import Array
 from edge.colour.spaces import lab_to_xyz, xyz_to_lab
+from edge.core.arrays import Array
 from edge.models.kubelka_munk import KubelkaMunk, presence, reflectance_of
 
 FITTING_ROWS = 300  # Plenty for the few constants of a dye

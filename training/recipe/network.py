@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.tanh_network import TanhNetworks, forward, layers, weight_count, with_ones
 from training.optimisers.search import Optimum, minimise
 from training.recipe.gaussian_process import span_of

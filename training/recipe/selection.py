@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.difference import cie76, ciede2000
 from edge.colour.spectra import DAYLIGHT, Viewing, weights
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.models.gaussian_process import GaussianProcess
 from edge.models.tanh_network import Linear, with_ones
 from edge.recipe.predictor import PARTS, Method, Part, Predictor

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.colour.spectra import WAVELENGTHS_NM
+from edge.core.arrays import Array
 from edge.files.csv_writer import write_csv
 from edge.models.kubelka_munk import body_reflectance
 

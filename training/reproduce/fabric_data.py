@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.checks.shade.comparison import Comparison, paper_features
 from edge.colour.difference import ciede2000, grade_of
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, xyz_to_lab
-from edge.errors import InputError
-from edge.fabric.comparison import Comparison, paper_features
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.tables import read_table
 from edge.simulator.dyeing import off_shade, random_shade
 from edge.simulator.optics import Optics

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.reproduce.fabric_trials import PROTOCOLS, Outcome
 
 Outcomes = Mapping[str, Mapping[str, Outcome]]  # By protocol, then contender

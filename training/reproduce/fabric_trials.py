@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.search import Optimum
 from training.reproduce.fabric_data import FOLDS
 from training.reproduce.fabric_paper import OPTIMISERS

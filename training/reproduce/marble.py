@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from edge.errors import InputError
+from edge.checks.sorting.settings import PAPER_BACKBONE, Backbone
+from edge.core.errors import InputError
 from edge.files.images import write_image
 from edge.simulator.stone import KINDS, make_tile
-from edge.stone.settings import PAPER_BACKBONE, Backbone
 from training.reproduce.report import Report
 from training.stone import paper
 from training.stone.assessment import Assessment

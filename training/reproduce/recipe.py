@@ -9,10 +9,10 @@ import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from edge.arrays import Array
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import reflectance_to_lab
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from training.recipe import simulated
 from training.recipe.anova import SIGNIFICANCE, one_way_anova
 from training.recipe.dyeings import Dyeings, read_dyeings

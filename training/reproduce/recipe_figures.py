@@ -1,6 +1,6 @@
 """The recipe paper's figures, and its tables of MSE by neurons."""
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.reproduce.recipe_trials import BACK_PROPAGATION, Trial
 from training.reproduce.report import Report
 

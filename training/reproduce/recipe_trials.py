@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.tanh_network import forward
 from training.optimisers.search import Optimum, minimise
 from training.recipe import network

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.models.rvfl import ACTIVATIONS, Rvfl
 from training.optimisers.search import Optimum, minimise
 from training.optimisers.swarm import Fitness

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.rvfl import ACTIVATIONS, Rvfl
 from training.optimisers.search import minimise
 

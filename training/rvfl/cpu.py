@@ -12,7 +12,7 @@ import numpy as np
 from joblib import cpu_count
 from scipy.linalg.lapack import sposv
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.rvfl import ACTIVATIONS
 from training.optimisers.swarm import Fitness
 from training.rvfl.threads import single_threaded_blas

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import torch
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.swarm import Fitness
 from training.rvfl.trial import Trial
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.fabric.comparison import Comparison, at_standard, direction_features, features
-from edge.fabric.grader import GRADE_FLOORS, MOST_GAIN, Difference, Grader, TaughtRegion
+from edge.checks.shade.comparison import Comparison, at_standard, direction_features, features
+from edge.checks.shade.grader import GRADE_FLOORS, MOST_GAIN, Difference, Grader, TaughtRegion
+from edge.core.arrays import Array
 from edge.models.rvfl import Rvfl
 from training.rvfl.classifier import Tuning, fit_classifier
 from training.rvfl.correction import Lesson, fit_correction

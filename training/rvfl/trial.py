@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 # Per sample. Below this, a single-precision Gram matrix stops being positive definite.
 LEAST_RIDGE = 3e-7

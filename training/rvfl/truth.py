@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.linear_model import RidgeCV
 
-from edge.arrays import Array
+from edge.checks.shade.comparison import Comparison, at_standard, features
+from edge.checks.shade.grader import GRADE_CEILINGS, GRADE_FLOORS, Difference
 from edge.colour.difference import grade_of
-from edge.errors import InputError
-from edge.fabric.comparison import Comparison, at_standard, features
-from edge.fabric.grader import GRADE_CEILINGS, GRADE_FLOORS, Difference
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 
 OUTLIER_MEDIANS = 6
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_fscore_support
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 _SUSPECTS = 10
 _Z_95 = 1.96

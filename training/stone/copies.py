@@ -5,7 +5,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 
 _LIKENESS = 0.85
 _SIDE = 16

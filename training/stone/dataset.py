@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from edge.arrays import Array
-from edge.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError
+from edge.core.store import MANIFEST
 from edge.files.images import image_files, lamp_files
 from edge.files.tables import read_table
-from edge.store import MANIFEST
 
 GROUPS = "groups.csv"
 MAX_IMAGES = 50_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.kernel_elm import KernelELM, squared_distances, squared_norms, wavelet_kernel
 
 MAX_CENTRES = 1000

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import platformdirs
 
-from edge.arrays import Array
-from edge.durable import replace_file
-from edge.errors import InputError
+from edge.checks.sorting.settings import Backbone
+from edge.core.arrays import Array
+from edge.core.durable import replace_file
+from edge.core.errors import InputError
 from edge.inference.choice import open_runner
 from edge.inference.onnx_cpu import OnnxCpuRunner
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32, Runner
-from edge.stone.settings import Backbone
 
 if TYPE_CHECKING:
     from training.stone.network import Describer

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edge.arrays import Array
-from edge.errors import InputError
-from edge.stone.settings import LOGITS, MIDDLE, Backbone, Statistic
+from edge.checks.sorting.settings import LOGITS, MIDDLE, Backbone, Statistic
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from training.stone.pretrained import Network
 
 _MIDDLE_DEPTH = (1 / 6, 1 / 2)

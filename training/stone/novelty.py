@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from edge.models.novelty import Novelty
 from training.stone.elm import MAX_CENTRES, class_by_class, inverse_spread
 from training.stone.tuning import assign_folds

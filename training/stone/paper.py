@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.search import minimise
 from training.stone.elm import Hyperparameters, Samples
 from training.stone.tuning import assign_folds, read_bits

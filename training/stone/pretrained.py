@@ -11,7 +11,7 @@ import torch
 import torchvision
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 _TORCHVISION = {"alexnet": "alexnet", "vgg19": "vgg19", "squeezenet": "squeezenet1_1"}
 _TIMM = {"resnet50": "resnet50.tv_in1k", "dinov2-small": "vit_small_patch14_dinov2.lvd142m"}

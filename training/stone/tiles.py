@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.model import Calibration
-from edge.errors import InputError
+from edge.checks.locating import Cutter, Sighting
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.files.images import read_sample
-from edge.stone.cutter import Cutter, Sighting
 from training.stone.copies import fingerprint
 
 MAX_AREA_PX = 448 * 256

@@ -8,13 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from edge.arrays import Array
 from edge.calibration.model import Calibration
-from edge.errors import InputError
+from edge.checks.sorting.model import StoneManifest, StoneModel
+from edge.checks.sorting.settings import Action, Backbone
+from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.models.kernel_elm import KernelELM
-from edge.stone.model import StoneManifest, StoneModel
-from edge.stone.settings import Action, Backbone
-from training.seen import seen_file
 from training.stone import paper
 from training.stone.assessment import Assessment
 from training.stone.copies import join_copies
@@ -24,6 +23,7 @@ from training.stone.features import Exporter, FeatureStore
 from training.stone.novelty import fit_novelty
 from training.stone.tiles import Progress, Skipped, Tile, TileReader
 from training.stone.tuning import Tuner, assign_folds
+from training.validation.seen import seen_file
 
 CONFUSION = "confusion.png"
 CLOSE_CALL = 0.1

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from edge.arrays import Array
+from edge.core.arrays import Array
 from training.optimisers.search import minimise
 from training.stone.elm import Hyperparameters, Samples
 

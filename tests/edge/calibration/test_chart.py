@@ -4,7 +4,7 @@ import pytest
 
 from edge.calibration.chart import find_chart, patch_quads
 from edge.colour.spectra import chart_reflectances
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.simulator.library import srgb_response
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer

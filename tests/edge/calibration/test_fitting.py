@@ -8,7 +8,7 @@ from edge.calibration.fusion import fit_map, measure_repeatability
 from edge.calibration.model import Calibration
 from edge.calibration.patches import patch_boxes
 from edge.colour.spectra import chart_reflectances
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.reduce import open_reducer
 from edge.simulator.items import Sheet, centred, grey

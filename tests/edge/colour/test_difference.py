@@ -12,7 +12,7 @@ from edge.colour.spectra import (
     reflectance_to_lab,
     white_of,
 )
-from edge.errors import InputError
+from edge.core.errors import InputError
 
 labs = st.tuples(st.floats(0, 100), st.floats(-110, 110), st.floats(-110, 110))
 

@@ -4,14 +4,14 @@ import pytest
 import tomlkit
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from edge.app.config import StationConfig, read_document
+from edge.app.devices import open_bench
+from edge.app.template import make_station
 from edge.calibration.fitting import calibrate
-from edge.commissioning.template import make_station
-from edge.devices import open_bench
 from edge.simulator import plant
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots, chart_corners
-from edge.station.config import StationConfig, read_document
 
 
 @pytest.fixture(scope="session")

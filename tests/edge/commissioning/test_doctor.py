@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
+from edge.app.config import StationConfig
 from edge.calibration.scene import Scene
 from edge.commissioning.belt_speed import speed_limits, view_length_mm
+from edge.core.folder import StationFolder
 from edge.simulator.optics import Conditions
-from edge.station.config import StationConfig
-from edge.station.folder import StationFolder
 from edge.station.status import Status, holding, write_status
 
 
@@ -57,7 +57,7 @@ def test_one_run_names_every_failure(cli, calibrated, configure, monkeypatch, tm
     configure("controller", port=str(tmp_path / "no controller"))
     configure("models", runner="cuda")
     monkeypatch.setattr("edge.imaging.reduce.find_gpu", lambda: None)
-    monkeypatch.setattr("edge.station.bench.CONNECT_S", 0.1)
+    monkeypatch.setattr("edge.commissioning.bench.CONNECT_S", 0.1)
     nearly_full = shutil.disk_usage(tmp_path)._replace(free=10**8)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
     shutil.rmtree(calibrated / "trusted")

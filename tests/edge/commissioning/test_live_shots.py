@@ -1,16 +1,16 @@
 import pytest
 
+from edge.app.config import load_config
+from edge.app.devices import open_bench
 from edge.calibration.model import Calibration
 from edge.calibration.patches import linear_picture
+from edge.calibration.shot_files import read_notes
 from edge.commissioning.live_shots import ShotTaker
 from edge.commissioning.looks import edge_width_px
-from edge.commissioning.shot_folder import read_notes
 from edge.commissioning.staging import Stage
-from edge.devices import open_bench
 from edge.simulator.optics import Conditions, Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import props
-from edge.station.config import load_config
 
 
 def test_a_station_calibrates_from_its_own_camera(cli, station):

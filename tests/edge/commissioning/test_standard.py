@@ -3,10 +3,12 @@ import shutil
 import numpy as np
 import pytest
 
-from edge.bundle.loading import load_for_station
+from edge.checks.verdict import Verdict, Zone
 from edge.commissioning.repeatability import repeatability_of
-from edge.errors import InputError
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.files.images import write_sample
+from edge.products.loading import load_for_station
 from edge.simulator.dyeing import off_shade
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
@@ -14,8 +16,6 @@ from edge.simulator.loads import standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import save_shots
-from edge.station.folder import StationFolder
-from edge.verdict import Verdict, Zone
 
 
 def sample_of(reflectance, optics=None):

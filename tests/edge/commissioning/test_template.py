@@ -2,10 +2,10 @@ import re
 
 from pydantic import BaseModel
 
+from edge.app.config import StationConfig, load_config
+from edge.app.template import commented_toml
 from edge.bundle.trust import trusted_keys
-from edge.commissioning.template import commented_toml
-from edge.station.config import StationConfig, load_config
-from edge.station.folder import StationFolder
+from edge.core.folder import StationFolder
 from export.keys import signing_key, user_key_path
 
 

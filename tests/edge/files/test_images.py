@@ -10,7 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.images import (
     encode_image,
     image_files,

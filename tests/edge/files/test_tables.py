@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import DAYLIGHT, WAVELENGTHS_NM, Viewing, chart_reflectances
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.table_cells import MAX_ROWS, parse_number
 from edge.files.tables import read_table
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, srgb_decode, xyz_to_lab
-from edge.errors import InputError
-from edge.gpu import find_gpu
+from edge.core.errors import InputError
+from edge.gpu.device import find_gpu
 from edge.imaging import sums_cuda
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.colour.spaces import srgb_bytes, srgb_decode
-from edge.gpu import find_gpu
+from edge.gpu.device import find_gpu
 from edge.imaging import sampling_cuda
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells

@@ -6,11 +6,11 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from edge.checks.sorting.inspector import FEATURE_TOLERANCE
+from edge.checks.sorting.settings import Backbone
 from edge.inference.choice import open_runner
 from edge.inference.plans import compile_plan, read_plan
 from edge.inference.runner import BACKBONE_FP16
-from edge.stone.inspector import FEATURE_TOLERANCE
-from edge.stone.settings import Backbone
 from tests.edge.inference.test_runners import emulate_tensorrt, put_cuda_on_the_cpu
 
 pytestmark = pytest.mark.torch

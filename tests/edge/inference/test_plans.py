@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import pytest
 from onnxruntime.datasets import get_example
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.inference.plans import compile_plan, plan_path, read_plan
 from edge.inference.runner import BACKBONE_FP16
 from edge.inference.tensorrt_runner import TensorRtRunner

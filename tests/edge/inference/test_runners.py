@@ -9,8 +9,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from edge.errors import InputError
-from edge.gpu_turns import GPU_TURNS
+from edge.core.errors import InputError
+from edge.gpu.turns import GPU_TURNS
 from edge.inference import onnx_cuda, tensorrt_runner
 from edge.inference.choice import open_runner
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from edge import inspector
+from edge.checks.check import Placement
 from edge.inference.runner import BACKBONE_FP16
-from edge.inspection import Placement
 from edge.simulator.stone import make_tile
-from tests.edge.bundle.making import make_station, repack
+from tests.edge.checks.sorting.toy import write_tiles
 from tests.edge.inference.test_runners import emulate_tensorrt
-from tests.edge.stone.toy import write_tiles
+from tests.edge.products.making import make_station, repack
 
 pytestmark = pytest.mark.torch
 SMALL = ("--size", "96", "--one-view", "--backbone", "resnet18.a1_in1k")

@@ -3,8 +3,8 @@ import io
 import numpy as np
 import pytest
 
+from edge.core.store import pack_arrays
 from edge.models.rvfl import ACTIVATIONS, Rvfl
-from edge.store import pack_arrays
 
 AT_MINUS_HALF_ZERO_TWO = {
     "sig": [0.377541, 0.5, 0.880797],

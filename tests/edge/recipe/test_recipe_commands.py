@@ -3,15 +3,15 @@ import shutil
 import numpy as np
 import pytest
 
-from edge import store
+from edge.checks.verdict import Verdict
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import reflectance_to_lab
+from edge.core import store
+from edge.core.folder import StationFolder
 from edge.files.images import read_image
 from edge.records.record import JobName, Record
 from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
-from edge.station.folder import StationFolder
-from edge.verdict import Verdict
 from tests import manual
 from training.recipe import simulated
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edge.checks.verdict import Verdict, Zone
 from edge.records.record import JobName, Record
-from edge.verdict import Verdict, Zone
 
 JOB = JobName("fabric", "b1", "c1", None, "navy", "L1", "R1")
 STANDARD = (30.0, 4.0, -22.0)

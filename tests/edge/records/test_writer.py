@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.checks.verdict import Verdict
+from edge.core.errors import InputError
 from edge.records import archive, writer
 from edge.records.database import Database
 from edge.records.reader import RecordReader, Selection
 from edge.records.record import Event, Gap, Mark
 from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
-from edge.verdict import Verdict
 from tests.edge.records.samples import JOB, measurement, picture, record
 
 

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import pytest
 
+from edge.checks.verdict import Verdict
 from edge.colour.difference import ciede2000
 from edge.records.record import Event, Gap, JobName
 from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from edge.reports import parts as parts_module
-from edge.verdict import Verdict
 from tests.browser import chromium, texts
 from tests.edge.records.samples import JOB, STANDARD, fabric_verdict, measurement, picture, record
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from edge.checks.verdict import Verdict
 from edge.records.record import Gap, JobName, Record
 from edge.simulator.belt import Belt, Load, Shown
 from edge.simulator.scoring import score_run, unaccounted
-from edge.station.sections import BeltSettings
-from edge.verdict import Verdict
+from edge.station.settings import BeltSettings
 
 LEAD_MM = 110 + 800  # Where the one part, 100 mm long, meets the reject gate
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from edge.fabric.inspector import FabricInspector
+from edge.checks.shade.inspector import FabricInspector
 from edge.simulator.optics import Conditions
 
 

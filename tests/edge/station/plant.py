@@ -8,9 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.bundle.install import install
+from edge.app.config import StationConfig
+from edge.app.simulation import Simulation
+from edge.app.station import Station
+from edge.app.template import make_station
 from edge.calibration.model import Calibration
-from edge.commissioning.template import make_station
+from edge.core.folder import StationFolder
+from edge.outputs.log import EventLog
+from edge.products.install import install
 from edge.records.database import Database
 from edge.records.reader import RecordReader
 from edge.simulator.belt import Load, Shown
@@ -21,12 +26,7 @@ from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import score_run
-from edge.simulator.simulation import Simulation
-from edge.station.config import StationConfig
-from edge.station.folder import StationFolder
-from edge.station.station import Station
 from edge.station.status import holding
-from edge.status.log import EventLog
 from export.keys import signing_key
 from export.packing import export_bundle
 from shadeline.demos.fabric import calibrate_simulator, teach

@@ -5,10 +5,10 @@ from unittest.mock import patch
 
 import pytest
 
-from edge.bundle.changes import change_job
-from edge.fabric.inspector import FabricInspector
+from edge.app.config import write_mode
+from edge.checks.shade.inspector import FabricInspector
+from edge.products.changes import change_job
 from edge.simulator.optics import Conditions
-from edge.station.config import write_mode
 from edge.station.inspection import QUEUED_PARTS
 from firmware_bridge.controller.outputs import GREEN
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from training.optimisers.search import METHODS, minimise
 
 CENTRE = np.array([1.5, -2.0, 3.0, 0.5])

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.recipe_tables import fogra, natural, synthetic
 from edge.colour.difference import ciede2000
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.recipe.model import RecipeModel
 from training.recipe.dyeings import Dyeings, read_dyeings
 from training.recipe.fitting import train_recipe

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.errors import InputError
+from edge.core.errors import InputError
 from edge.files.images import read_image, write_image
-from tests.edge.stone.toy import describe, write_tiles
+from tests.edge.checks.sorting.toy import describe, write_tiles
 from training.stone.dataset import read_dataset
 from training.stone.tiles import TileReader
 

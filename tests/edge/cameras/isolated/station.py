@@ -8,10 +8,12 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from edge.bundle.install import install
+from edge.app.config import load_config
 from edge.bundle.trust import trust
 from edge.calibration.fitting import calibrate
 from edge.cameras.opening import open_camera
+from edge.core.folder import StationFolder
+from edge.products.install import install
 from edge.simulator.belt import Load
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
@@ -20,12 +22,10 @@ from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.rig import Rig
 from edge.simulator.shots import calibration_shots, chart_corners
-from edge.station.config import load_config
-from edge.station.folder import StationFolder
 from export.keys import signing_key
 from export.packing import export_bundle
 from tests.edge.cameras.isolated.gige import GigeRig
-from training.fabric import train_fabric
+from training.fabric.train import train_fabric
 
 OPTICS = Optics(width_px=320, height_px=256)
 CONFIG = """devices = "real"

@@ -1,0 +1,74 @@
+"""From the cells that a tile covers to its outline, and what is wrong with the way it lies."""
+
+import cv2
+import numpy as np
+
+from edge.core.arrays import Array
+from edge.core.errors import UnmeasuredError
+from edge.imaging.sampling import Outline
+
+CUT_OFF = "the tile is cut off by the edge of the view"
+TOUCHING = "touching or broken tiles: the outline is not one rectangle"
+# A cell that only a sliver of tile reaches counts as tile, so this much more keeps the belt out.
+_INSET_CELLS = 1.0
+_SIDE_CELLS = 2.0  # A rim cell this near one side, and no other, lies on that side.
+_LEAST_CELLS = 8.0
+# How much of the outline may be belt: the cells along a slanted edge are never all filled.
+_MISSING_SHARE = 0.02
+
+
+def fit_outline(part: Array, cell_px: int) -> tuple[Outline, Array]:
+    """The rectangle just inside the cells of `part`, and the cells that lie in it."""
+    contours = cv2.findContours(part.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    rim = np.vstack([np.empty((0, 1, 2), np.int32), *contours])[:, 0]
+    centre, sides, angle_deg = cv2.minAreaRect(rim) if len(rim) else ((0, 0), (0, 0), 0)
+    if min(sides) < _LEAST_CELLS:
+        raise UnmeasuredError("no tile was found: the view is empty, or holds only a sliver")
+    middle, lengths, angle_deg = _refine(rim, np.array(centre), np.array(sides), angle_deg)
+    sides_px = (lengths - 2 * _INSET_CELLS) * cell_px
+    outline = Outline.around((middle + 0.5) * cell_px, tuple(sides_px), angle_deg)
+    return outline, _cells_in(outline, part.shape, cell_px)
+
+
+def _refine(
+    rim: Array, centre: Array, sides: Array, angle_deg: float
+) -> tuple[Array, Array, float]:
+    """Least squares on the four sides. The smallest rectangle snaps to the grid when a tile lies
+    a degree or two askew, and would take in a wedge of belt."""
+    cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    axes = np.array([[cos, sin], [-sin, cos]])
+    points = (rim - centre) @ axes.T
+    near = np.abs(points) > sides / 2 - _SIDE_CELLS
+    points, axis = points[near.sum(axis=1) == 1], near[near.sum(axis=1) == 1].argmax(axis=1)
+    out, along = np.where(axis == 0, points.T, points.T[::-1])
+    # Unknown: how far each side lies from where it was put, and one turn that they share.
+    side, expected = 2 * axis + (out > 0), np.sign(out) * sides[axis] / 2
+    terms = np.column_stack([np.eye(4)[side], np.where(axis == 0, -along, along)])
+    solution = np.linalg.lstsq(terms, out - expected, rcond=None)[0]
+    low, high = solution[:4].reshape(2, 2).T
+    return centre + (low + high) / 2 @ axes, sides + high - low, angle_deg + np.degrees(solution[4])
+
+
+def lie_of(part: Array, inside: Array, seen: Array) -> str | None:
+    """Why this is not one whole tile. `seen` holds the cells that show the belt or its load."""
+    clear = cv2.erode(
+        seen.view(np.uint8),
+        np.ones((3, 3), np.uint8),
+        borderType=cv2.BORDER_CONSTANT,
+        borderValue=[0],
+    )
+    if (part & (clear == 0)).any():
+        return CUT_OFF
+    if cv2.connectedComponents(part.astype(np.uint8))[0] > 2:
+        return "two tiles lie side by side"
+    return TOUCHING if has_gaps(part, inside) else None
+
+
+def has_gaps(part: Array, inside: Array) -> bool:
+    return bool((inside & ~part).sum() > _MISSING_SHARE * inside.sum())
+
+
+def _cells_in(outline: Outline, shape: tuple[int, ...], cell_px: int) -> Array:
+    middles = (np.indices(shape)[::-1].reshape(2, -1).T + 0.5) * cell_px
+    shares = (middles - outline.corner) @ np.linalg.inv([outline.across, outline.down])
+    return np.asarray((np.abs(shares - 0.5) <= 0.5).all(axis=1).reshape(shape))

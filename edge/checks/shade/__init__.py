@@ -1,0 +1,1 @@
+"""The shade check, for plain dyed fabric."""

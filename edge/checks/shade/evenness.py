@@ -1,0 +1,141 @@
+"""What a mean hides: off-colour patches, and texture."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.checks.shade.cloth import Cloth
+from edge.checks.shade.glare import tinted
+from edge.colour.difference import ciede2000
+from edge.colour.spaces import xyz_to_lab
+from edge.core.arrays import Array
+from edge.core.settings import Settings
+
+LEAST_PATCH_DE00 = 2.5
+_PATCH_SIGMAS = 4.5
+_LEAST_PATCH_CELLS = 3
+_FAINT_PATCH_DE00 = 4.0
+_LEAST_FAINT_SHARE = 0.005  # Compression leaves smaller faint blotches on real black cloth.
+_ROUGHER_RATIO = 2.5
+_SMOOTHER_RATIO = 4.0  # Wider, since speed and the lie of the weave blur good cloth too.
+_TEXTURE_FLOOR_DE00 = 0.3
+_TOE = 0.004  # Keeps the root's slope finite at black, as Lab's straight toe does.
+_BLOCK = (3, 3)
+_SUM = np.ones((1, 3))
+
+
+class Texture(Settings):
+    """In dE00 from the cloth's usual colour."""
+
+    grain: float  # What four in five cells stay under
+    cloudiness: float  # The median of 3 x 3 blocks
+    cell_px: int
+
+    def unlike(self, standard: "Texture") -> str | None:
+        # Smaller cells average less of the weave away, so a crop is rougher than its original.
+        finer = standard.cell_px / self.cell_px
+        for own, taught in ((self.grain, standard.grain), (self.cloudiness, standard.cloudiness)):
+            most, least = taught * max(finer, 1), taught * min(finer, 1)
+            if own + _TEXTURE_FLOOR_DE00 > _ROUGHER_RATIO * (most + _TEXTURE_FLOOR_DE00):
+                return "rougher"
+            if least + _TEXTURE_FLOOR_DE00 > _SMOOTHER_RATIO * (own + _TEXTURE_FLOOR_DE00):
+                return "smoother"
+        return None
+
+
+@dataclass(frozen=True)
+class Patch:
+    de00: float
+    share: float  # Of the cloth
+
+
+@dataclass(frozen=True)
+class Evenness:
+    texture: Texture
+    patch: Patch | None
+    halo: Array | None  # Cells that are lighter than the cloth and join clipped ones
+
+
+class EvennessGauge:
+    """Measures in a space where, near one colour, plain distance is dE00."""
+
+    def __init__(self, cell_to_xyz: Array, colour: Array, tolerance: float) -> None:
+        self._to_xyz = np.column_stack([cell_to_xyz.T, np.full(3, _TOE)])
+        self._to_even = _local_metric(np.maximum(colour @ cell_to_xyz, 0))
+        self._least = max(LEAST_PATCH_DE00, 2 * tolerance)
+
+    def __call__(self, cloth: Cloth, cell_px: int) -> Evenness:
+        counted = cloth.counted
+        mask = counted.view(np.uint8)
+        roots = np.sqrt(np.maximum(cv2.transform(cloth.view.channels[0], self._to_xyz), 0))
+        # Every seventh cell is plenty for a median, and falls on no row or column in particular.
+        sampled = np.flatnonzero(counted)[:: 7 if counted.sum() > 700 else 1]
+        usual = _quantile(roots.reshape(-1, 3)[sampled], 0.5)
+        away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
+        away = cv2.copyTo(away, mask)
+        blocks = cv2.blur(away, _BLOCK, borderType=cv2.BORDER_CONSTANT)
+        filled = cv2.blur(counted.astype(np.float32), _BLOCK, borderType=cv2.BORDER_CONSTANT)
+        distance = np.sqrt(cv2.transform(blocks * blocks, _SUM)) / np.maximum(filled, 0.5) * counted
+        texture = Texture(
+            grain=float(_quantile(np.linalg.norm(away.reshape(-1, 3)[sampled], axis=1), 0.8)),
+            cloudiness=float(_quantile(distance.reshape(-1)[sampled], 0.5)),
+            cell_px=cell_px,
+        )
+        off = distance > self._least
+        patch = halo = None
+        if off.any():
+            off &= _stands_out(blocks, blocks[counted & (distance <= 3 * texture.cloudiness)])
+            patch, halo = _patches(off, distance, roots[..., 1] - usual[1], cloth)
+        if patch is None and cloth.masked:
+            patch = self._vivid_patch(cloth.without(halo), sampled, roots - usual)
+        return Evenness(texture, patch, halo)
+
+    def _vivid_patch(self, cloth: Cloth, sampled: Array, away: Array) -> Patch | None:
+        cells, hidden = cloth.view.channels[0], cloth.inner & cloth.glare
+        stain = tinted(cells[hidden], _quantile(cells.reshape(-1, 3)[sampled], 0.5))
+        if not stain.any():
+            return None
+        de00 = np.linalg.norm(away[hidden][stain] @ self._to_even.T, axis=1).max()
+        return Patch(float(de00), stain.sum() / cloth.inner.sum())
+
+
+def _patches(
+    off: Array, distance: Array, lighter: Array, cloth: Cloth
+) -> tuple[Patch | None, Array | None]:
+    count, found = cv2.connectedComponents(off.view(np.uint8))
+    labels = found.astype(np.intp)
+    sizes = np.bincount(labels[off], minlength=count)
+    beside_glare = cv2.dilate(cloth.glare.view(np.uint8), np.ones(_BLOCK, np.uint8)).view(bool)
+    is_halo = np.bincount(labels[off & beside_glare], minlength=count) > 0
+    # A dark stain that touches glare is still a stain.
+    is_halo &= np.bincount(labels[off], lighter[off] < 0, count) < 0.25 * sizes
+    strong = np.bincount(labels[off & (distance > _FAINT_PATCH_DE00)], minlength=count) > 0
+    sizes[is_halo | ~strong & (sizes < _LEAST_FAINT_SHARE * cloth.counted.sum())] = 0
+    halo = is_halo[labels] if is_halo.any() else None
+    if sizes.max() < _LEAST_PATCH_CELLS:
+        return None, halo
+    largest = labels == sizes.argmax()
+    return Patch(float(distance[largest].max()), sizes.max() / cloth.counted.sum()), halo
+
+
+def _stands_out(blocks: Array, usual: Array) -> Array:
+    """Against the cloth's own scatter, which moiré makes far wider in one direction than others."""
+    spread = usual.T @ usual / len(usual) + 1e-3 * np.eye(3)
+    return np.asarray((blocks @ np.linalg.inv(spread) * blocks).sum(axis=-1) > _PATCH_SIGMAS**2)
+
+
+def _quantile(values: Array, share: float) -> Array:
+    rank = int(share * len(values))
+    return np.asarray(np.partition(values, rank, axis=0)[rank])
+
+
+def _local_metric(xyz: Array) -> Array:
+    """M such that |M d| is the dE00 of a small step d in the roots of XYZ."""
+    step = 1e-3
+    moves = step * (np.eye(3)[:, None] + np.eye(3))
+    moved = (np.sqrt(xyz + _TOE) + moves) ** 2 - _TOE
+    squares = (ciede2000(xyz_to_lab(xyz, 1.0), xyz_to_lab(moved, 1.0)) / step) ** 2
+    alone = squares.diagonal() / 4
+    scales, axes = np.linalg.eigh((squares - alone - alone[:, None]) / 2)
+    return np.asarray(np.sqrt(np.abs(scales))[:, None] * axes.T)

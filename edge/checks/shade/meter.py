@@ -1,0 +1,49 @@
+"""From channels to Lab, with the calibration and the CIE tables multiplied out in advance."""
+
+import cv2
+import numpy as np
+
+from edge.calibration.model import Calibration
+from edge.colour.difference import ciede2000
+from edge.colour.spaces import (
+    SRGB_TO_XYZ,
+    SRGB_WHITE,
+    srgb_bytes,
+    srgb_decode,
+    srgb_encode,
+    xyz_to_lab,
+)
+from edge.core.arrays import Array
+from edge.imaging.frames import LAMPS
+
+
+class Meter:
+    """`tables` is (4, 31, 3): tristimulus weights for the job's viewing, then D65, D50 and A."""
+
+    def __init__(self, calibration: Calibration, illuminant: str, tables: Array) -> None:
+        self._calibration = calibration
+        relative = tables / tables.sum(axis=1, keepdims=True)
+        names = (illuminant, *LAMPS)
+        self._to_xyz = np.stack([calibration.map_for(name) for name in names]) @ relative
+        # A cell is too noisy to fuse, so cells are seen by the first lamp alone.
+        self.cell_to_xyz = calibration.single_map @ relative[1]
+
+    def labs(self, channels: Array) -> Array:
+        """(4, n, 3) from (n, channels)."""
+        return xyz_to_lab(channels @ self._to_xyz, 1.0)
+
+    def picture(self, cells: Array) -> Array:
+        to_rgb = np.linalg.inv(SRGB_TO_XYZ) @ (self.cell_to_xyz * SRGB_WHITE).T
+        return srgb_bytes(cv2.transform(cells, to_rgb))
+
+    def one_count_de00(self, channels: Array, full_scale: int) -> float:
+        """How far one count more in every channel moves this colour."""
+        calibration = self._calibration
+        response = calibration.responses[calibration.lamps[0]]
+        signal = response.typical_signal(channels[:3])
+        step: Array | float = 1 / full_scale
+        if calibration.pixel_format.encoding == "srgb":
+            level = srgb_encode(signal + np.median(response.dark))
+            step = srgb_decode(level + step) - srgb_decode(level)
+        even = np.array([[signal, signal + step]]) * np.median(response.flat.reshape(-1, 3), axis=0)
+        return float(ciede2000(*xyz_to_lab(response.toned(even)[0] @ self.cell_to_xyz, 1.0)))

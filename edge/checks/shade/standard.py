@@ -1,0 +1,90 @@
+"""The shade that parts must match, as this station's camera sees it."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from edge.calibration.belt import contrast
+from edge.calibration.model import Calibration
+from edge.checks.shade.cloth import find_cloth
+from edge.checks.shade.evenness import EvennessGauge, Texture
+from edge.checks.shade.job import MAX_MASKED, REVIEW_BAND, FabricJob
+from edge.checks.shade.meter import Meter
+from edge.colour.difference import FORMULAS
+from edge.core import store
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError
+from edge.core.settings import Settings
+from edge.imaging.grid import Cells
+
+_MOST_GRAIN_DE00 = 5.0
+_MOST_CLOUDINESS_DE00 = 2.0
+_CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
+
+
+class Standard(Settings):
+    channels: tuple[float, ...]
+    texture: Texture
+    full_scale: int
+    exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
+
+
+class Remeasured(store.Manifest):
+    kind: Literal["standard"] = "standard"
+    calibration_id: str
+    standard: Standard
+
+
+def belt_threshold(calibration: Calibration, channels: Array) -> float:
+    """Far enough from the belt that its dust is not cloth, near enough that a stain is."""
+    if calibration.belt is None:
+        return 0.0
+    colour = list(channels.astype(np.float32).reshape(-1, 1, 1, 3))
+    return _CLOTH_FROM_BELT * float(contrast(colour, calibration.belt).item())
+
+
+def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array) -> Standard:
+    meter = Meter(calibration, job.viewing.illuminant, tables)
+    clipped = InputError("the standard is clipped or in glare; shorten the exposure")
+    first = find_cloth(calibration, grids, {}).means
+    if first is None:
+        raise clipped
+    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, first[0]))
+    if cloth.masked > MAX_MASKED:
+        raise clipped
+    gauge = EvennessGauge(meter.cell_to_xyz, first[0, :3], job.tolerance)
+    evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px)
+    cloth, texture = cloth.without(evenness.halo), evenness.texture
+    if cloth.means is None or cloth.masked > MAX_MASKED:
+        raise clipped
+    full_scale = int(grids["full_scale"])
+    # With so little signal, noise looks like a pattern; nothing will pass, and that is the reason.
+    resolved = meter.one_count_de00(cloth.means[0], full_scale) <= job.tolerance
+    rough = texture.grain > _MOST_GRAIN_DE00 or texture.cloudiness > _MOST_CLOUDINESS_DE00
+    if resolved and (evenness.patch or rough):
+        raise InputError(
+            "the standard is patterned, stained or unevenly lit, and shade grading is for plain "
+            "goods; fill the view with a clean, plain piece, calibrate with a white shot, or "
+            "defocus a little if the weave makes moiré"
+        )
+    labs = meter.labs(cloth.means)[0]
+    spread = FORMULAS[job.formula](labs[0], labs[1:]).max()
+    if resolved and spread > job.tolerance - REVIEW_BAND:
+        raise InputError(
+            f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use a "
+            "plain, even piece, or calibrate with a white shot if the light is uneven"
+        )
+    return Standard(
+        channels=cloth.means[0].tolist(),
+        texture=texture,
+        full_scale=full_scale,
+        exif_exposure=grids["exif_exposure"].tolist(),
+    )
+
+
+def read_remeasured(folder: Path, calibration: Calibration) -> Standard:
+    manifest = store.read_manifest(folder, Remeasured)
+    if manifest.calibration_id != calibration.id:
+        raise InputError(f"{folder} was measured with another calibration; run shadeline remeasure")
+    return manifest.standard

@@ -1,0 +1,1 @@
+"""The class check, which sorts stone tiles by type or grade."""

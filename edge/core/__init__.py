@@ -1,0 +1,1 @@
+"""What every part stands on: errors, durable writes, locks, documents and workers."""

@@ -1,0 +1,31 @@
+"""The base of every validated setting and manifest."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from edge.core.errors import InputError
+
+
+class Settings(BaseModel):
+    """Frozen, and strict about names so that a misspelt key is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def describe(error: ValidationError) -> str:
+    """The first fault of a validation, on one line."""
+    fault = error.errors()[0]
+    where = ".".join(str(part) for part in fault["loc"])
+    return f"{where}: {fault['msg']}" if where else fault["msg"]
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def checked(shape: type[S], **values: object) -> S:
+    """Settings from a user's options."""
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise InputError(describe(error)) from error

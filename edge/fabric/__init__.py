@@ -1,1 +1,0 @@
-"""Shade grading of plain dyed fabric."""

@@ -1,0 +1,158 @@
+"""The only module that imports pycuda: one stream on the device's primary context."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+import numpy as np
+
+from edge.core.arrays import Array
+from edge.gpu.turns import GPU_TURNS
+
+THREADS_PER_BLOCK = 128
+_UPLOAD_CHUNK_BYTES = 1 << 20
+
+
+class Buffer(Protocol):
+    """Bytes that a kernel can reach, allocated once."""
+
+    nbytes: int
+    address: int
+
+    def write(self, values: Array) -> None:
+        """Queue a copy to the start of the buffer."""
+
+    def read(self, dtype: type, count: int) -> Array:
+        """Wait for all queued work, and return a copy of the first `count` values."""
+
+
+class Gpu(Protocol):
+    """Every call, a buffer's too, must be made inside `with gpu.current()`, on any thread."""
+
+    name: str
+    stream_handle: int
+
+    def current(self) -> AbstractContextManager[None]: ...
+
+    def shared_buffer(self, nbytes: int) -> Buffer: ...
+
+    def scratch(self, nbytes: int) -> Any:
+        """Device memory that only kernels touch; int() gives its address."""
+
+    def compile(self, source: str) -> Any: ...
+
+    def launch(self, module: Any, kernel: str, threads: tuple[int, int], *arguments: Any) -> None:
+        """Run at least `threads` = (x, y) threads. Pass addresses as np.uintp."""
+
+
+def find_gpu() -> Gpu | None:
+    """None where pycuda is not installed or finds no device."""
+    if find_spec("pycuda") is None:
+        return None
+    try:
+        from pycuda import driver
+    except ImportError:  # Installed, but the driver's library is absent.
+        return None
+    try:
+        driver.init()
+    except driver.Error:
+        return None
+    return _CudaGpu(driver) if driver.Device.count() else None
+
+
+class _Owned:
+    """A driver object, freed inside its context: from another thread, pycuda would leak it."""
+
+    def __init__(self, context: Any, value: Any) -> None:
+        self._context, self.value = context, value
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __del__(self) -> None:
+        with _current(self._context):
+            del self.value
+
+
+@contextmanager
+def _current(context: Any) -> Iterator[None]:
+    with GPU_TURNS.shared():
+        context.push()
+        try:
+            yield
+        finally:
+            context.pop()
+
+
+class _CudaGpu:
+    def __init__(self, driver: Any) -> None:
+        self.driver = driver
+        device = driver.Device(0)
+        self.name = "{} (compute {}.{})".format(device.name(), *device.compute_capability())
+        self.integrated = bool(device.get_attribute(driver.device_attribute.INTEGRATED))
+        # TensorRT and onnxruntime use the primary context, so addresses are valid in all three.
+        self._context = device.retain_primary_context()
+        with self.current():
+            self.stream = self.own(driver.Stream())
+        self.stream_handle = int(self.stream.value.handle)
+
+    def current(self) -> AbstractContextManager[None]:
+        return _current(self._context)
+
+    def own(self, value: Any) -> _Owned:
+        return _Owned(self._context, value)
+
+    def shared_buffer(self, nbytes: int) -> Buffer:
+        return _PinnedBuffer(self, nbytes)
+
+    def scratch(self, nbytes: int) -> Any:
+        return self.own(self.driver.mem_alloc(nbytes))
+
+    def compile(self, source: str) -> Any:
+        from pycuda.compiler import SourceModule
+
+        # JetPack's nvcc is not on a service's PATH.
+        search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/local/cuda/bin"])
+        nvcc = shutil.which("nvcc", path=search) or "nvcc"
+        return self.own(SourceModule(source, nvcc=nvcc, no_extern_c=True))
+
+    def launch(self, module: Any, kernel: str, threads: tuple[int, int], *arguments: Any) -> None:
+        module.value.get_function(kernel)(
+            *arguments,
+            grid=(-(-int(threads[0]) // THREADS_PER_BLOCK), int(threads[1])),
+            block=(THREADS_PER_BLOCK, 1, 1),
+            stream=self.stream.value,
+        )
+
+
+class _PinnedBuffer:
+    """Mapped where CPU and GPU share memory, as on a Jetson; elsewhere staged for DMA."""
+
+    def __init__(self, gpu: _CudaGpu, nbytes: int) -> None:
+        self._gpu = gpu
+        self.nbytes = nbytes
+        flags = gpu.driver.host_alloc_flags.DEVICEMAP if gpu.integrated else 0
+        self._host = gpu.own(gpu.driver.pagelocked_empty(nbytes, np.uint8, mem_flags=flags))
+        mapped = self._host.value.base
+        self._device = mapped.get_device_pointer() if gpu.integrated else gpu.scratch(nbytes)
+        self.address = int(self._device)
+
+    def write(self, values: Array) -> None:
+        gpu, source = self._gpu, np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+        # In chunks, so that one chunk's DMA overlaps the next one's copy.
+        for start in range(0, len(source), _UPLOAD_CHUNK_BYTES):
+            chunk = source[start : start + _UPLOAD_CHUNK_BYTES]
+            staged = self._host.value[start : start + len(chunk)]
+            staged[:] = chunk
+            if not gpu.integrated:
+                gpu.driver.memcpy_htod_async(self.address + start, staged, gpu.stream.value)
+
+    def read(self, dtype: type, count: int) -> Array:
+        gpu, wanted = self._gpu, self._host.value[: count * np.dtype(dtype).itemsize]
+        if not gpu.integrated:
+            gpu.driver.memcpy_dtoh_async(wanted, self.address, gpu.stream.value)
+        gpu.stream.value.synchronize()
+        return np.array(wanted.view(dtype))

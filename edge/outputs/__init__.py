@@ -1,0 +1,1 @@
+"""Adapters that tell the outside what the line does: the log, systemd and the PLC."""

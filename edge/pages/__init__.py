@@ -1,1 +1,0 @@
-"""The look that the status page and the reports share. Imports no numpy."""

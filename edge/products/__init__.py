@@ -1,0 +1,1 @@
+"""What a station holds and runs: products, their specifications, jobs and rollback."""

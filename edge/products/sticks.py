@@ -1,0 +1,92 @@
+"""Notice bundles on USB sticks, and install the newest."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import cast
+
+from edge.bundle import archive, signature
+from edge.bundle.trust import trusted_keys
+from edge.checks.check import RunnerName
+from edge.core.child import run_module, serve
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
+from edge.products.install import check_forwards, install
+from edge.products.job import JobEvent
+from edge.products.settings import ModelSettings
+from edge.products.state import read_state
+
+SUFFIX = ".bundle"
+_MOUNT_DEPTH = 2  # /media/STICK on a bare system, /media/USER/STICK on a desktop
+
+_Sighting = tuple[Path, int, int]  # Path, size and time of change
+
+
+class StickReader:
+    def __init__(
+        self, station: StationFolder, settings: ModelSettings, on_event: Callable[[JobEvent], None]
+    ) -> None:
+        self._station, self._settings, self._on_event = station, settings, on_event
+        self._present: set[_Sighting] = set()
+        self._tried: set[_Sighting] = set()
+
+    def poll(self) -> None:
+        """Try each bundle once per insertion, when two looks in a row find the same files."""
+        roots = [self._station.root / root for root in self._settings.sticks]
+        before, self._present = self._present, {seen for root in roots for seen in _find(root)}
+        self._tried &= self._present
+        if self._present != before:
+            return
+        fresh, self._tried = self._present - self._tried, set(self._present)
+        dated = [(created, path) for path, _, _ in fresh if (created := self._screen(path))]
+        for _, path in sorted(dated, reverse=True):
+            self._install(path)
+
+    def _install(self, path: Path) -> None:
+        """In a process of its own, as a flash is: a model that crashes must not stop the line."""
+        arguments = (self._station.root, path, self._settings.runner)
+        failure = run_module(__name__, *map(str, arguments))
+        if failure is not None:
+            self._refuse(failure)
+
+    def _screen(self, path: Path) -> datetime | None:
+        """When the bundle was made, if it is worth installing."""
+        try:
+            with archive.open_bundle(path) as file:
+                seal = signature.verify(file, str(path), trusted_keys(self._station))
+                label = archive.peek_label(file, str(path))
+            state = read_state(self._station)
+            if seal.bundle_id in state.products.values():
+                return None  # A stick that was left in is no cause for a warning.
+            check_forwards(state, seal.bundle_id, label, str(path))
+        except (InputError, OSError) as error:
+            self._refuse(error)
+            return None
+        return label.created
+
+    def _refuse(self, error: Exception | str) -> None:
+        self._on_event(JobEvent("refused", f"USB stick: {error}"))
+
+
+def _find(folder: Path, depth: int = 0) -> Iterator[_Sighting]:
+    on_stick = depth == _MOUNT_DEPTH or (depth > 0 and os.path.ismount(folder))
+    # A stick can be pulled at any moment.
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):  # macOS leaves a ._NAME beside each file.
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                if not on_stick:
+                    yield from _find(Path(entry.path), depth + 1)
+            elif entry.name.lower().endswith(SUFFIX) and entry.is_file():
+                yield Path(entry.path), entry.stat().st_size, entry.stat().st_mtime_ns
+
+
+def _install_here(root: str, bundle: str, runner: str) -> None:
+    install(StationFolder(Path(root)), Path(bundle), cast(RunnerName, runner), "stick")
+
+
+if __name__ == "__main__":
+    serve(_install_here)

@@ -1,1 +1,0 @@
-"""Sorting stone tiles by type or grade."""

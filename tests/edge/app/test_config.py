@@ -1,0 +1,44 @@
+import pytest
+
+from edge.app.config import load_config, write_mode
+from edge.core.errors import InputError
+
+HEAD = 'devices = "real"\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "names no devices"),
+        (HEAD + "format_version = 2\nnovelty = 1", "upgrade Shadeline"),
+        (HEAD + "[belt]\nrejct_mm = 900", "belt.rejct_mm is not a setting; write belt.reject_mm"),
+        (HEAD + "[lamps]\nreject_mm = 900", "write belt.reject_mm"),
+        (HEAD + "[bellt]\nreject_mm = 900", "write belt"),
+        (HEAD + "[belt]\nticks_per_mm = true", "belt.ticks_per_mm = True"),
+        (HEAD + "[belt]\ncamera_mm = nan", "belt.camera_mm"),
+        (HEAD + "[belt]\nreject_mm = 300", "reject_mm must be past the camera"),
+        (HEAD + "[belt]\nsort_gates_mm = [500]", "must lie after reject_mm"),
+        (HEAD + "[camera]\nexposure_us = 90000", "does not fit in lamps.frame_gap_ms"),
+        (HEAD + 'mode = "off"', "'inspect', 'shadow' or 'bypass'"),
+        (HEAD + "name = 1,5", "line 2"),
+    ],
+)
+def test_a_mistake_is_named_with_its_remedy(tmp_path, text, words):
+    (tmp_path / "station.toml").write_text(text)
+    with pytest.raises(InputError) as refusal:
+        load_config(tmp_path / "station.toml")
+    assert words in str(refusal.value)
+
+
+def test_changing_the_mode_keeps_the_comments_of_a_file_saved_on_windows(tmp_path):
+    path = tmp_path / "station.toml"
+    path.write_bytes('\ufeff# Elazığ\r\ndevices = "real"\r\n[belt]\r\ncamera_mm = 300\r\n'.encode())
+    write_mode(path, "shadow")
+    config = load_config(path)
+    assert (config.mode, config.belt.camera_mm) == ("shadow", 300)
+    assert "# Elazığ" in path.read_text(encoding="utf-8")
+
+
+def test_a_camera_that_runs_freely_gets_a_longer_flash(tmp_path):
+    (tmp_path / "station.toml").write_text(HEAD + '[camera]\ndriver = "v4l2"')
+    assert load_config(tmp_path / "station.toml").frame_gap_ms > 4 * 1000 / 30

@@ -1,0 +1,1 @@
+"""Frame to verdict on this machine, beside the fabric paper's recipe."""

@@ -1,0 +1,1 @@
+"""Folds, and scores on samples that a model has not seen."""
