@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint gpu-check
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/shadeline demo
@@ -16,6 +16,19 @@ lint: .venv/.installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+gpu-check: .venv-gpu/.installed
+	PYTHONPATH=.venv-gpu/mealpy .venv-gpu/bin/python -m benchmarks.gpu_check
+
+# JetPack's TensorRT is a system package. mealpy pins an old numpy, so it is kept apart.
+.venv-gpu/.installed: pyproject.toml
+	@command -v nvidia-smi >/dev/null || { echo "this needs a machine with a CUDA driver"; exit 1; }
+	$(PYTHON) -m venv --system-site-packages .venv-gpu
+	.venv-gpu/bin/python $(INSTALL) '.[train,dev,gpu]'
+	.venv-gpu/bin/pip install --quiet --no-deps --target .venv-gpu/mealpy mealpy==3.0.3 pandas
+	[ "$$(uname -m)" = aarch64 ] || { .venv-gpu/bin/pip uninstall --quiet --yes onnxruntime && \
+		.venv-gpu/bin/pip install --quiet onnxruntime-gpu; }
+	touch $@
 
 .venv-demo/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-demo

@@ -12,7 +12,7 @@ from edge.colour.spectra import chart_reflectances, weights, white_of
 from edge.core.errors import InputError
 from edge.files.images import image_files, read_image
 from edge.imaging.frames import PixelFormat
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
 
 FORMATS = {
     "bayer_raw16": PixelFormat(bayer="BGGR", encoding="linear"),
@@ -23,7 +23,7 @@ FORMATS = {
 def plain_error(pixels, form):
     boxes = patch_boxes(find_chart(linear_picture(pixels, form)), pixels.shape)
     seen, xyz = (
-        read_patches(pixels, form, boxes, open_reducer()).mean,
+        read_patches(pixels, form, boxes, open_imager()).mean,
         chart_reflectances() @ weights(),
     )
     predicted = [

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.common import DATA
 from edge.calibration import fusion
 from edge.calibration.fitting import calibrate
-from edge.checks.shade.inspector import FabricInspector
+from edge.checks.verdict import decide
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.colour.spectra import (
@@ -86,15 +86,19 @@ def frame_errors(camera, standards, rng):
         pieces = [dye_piece(standard, rng, de00=de00) for de00 in (0, *rng.uniform(0.3, 3, 2))]
         frames = [renderer.sample([centred(piece)], 0, 12) for piece in pieces]
         try:
-            model = train_fabric(frames[0], calibration.calibration).model
+            fit = train_fabric(frames[0], calibration.calibration)
         except InputError as error:
             print("not taught:", error)
             continue
-        inspector, judge = FabricInspector(model), model.judge()
+        inspector, judge = fit.inspector(), fit.model.judge()
         for piece, each in zip(pieces[1:], frames[1:], strict=True):
             grids, truth = inspector.measure(each), ciede2000(pieces[0].lab(), piece.lab())
-            plain = plain_de00(matrix, judge.standard_channels, judge.survey(grids, {})[0].means[0])
-            rows.append([inspector.judge(grids).de00 - truth, plain - truth, pieces[0].lab()[0]])
+            plain = plain_de00(
+                matrix, judge.standard_channels, judge.survey(grids, {}, 1.0)[0].means[0]
+            )
+            rows.append(
+                [decide(inspector.judge(grids)).de00 - truth, plain - truth, pieces[0].lab()[0]]
+            )
     return np.abs(rows).T
 
 

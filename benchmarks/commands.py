@@ -14,7 +14,7 @@ from benchmarks.common import DATA
 from edge.core.folder import StationFolder
 from edge.files.images import read_image, write_image
 from edge.imaging.frames import PixelFormat
-from edge.station.status import read_status
+from edge.station.liveness import read_status
 from training.speed.paper_recipe import in_opencv
 
 SHADELINE = [sys.executable, "-m", "shadeline"]

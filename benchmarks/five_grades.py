@@ -10,7 +10,6 @@ from collections import defaultdict
 import numpy as np
 
 from edge.calibration.fitting import calibrate
-from edge.checks.shade.inspector import FabricInspector
 from edge.colour.difference import grade_of
 from edge.simulator.dyeing import random_shade
 from edge.simulator.fabric import dye_piece, truth_of
@@ -55,7 +54,7 @@ def main():
         shade = random_shade(rng)
         standard = dye_piece(shade, rng)
         fits = models(renderer, calibration, standard, shade, rng)
-        inspectors = {name: FabricInspector(fit.model) for name, fit in fits.items()}
+        inspectors = {name: fit.inspector() for name, fit in fits.items()}
         for frames, truth in pieces(renderer, shade, standard, TESTED, rng):
             for name, inspector in inspectors.items():
                 wrong[name] += inspector.inspect(frames).grade != grade_of(truth.worst)

@@ -19,14 +19,14 @@ import numpy as np
 
 from edge.app.config import load_config
 from edge.app.service import serve
+from edge.app.station import Station
 from edge.core.folder import StationFolder
 from edge.imaging.frames import PixelFormat
-from edge.outputs.log import EventLog
 from edge.records.reader import RecordReader
 from edge.simulator.belt import Load, Shown
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import score_run
-from edge.station.status import holding
+from edge.station.liveness import holding
 
 PITCH_MM = 160
 # Lamps, frame gap in ms, and each stage's parts a second and seconds
@@ -81,18 +81,22 @@ def measure(root, case):
             marks.append(rig.belt.position_mm)
             for _ in range(20 * seconds):
                 time.sleep(0.05)
-                queued.append(stations[0].inspection.queued)
+                queued.append(stations[0].line.inspection.queued)
         rig.belt.carry([])
 
-    rig = Rig(config, PixelFormat(bayer="RGGB", encoding="linear", bits=12), itertools.cycle(loads))
-    with holding(folder), closing(rig):
+    rig = Rig(
+        config,
+        config.simulator,
+        PixelFormat(bayer="RGGB", encoding="linear", bits=12),
+        itertools.cycle(loads),
+    )
+    with holding(folder.devices_lock), closing(rig):
         rig.belt.on_passed = passages.append
         rig.use_real_clock()
         threading.Thread(target=conduct, daemon=True).start()
         with closing(rig.hardware()) as hardware:
-            serve(
-                folder.config, config, hardware, rig, EventLog(journal=None), stop, stations.append
-            )
+            stations.append(Station(folder.config, config, hardware))
+            serve(stations[0], config, rig, stop)
     peak_mb = megabytes("VmHWM")
     with RecordReader(folder.records) as reader:
         records = [stored.record for stored in reader.records()]

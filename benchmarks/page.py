@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from edge.checks.shade.inspector import FabricInspector
+from edge.checks.verdict import decide
 from edge.records.record import JobName, Record
 from edge.station.status import Status
-from edge.web.page import StatusPage
-from edge.web.settings import PageSettings
+from edge.web.page import PageSettings, StatusPage
 from training.fabric.train import train_fabric
 
 ROUNDS, PARTS, VISITORS = 5, 40, 4
@@ -33,7 +32,7 @@ def inspect_for_a_while(inspector, frame, page):
     for part in range(PARTS):
         start = time.perf_counter()
         measurement = inspector.measure(frame)
-        record = Record(1, part, JobName("fabric"), inspector.judge(measurement))
+        record = Record(1, part, JobName("fabric"), decide(inspector.judge(measurement)))
         if page:
             page.add(record, partial(inspector.picture, measurement))
         taken_s = time.perf_counter() - start
@@ -43,8 +42,10 @@ def inspect_for_a_while(inspector, frame, page):
 
 def main():
     frame = np.random.default_rng(0).integers(100, 104, (2048, 2448, 3), dtype=np.uint8)
-    inspector = FabricInspector(train_fabric(frame).model)
-    page = StatusPage(PageSettings(port=0), lambda: Status("running", uptime_s=time.time()), print)
+    inspector = train_fabric(frame).inspector()
+    page = StatusPage(
+        PageSettings(port=0), lambda: Status("running", stepped_s=time.monotonic()), print
+    )
     while not page.url:
         time.sleep(0.1)
     spawn = multiprocessing.get_context("spawn")

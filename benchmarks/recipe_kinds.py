@@ -9,10 +9,10 @@ from edge.colour.difference import ciede2000
 from edge.recipe.matching import match
 from training.recipe.dyeings import Dyeings
 from training.recipe.fitting import train_recipe
-from training.recipe.selection import RecipeJob
+from training.recipe.selection import RecipeOptions
 
 SEEDS = range(3)
-PAPER = RecipeJob("network", (3, 4, 3))
+PAPER = RecipeOptions("network", (3, 4, 3))
 
 
 def trial(rows, draw, seed):

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from edge.core.store import pack_arrays
+from edge.records.cap import RecordSettings
 from edge.records.database import Database
 from edge.records.reader import RecordReader, Selection
 from edge.records.rows import encode
-from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from tests.edge.records.samples import measurement, picture, record
 

@@ -17,6 +17,7 @@ from edge.records.rows import FIGURES, encode
 from tests.edge.records.samples import JOB, STANDARD, record
 
 RECORDS, PER_ROLL = 1_000_000, 1_000
+CODES = {"pass": "ok", "review": "borderline", "reject": "off_shade"}
 
 
 def fill(path):
@@ -27,7 +28,7 @@ def fill(path):
         job = replace(JOB, lot=f"L{roll // 20}", roll=f"R{roll}", continuous=True)
         one = replace(template.record, job=job)
         parts = roll * PER_ROLL + np.arange(PER_ROLL)
-        figures = np.frombuffer(template.summary[-1] * PER_ROLL, FIGURES).copy()
+        figures = np.frombuffer(template.summary[-2] * PER_ROLL, FIGURES).copy()
         offset = rng.normal(0, 0.25, 3) + rng.normal(0, 0.1, (PER_ROLL, 3))
         zones = offset[:, None] + rng.normal(0, 0.05, (PER_ROLL, 3, 3))
         figures["part"], figures["position_mm"] = parts, 500.0 * parts
@@ -40,7 +41,7 @@ def fill(path):
         for part, score, packed in zip(parts, figures["score"], figures, strict=True):
             outcome = "pass" if score < 0.85 else "review" if score < 1.15 else "reject"
             reason = f"the worst zone is {score:.2f} dE00 off, within 1"
-            summary = outcome, reason, None, "accepted", "through", packed.tobytes()
+            summary = outcome, reason, None, "accepted", "through", packed.tobytes(), CODES[outcome]
             rows.append(replace(template, time_s=1.8e9 + part / 5, record=one, summary=summary))
         database.append(Batch(rows))
     database.close()
@@ -54,7 +55,7 @@ def plain_csv_s(path, output, share=0.1):
         writer = csv.writer(file)
         for row in sqlite3.connect(path).execute(query, (int(share * RECORDS),)):
             numbers = np.frombuffer(row[8], "<f4", 20, 24).tolist()
-            writer.writerow([*row[:8], *row[10:], *(round(value, 2) for value in numbers)])
+            writer.writerow([*row[:8], *row[11:], *(round(value, 2) for value in numbers)])
     return (time.perf_counter() - start) / share
 
 

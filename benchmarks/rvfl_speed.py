@@ -72,27 +72,30 @@ def devices():
     return ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
 
 
-def main():
+def ratios(count=None):
+    """How many times faster than mealpy each device is, over this many folds."""
     inputs, grades = simulate(seed=0)
     folds = StratifiedKFold(5, shuffle=True, random_state=0).split(inputs, grades)
     splits = [(inputs[a], grades[a] - 1, inputs[b], grades[b] - 1) for a, b in folds]
     threads, runs = best_thread_count(splits[0]), {name: [] for name in ("mealpy", *devices())}
     for device in devices():
         ours(*splits[0], 0, device)
-    for seed, split in enumerate(splits[: int(sys.argv[1]) if sys.argv[1:] else None]):
+    for seed, split in enumerate(splits[:count]):
         with threadpool_limits(threads):
             runs["mealpy"].append(timed(peer, *split, seed))
         for device in devices():
             runs[device].append(timed(ours, *split, seed, device))
     print(f"mealpy is fastest on {threads} BLAS thread(s)")
+    found = {}
     for name, results in runs.items():
         seconds, accuracies = np.transpose(results)
-        ratio = np.median(runs["mealpy"], axis=0)[0] / np.median(seconds)
+        ratio = found[name] = np.median(runs["mealpy"], axis=0)[0] / np.median(seconds)
         print(
             f"{name:7}{np.median(seconds):7.2f} s{ratio:7.1f}x   held-out accuracy "
             f"{accuracies.mean():.3f}, by fold {accuracies.round(3)}"
         )
+    return found
 
 
 if __name__ == "__main__":
-    main()
+    ratios(*map(int, sys.argv[1:]))

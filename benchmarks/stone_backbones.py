@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from benchmarks.stone_common import MARBLE, describe
-from edge.checks.sorting.settings import Backbone
+from edge.checks.sorting.model import Backbone
 from training.stone.train import fit_tuned
 
 SIZE_PX = (448, 256)
@@ -17,7 +17,7 @@ def one_core_ms(store):
     times = []
     for _ in range(7):
         start = time.process_time()
-        store.reference(np.zeros((*SIZE_PX, 3), np.uint8))
+        store.cpu.run(np.zeros((1, *SIZE_PX, 3), np.uint8))
         times.append(1e3 * (time.process_time() - start))
     return min(times)
 

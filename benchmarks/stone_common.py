@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.common import DATA
-from edge.checks.sorting.judge import classify
-from edge.checks.sorting.model import StoneManifest, StoneModel
-from edge.checks.sorting.settings import Backbone
+from edge.checks.sorting.check import classify
+from edge.checks.sorting.model import Backbone, StoneManifest, StoneModel
+from edge.checks.verdict import decide
 from edge.files.images import image_files, read_image, write_image
 from export.backbone import export_graphs
 from training.stone.dataset import read_dataset
@@ -15,8 +15,9 @@ from training.stone.elm import Samples
 from training.stone.features import FeatureStore
 from training.stone.novelty import fit_novelty
 from training.stone.tiles import TileReader
-from training.stone.train import CLOSE_CALL, gather
-from training.stone.tuning import Tuner, assign_folds
+from training.stone.train import StoneOptions, first_specification, gather
+from training.stone.tuning import Tuner
+from training.validation.folds import stratified_folds
 
 MARBLE = DATA / "marble-grades"
 TILE_PX, STRIPS = 224, 4
@@ -35,14 +36,19 @@ def held_out_verdicts(data, train, test):
     classes, labels = np.unique(data.labels[train], return_inverse=True)
     features, groups = data.features[train], data.groups[train]
     samples = Samples(features, labels)
-    elm = samples.fit(np.arange(len(labels)), Tuner(samples, assign_folds(labels, groups)).tune())
+    elm = samples.fit(
+        np.arange(len(labels)), Tuner(samples, stratified_folds(labels, groups)).tune()
+    )
     manifest = StoneManifest(
-        classes={data.classes[each]: "pass" for each in classes},
-        backbone=Backbone(), size_px=(0, 0), close_call=CLOSE_CALL, most_clipped=1,
+        classes=[data.classes[each] for each in classes],
+        backbone=Backbone(), size_px=(0, 0), most_clipped=1,
     )  # fmt: skip
-    model = StoneModel(manifest, elm, fit_novelty(features, labels, groups), None, None)
+    model = StoneModel(manifest, elm, fit_novelty(features, labels, groups), None, None, None, None)
+    limits = first_specification(data.classes, StoneOptions()).specification
     best = elm.scores(data.features[test]).argmax(axis=1)
-    return classes[best], [classify(model, row) for row in data.features[test]]
+    return classes[best], [
+        decide({"class": classify(model, row, limits)}) for row in data.features[test]
+    ]
 
 
 def cut_slabs(folder):

@@ -5,18 +5,18 @@ from datetime import datetime
 import numpy as np
 
 from benchmarks.stone_common import MARBLE, describe, held_out_verdicts
-from edge.checks.sorting.settings import PAPER_BACKBONE
+from edge.checks.sorting.model import PAPER_BACKBONE
 from training.stone import paper
 from training.stone.elm import Samples
 from training.stone.train import fit_tuned
-from training.stone.tuning import FOLDS, assign_folds
+from training.validation.folds import stratified_folds
 
 
 def time_blocks(data):
     """Ten runs of consecutive shots. A tile's repeats go with its first shot."""
     taken = np.array([datetime.strptime(t.path.name[:14], "%d%m%Y%H%M%S") for t in data.tiles])
     first = np.array([taken[data.groups == group].min() for group in data.groups])
-    return np.searchsorted(np.sort(first), first) * FOLDS // len(first)
+    return np.searchsorted(np.sort(first), first) * 10 // len(first)
 
 
 def refitted(name, data, folds):
@@ -52,7 +52,7 @@ def main():
     print(
         f"ten fold seeds: {np.mean(accuracies):.1%}, {min(accuracies):.1%} to {max(accuracies):.1%}"
     )
-    folds = assign_folds(data.labels, data.groups)
+    folds = stratified_folds(data.labels, data.groups)
     refitted("grouped, all refitted in each fold", data, folds)
     refitted("blocked by time, all refitted in each fold", data, time_blocks(data))
     papers_method(folds)

@@ -20,7 +20,6 @@ from benchmarks.common import side_by_side
 from benchmarks.stone_common import MARBLE
 from edge.calibration.fitting import Shots, calibrate
 from edge.checks.check import Placement
-from edge.gpu.device import find_gpu
 from edge.imaging.frames import PixelFormat
 from edge.inspector import load
 from edge.simulator.items import Picture, centred
@@ -30,7 +29,7 @@ from edge.simulator.shots import chart_corners, props
 from export.backbone import export_graphs
 from training.stone.network import Describer
 from training.stone.pretrained import load_network
-from training.stone.train import StoneJob, train_stone
+from training.stone.train import StoneOptions, train_stone
 
 WIDTH_PX, HEIGHT_PX = 2448, 2048
 LENGTH_MM, WIDTH_MM = 140, 80
@@ -76,26 +75,27 @@ def compare(name, inspector, theirs, frame):
         f"{name}, {inspector.runner}: {ms['ours']:.1f} ms against {ms['theirs']:.1f} ms, "
         f"{ms['theirs'] / ms['ours']:.2f}x"
     )
+    return ms["theirs"] / ms["ours"]
 
 
-def main():
-    fit = train_stone(MARBLE, StoneJob(), export_graphs)
+def ratios(devices):
+    """`devices` gives each runner the torch device that it is timed against."""
+    fit = train_stone(MARBLE, StoneOptions(), export_graphs)
     tile = cv2.resize(fit.model.sample_tile, None, fx=4, fy=4)
     photograph = cv2.resize(tile, (HEIGHT_PX, WIDTH_PX))
     cases = {
         "raw Bayer": raw_case(tile),
         "sRGB, all tile": (photograph, None, photograph.shape[:2]),
     }
-    devices = {"cpu": "cpu", **({"auto": "cuda"} if find_gpu() else {})}
+    found = []
     with tempfile.TemporaryDirectory() as folder:
         fit.save(Path(folder))
         for runner, device in devices.items():
             for name, (frame, calibration, crop_px) in cases.items():
                 inspector = load(folder, Placement(calibration, runner))
-                compare(name, inspector, baseline(fit, device, crop_px), frame)
-    if len(devices) == 1:
-        print("No GPU: that comparison was not run.")
+                found.append(compare(name, inspector, baseline(fit, device, crop_px), frame))
+    return found
 
 
 if __name__ == "__main__":
-    main()
+    ratios({"cpu": "cpu"})

@@ -1,25 +1,112 @@
-"""Open a model folder or a bundle for inspection."""
+"""Open a model folder or a bundle, and inspect parts with its checks."""
 
 import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from edge.bundle.opening import model_folder
-from edge.checks.check import Inspector, Placement
+from edge.checks.check import Check, Placement
+from edge.checks.outline.check import OutlineCheck
+from edge.checks.part import PartReader
+from edge.checks.shade.check import ShadeCheck
+from edge.checks.shade.model import FabricModel
+from edge.checks.sorting.check import ClassCheck
+from edge.checks.sorting.model import StoneModel
+from edge.checks.specification import Specification, read_first_specification
+from edge.checks.verdict import Finding, Verdict, decide
 from edge.core import store
-from edge.core.errors import InputError
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError, UnmeasuredError
+from edge.files.images import read_sample
+from edge.imaging.frames import Frames
+from edge.imaging.imager import open_imager
+
+Model = FabricModel | StoneModel
+
+MODELS: dict[str, Callable[[Path], Model]] = {"fabric": FabricModel.open, "stone": StoneModel.open}
+CHECKS: dict[str, list[type[Check]]] = {
+    "fabric": [ShadeCheck],
+    "stone": [OutlineCheck, ClassCheck],
+}
+
+_READ_AHEAD = 3
+
+
+class Inspector:
+    """A model's checks, ready to run. It serves one thread at a time, but for `picture`."""
+
+    def __init__(
+        self, model: Model, specification: Specification, placement: Placement | None = None
+    ) -> None:
+        placement = placement or Placement()
+        self.model, self.kind = model, model.manifest.kind
+        self.specification = specification  # For a caller that gives no other
+        self.calibration = placement.calibration or model.calibration
+        self.checks = {check.name: check(model, placement) for check in CHECKS[self.kind]}
+        colour = any(check.measures_colour for check in self.checks.values())
+        strict = colour or placement.calibration is not None
+        self._reader = PartReader(self.calibration, open_imager(placement.runner), colour, strict)
+        self.lamps = self._reader.lamps
+        runners = [check.runner for check in self.checks.values() if check.runner]
+        self.runner = ", ".join(runners) or self._reader.imager.name
+
+    def measure(self, frames: Frames) -> Arrays:
+        """Reduce frames to a few small arrays. Frames that cannot fit raise InputError."""
+        part, measurement = self._reader.read(frames), Arrays()
+        for check in self.checks.values():
+            measurement |= check.measure(part)
+        return measurement
+
+    def judge(
+        self, measurement: Arrays, specification: Specification | None = None
+    ) -> dict[str, Finding]:
+        limits = specification or self.specification
+        return {name: check.judge(measurement, limits) for name, check in self.checks.items()}
+
+    def inspect(self, frames: Frames) -> Verdict:
+        try:
+            measurement = self.measure(frames)
+        except UnmeasuredError as error:
+            return decide({}, [Finding("uninspected", error.code, str(error))])
+        return decide(self.judge(measurement))
+
+    def inspect_files(self, names: Sequence[str]) -> Iterator[Verdict | InputError]:
+        """In order. Decoding costs more than a verdict, so the next files are read meanwhile."""
+        with ThreadPoolExecutor(_READ_AHEAD) as pool:
+            reads = deque(pool.submit(read_sample, name) for name in names[:_READ_AHEAD])
+            for index, name in enumerate(names):
+                if index + _READ_AHEAD < len(names):
+                    reads.append(pool.submit(read_sample, names[index + _READ_AHEAD]))
+                try:
+                    yield self.inspect(reads.popleft().result())
+                except InputError as error:
+                    yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
+
+    def picture(self, measurement: Arrays) -> Array:
+        """The first that a check draws."""
+        pictures = (check.picture(measurement) for check in self.checks.values())
+        return next(picture for picture in pictures if picture is not None)
+
+    def self_test(self) -> None:
+        for check in self.checks.values():
+            check.self_test(self._reader, self.specification)
+
+    def close(self) -> None:
+        for check in self.checks.values():
+            check.close()
+
+
+def open_model(folder: Path) -> Model:
+    kind = store.read_kind(folder)
+    if kind not in MODELS:
+        raise InputError(f"{folder} is a {kind} folder, which inspects no images; give a model")
+    return MODELS[kind](folder)
 
 
 def load(model: str | os.PathLike[str], placement: Placement | None = None) -> Inspector:
     """Raises InputError if the model is damaged or does not fit the placement's calibration."""
     with model_folder(Path(model)) as folder:
-        kind = store.read_kind(folder)
-        # Imported here so that a colour station never loads a network runtime.
-        if kind == "fabric":
-            from edge.checks.shade.inspector import FabricInspector
-
-            return FabricInspector.open(folder, placement or Placement())
-        if kind == "stone":
-            from edge.checks.sorting.inspector import StoneInspector
-
-            return StoneInspector.open(folder, placement or Placement())
-    raise InputError(f"{model} is a {kind} folder, which inspects no images; give a trained job")
+        opened = open_model(folder)
+        return Inspector(opened, read_first_specification(folder).specification, placement)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from edge.checks.sorting.inspector import FEATURE_TOLERANCE
+from edge.checks.sorting.check import FEATURE_TOLERANCE
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32

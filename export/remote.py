@@ -25,11 +25,18 @@ class Remote:
     folder: str
 
     def run(
-        self, arguments: Sequence[str], ssh: str = "ssh", stdin: BinaryIO | None = None
+        self,
+        arguments: Sequence[str],
+        ssh: str = "ssh",
+        stdin: BinaryIO | None = None,
+        last: Sequence[str] = (),
+        may_be_empty: bool = False,
     ) -> list[dict[str, Any]]:
         """The JSON lines of `shadeline ARGUMENTS` there. The station does all its own checks."""
+        # Names come `last`, after --, where none can be taken for an option.
         # ssh hands one string to the far shell, so every word is quoted for that shell.
-        command = shlex.join(["shadeline", *arguments, f"--station={self.folder}", "--json"])
+        options = [*arguments, f"--station={self.folder}", "--json"]
+        command = shlex.join(["shadeline", *options, "--", *last])
         try:
             done = subprocess.run(
                 [*shlex.split(ssh), "-T", *_PATIENCE, self.login, command],
@@ -45,7 +52,7 @@ class Remote:
             raise InputError(self._failure(done.returncode, done.stderr))
         # A login script may print a greeting first.
         lines = [json.loads(line) for line in done.stdout.split("\n") if line.startswith('{"')]
-        if not lines:
+        if not lines and not may_be_empty:
             raise InputError(f"{self.login} gave no answer; check with: shadeline status")
         return lines
 

@@ -18,8 +18,7 @@ STATE_CODES = {
     "stopped": 0, "starting": 1, "running": 2, "warning": 3, "fault": 4, "bypass": 5, "shadow": 6,
 }  # fmt: skip
 OUTCOME_CODES = {None: 0, "pass": 1, "reject": 2, "review": 3, "uninspected": 4}
-STALE_S = 2.0
-BEAT_S = 0.25
+
 
 READ_HOLDING, READ_INPUT = 3, 4
 ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, ILLEGAL_VALUE = 1, 2, 3
@@ -33,6 +32,7 @@ RETRY_S = 0.5
 @dataclass(frozen=True)
 class PlcSnapshot:
     state: State
+    heartbeat: int = 0
     parts: int = 0
     passed: int = 0
     rejected: int = 0
@@ -42,10 +42,10 @@ class PlcSnapshot:
     last_outcome: Outcome | None = None
 
 
-def registers(snapshot: PlcSnapshot, heartbeat: int, stale: bool) -> bytes:
+def registers(snapshot: PlcSnapshot) -> bytes:
     """The whole map. Numbers of 32 bits have their high word first, and wrap."""
-    state = STATE_CODES["fault" if stale else snapshot.state]
-    words = (state, heartbeat & 0xFFFF, OUTCOME_CODES[snapshot.last_outcome], MAP_VERSION)
+    state, outcome = STATE_CODES[snapshot.state], OUTCOME_CODES[snapshot.last_outcome]
+    words = (state, snapshot.heartbeat & 0xFFFF, outcome, MAP_VERSION)
     counts = (snapshot.passed, snapshot.rejected, snapshot.review, snapshot.uninspected)
     longs = (snapshot.last_part, snapshot.parts, *counts)
     return struct.pack(">4H6I", *words, *(value & 0xFFFFFFFF for value in longs))
@@ -91,42 +91,27 @@ def answer(request: bytes, table: bytes) -> bytes:
 
 
 class PlcMirror:
-    """Answers from its own thread, and reopens a port that goes away.
-
-    The heartbeat advances only while snapshots are published, and a stale one reads as a fault.
-    """
+    """A Modbus server on its own thread. It reopens a port that goes away."""
 
     def __init__(
         self,
         port: str,
+        snapshot: Callable[[], PlcSnapshot],
         warn: Callable[[str], None],
         baud: int = 19200,
         parity: Parity = "even",
         unit: int = 1,
-        monotonic: Callable[[], float] = time.monotonic,
     ) -> None:
         self._port, self._baud, self._parity, self._unit = port, baud, parity, unit
-        self._warn, self._monotonic = warn, monotonic
-        self._latest = (PlcSnapshot("starting"), monotonic())
-        self._began_s = monotonic()
+        self._snapshot, self._warn = snapshot, warn
         self._failing = False
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_serving, name="plc", daemon=True)
         self._thread.start()
 
-    def publish(self, snapshot: PlcSnapshot) -> None:
-        """Call at least once a second. It only stores the snapshot."""
-        self._latest = (snapshot, self._monotonic())
-
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
-
-    def _table(self) -> bytes:
-        snapshot, published_s = self._latest
-        heartbeat = int((published_s - self._began_s) / BEAT_S)
-        stale = snapshot.state != "starting" and self._monotonic() - published_s > STALE_S
-        return registers(snapshot, heartbeat, stale)
 
     def _keep_serving(self) -> None:
         while not self._closing.is_set():
@@ -159,4 +144,4 @@ class PlcMirror:
             if request := last_request(heard, self._unit):
                 heard = b""
                 time.sleep(turnaround_s)
-                port.write(answer(request, self._table()))
+                port.write(answer(request, registers(self._snapshot())))

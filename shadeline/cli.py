@@ -11,7 +11,7 @@ from shadeline.commands.groups import app
 # In the order of the help page. Importing one adds its commands.
 COMMAND_MODULES = (
     "line", "commission", "calibrate", "fabric", "stone", "recipe", "inspect", "evaluate",
-    "bundles", "evidence", "firmware", "systemd", "reproduce",
+    "bundles", "product", "evidence", "firmware", "systemd", "reproduce",
 )  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),

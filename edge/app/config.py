@@ -2,84 +2,37 @@
 
 import difflib
 import json
-import math
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import tomlkit
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
-from edge.calibration.scene import Scene
-from edge.cameras.settings import CameraSettings
+from edge.core.documents import check_version
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
-from edge.core.settings import Settings
 from edge.outputs.log import ConsoleSettings
 from edge.outputs.plc import PlcSettings
-from edge.products.settings import ModelSettings
 from edge.records.record import Mode
-from edge.records.settings import RecordSettings
+from edge.simulator.settings import SimulatorSettings
 from edge.station.settings import (
-    AlarmSettings,
-    BeltSettings,
-    ControllerSettings,
-    LampSettings,
-    SimulatorSettings,
+    LineSettings,
 )
-from edge.web.settings import PageSettings
+from edge.web.page import PageSettings
 
-FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
 
 
-class StationConfig(Settings):
-    format_version: int = Field(
-        default=FORMAT_VERSION, ge=1, description="The version of this file's format."
-    )
-    name: str = Field(default="shadeline", description="The station's name on pages and reports.")
-    devices: Literal["simulator", "real"] = Field(
-        default="simulator",
-        description="simulator: a simulated belt, camera and controller. real: those set below.",
-    )
-    mode: Mode = Field(
-        default="inspect",
-        description="inspect; shadow (grade and record, but let everything through); "
-        "or bypass (let everything through ungraded).",
-    )
-    camera: CameraSettings = Field(default=CameraSettings(), description="The camera.")
-    scene: Scene = Field(
-        default=Scene(), description="What the camera sees; calibrate takes it from here."
-    )
-    controller: ControllerSettings = Field(
-        default=ControllerSettings(), description="The controller."
-    )
-    belt: BeltSettings = Field(default=BeltSettings(), description="The belt and its gates.")
-    lamps: LampSettings = Field(default=LampSettings(), description="The lamps.")
-    alarms: AlarmSettings = Field(default=AlarmSettings(), description="Alarms.")
-    models: ModelSettings = Field(default=ModelSettings(), description="Models and bundles.")
-    records: RecordSettings = Field(default=RecordSettings(), description="The records.")
+class StationConfig(LineSettings):
+    """All of station.toml."""
+
     page: PageSettings = Field(default=PageSettings(), description="The status page.")
     console: ConsoleSettings = Field(default=ConsoleSettings(), description="The serial log.")
     plc: PlcSettings = Field(default=PlcSettings(), description="The mirror for a PLC.")
     simulator: SimulatorSettings = Field(
         default=SimulatorSettings(), description='Used when devices = "simulator".'
     )
-
-    @property
-    def frame_gap_ms(self) -> int:
-        """A camera that runs freely needs longer: a whole frame must fall within each flash."""
-        least_ms = self.camera.least_frame_gap_ms if self.devices == "real" else 0
-        return max(self.lamps.frame_gap_ms, math.ceil(least_ms))
-
-    @model_validator(mode="after")
-    def _exposure_fits(self) -> "StationConfig":
-        if self.camera.exposure_us + 2000 > 1000 * self.frame_gap_ms:
-            raise ValueError(
-                "camera.exposure_us does not fit in lamps.frame_gap_ms; "
-                "shorten the exposure or lengthen the gap"
-            )
-        return self
 
 
 def read_document(path: Path) -> tomlkit.TOMLDocument:
@@ -98,12 +51,8 @@ def read_document(path: Path) -> tomlkit.TOMLDocument:
 
 def load_config(path: Path) -> StationConfig:
     values = read_document(path).unwrap()
-    version = values.get("format_version", FORMAT_VERSION)
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version} and this Shadeline reads up to {FORMAT_VERSION}; "
-            "upgrade Shadeline"
-        )
+    if isinstance(version := values.get("format_version"), int):
+        check_version(version, StationConfig.model_fields["format_version"].default, path)
     try:
         # Strictly, so that `true` is never read as 1; JSON's rules let a list be a tuple.
         config = StationConfig.model_validate_json(json.dumps(values, default=str), strict=True)

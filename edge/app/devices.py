@@ -1,87 +1,92 @@
-"""A station's camera and controller, real or simulated as its configuration says."""
+"""A station's camera, controller and technician, real or simulated as its configuration says."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.app.config import StationConfig, load_config
-from edge.calibration.model import Calibration
+from edge.calibration.model import required_calibration, station_calibration
 from edge.cameras.guard import GuardedCamera
 from edge.cameras.opening import open_camera
-from edge.commissioning import bench
+from edge.commissioning.bench import PART_TIMEOUT_S, Bench, Sample, Technician
+from edge.core.errors import InputError
 from edge.core.folder import StationFolder
-from edge.imaging.frames import LAMPS, Exposure
+from edge.imaging.frames import LAMPS
 from edge.station import requests
 from edge.station.hardware import Hardware, SystemClock, open_link
-from edge.station.status import holding, is_running
+from edge.station.liveness import holding, is_running, read_status
+from edge.station.permit import consent_for_frames
 
 if TYPE_CHECKING:
     from edge.simulator.rig import Rig
 
-PART_TIMEOUT_S = 60.0
-
-
-@dataclass(frozen=True)
-class Devices(Hardware):
-    rig: "Rig | None"
-
-
-class Bench(bench.Bench):
-    def __init__(self, devices: Devices, config: StationConfig) -> None:
-        super().__init__(devices, config)
-        self.rig = devices.rig
-
 
 @contextmanager
 def open_devices(
-    config: StationConfig, root: Path, calibrating: bool = True, real_clock: bool = False
-) -> Iterator[Devices]:
+    config: StationConfig, folder: StationFolder, calibrating: bool, real_clock: bool = False
+) -> Iterator[tuple[Hardware, "Rig | None"]]:
     """An absent device is no error here. To be calibrated, the simulator gives raw frames."""
-    folder = StationFolder(root)
-    with holding(folder):
+    with holding(folder.devices_lock):
         if config.devices == "real":
             camera, clock = GuardedCamera(partial(open_camera, config.camera)), SystemClock()
             link = open_link(config.controller.port, config, clock)
-            with closing(Devices(camera, link, clock, None)) as devices:
-                yield devices
+            with closing(Hardware(camera, link, clock)) as hardware:
+                yield hardware, None
             return
         # Imported here so that a real station never loads the simulator.
         from edge.simulator.plant import build_rig
 
-        with closing(build_rig(config, folder, calibrating)) as rig:
+        with closing(build_rig(config, config.simulator, folder, calibrating)) as rig:
             if real_clock:
                 rig.use_real_clock()
-            with closing(rig.hardware()) as ends:
-                yield Devices(ends.camera, ends.link, ends.clock, rig)
+            with closing(rig.hardware()) as hardware:
+                yield hardware, rig
 
 
 @contextmanager
-def open_bench(config_path: Path, calibrating: bool = True) -> Iterator[Bench]:
-    config = load_config(config_path)
-    with open_devices(config, config_path.parent, calibrating) as devices:
-        opened = Bench(devices, config)
-        opened.connect()
-        yield opened
+def open_bench(
+    folder: StationFolder, technician: Technician, calibrating: bool = True
+) -> Iterator[Bench]:
+    """On a simulated station, a simulated technician does the work and `technician` looks on."""
+    config = load_config(folder.config)
+    with open_devices(config, folder, calibrating) as (hardware, rig):
+        if rig is not None:
+            from edge.simulator.technician import SimulatedTechnician
+
+            technician = SimulatedTechnician(rig, technician.tell)
+            if calibrating:
+                config = config.model_copy(update={"scene": rig.optics.scene})
+        yield Bench(hardware, config, technician)
 
 
-def live_parts(
-    config_path: Path, count: int, lamps: Iterable[str] | None = None, still: bool = False
-) -> Iterator[dict[str, Exposure]]:
-    """Raw frames of coming parts, or with `still` of what lies under the camera.
-
-    They come from the running station if there is one, which may skip some parts between them.
-    """
-    folder, named = StationFolder(config_path.parent), tuple(lamps or ())
-    if is_running(folder):
-        for _ in range(count):
-            yield requests.ask(folder, named, still, PART_TIMEOUT_S)
+def live_parts(folder: StationFolder, count: int, technician: Technician) -> Iterator[Sample]:
+    """Raw frames of coming parts. A running station may skip some parts between them."""
+    if not is_running(folder):
+        calibration = station_calibration(folder)
+        with open_bench(folder, technician, calibrating=False) as bench:
+            for _ in range(count):
+                yield bench.next_part(calibration.lamps if calibration else LAMPS[:1])
         return
-    if not named:
-        calibrated = (folder.calibration / "manifest.json").is_file()
-        named = Calibration.open(folder.calibration).lamps if calibrated else LAMPS[:1]
-    with open_bench(config_path, calibrating=False) as opened:
-        for _ in range(count):
-            yield opened.sample(named) if still else opened.next_part(named, PART_TIMEOUT_S)
+    give_up_s = time.monotonic() + PART_TIMEOUT_S
+    while (status := read_status(folder)).state == "starting" and time.monotonic() < give_up_s:
+        time.sleep(requests.POLL_S)
+    consent = consent_for_frames(status, technician.permits_belt)
+    for _ in range(count):
+        yield requests.ask(folder, (), "start" if consent else "part", PART_TIMEOUT_S)
+
+
+def shoot_standard(folder: StationFolder, product: str, technician: Technician) -> Sample:
+    """At rest, so that no passing part can be taken for it. The station may be running."""
+    calibration = required_calibration(folder)
+    instruction = f"Stop the belt. Lay the standard of {product} in the middle of the view."
+    if not is_running(folder):
+        with open_bench(folder, technician) as bench:
+            bench.get_ready(calibration)
+            bench.technician.lay("standard", instruction)
+            return bench.sample(calibration.lamps)
+    if load_config(folder.config).devices == "simulator":
+        raise InputError("nobody can lay a piece on a running simulator; stop it, or give a sample")
+    technician.lay("standard", instruction)
+    return requests.ask(folder, calibration.lamps, "still", PART_TIMEOUT_S)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from edge.app.station import Station
 from edge.core.errors import InputError
 from edge.simulator.rig import Rig
-from edge.station.settings import SimulatorSettings
+from edge.simulator.settings import SimulatorSettings
 
 HOUSEKEEP_S = 0.1  # Of real time
 GIVE_UP_NS = 5_000_000_000
@@ -14,11 +14,13 @@ FLUSH_EVERY_PARTS = 250  # The disk works in real time.
 
 
 class Simulation:
+    """A station and its rig in simulated time, on one thread."""
+
     def __init__(self, rig: Rig, station: Station | None) -> None:
         self.rig = rig
         self.station = station  # None: the host is dead.
         self.inspecting = True  # False: inspection is stuck.
-        self.housekeep: Callable[[], None] | None = None  # In place of the station's own
+
         self.pace = 0.0  # Simulated seconds to a real one, at most; 0: no limit
         self._kept_s, self._kept_ns = time.monotonic(), rig.now_ns()
         self._flushed_at = 0
@@ -28,11 +30,12 @@ class Simulation:
         station = self.station
         if station is None:
             return
-        station.capture.step(0)
-        station.step()
-        if self.inspecting and station.inspection.queued:
-            station.inspection.step(0)
-            station.step()
+        line = station.line
+        line.capture.step(0)
+        line.step()
+        if self.inspecting and line.inspection.queued:
+            line.inspection.step(0)
+            line.step()
         self._keep_house(station)
 
     def run(self, until: Callable[[], object]) -> None:
@@ -51,34 +54,30 @@ class Simulation:
         time.sleep(max(0.0, due_s - real_s))
         self._kept_s, self._kept_ns = time.monotonic(), self.rig.now_ns()
         if self.inspecting:
-            station.inspection.step(0)  # An idle stage, too, shows the watchdog that it lives.
-        (self.housekeep or station.housekeep)()
+            station.line.inspection.step(0)  # An idle stage, too, shows the watchdog that it lives.
+        station.housekeep()
         if abs(station.reporter.counts.parts - self._flushed_at) >= FLUSH_EVERY_PARTS:
             self._flushed_at = station.reporter.counts.parts
             station.records.flush()
 
 
 def run_simulated(
-    rig: Rig,
-    station: Station,
-    settings: SimulatorSettings,
-    stopping: Callable[[], bool],
-    housekeep: Callable[[], None],
+    rig: Rig, station: Station, settings: SimulatorSettings, stopping: Callable[[], bool]
 ) -> None:
     """Until drained. A batch, which nobody is there to put right, ends at a lasting fault."""
     simulation = Simulation(rig, station)
-    simulation.housekeep = housekeep
+
     batch = settings.parts is not None or (settings.replay is not None and not settings.pace)
     well_ns, fault = rig.now_ns(), None
     while not ((stopping() or fault) and station.drain()):
-        condition = station.line.condition
-        at_fault = condition.state == "fault"
+        status = station.line.status
+        at_fault = status.state == "fault"
         # What ends a fault, such as a flash, happens in real time.
         simulation.pace = 1.0 if at_fault else settings.pace
         if not at_fault:
             well_ns = rig.now_ns()
         elif batch and rig.now_ns() - well_ns > GIVE_UP_NS:
-            fault = condition.reason
+            fault = status.reason
         simulation.step()
     if fault:
         raise InputError(f"the simulated line has stopped: {fault}")

@@ -48,6 +48,6 @@ def find_part(view: View, calibration: Calibration, threshold: float = 0.0) -> t
     inner = cv2.erode(part, _EDGE).view(bool) & view.seen
     if inner.sum() < 9:
         raise UnmeasuredError(
-            "no part was found: the view is empty, or the part is the belt's colour"
+            "no_part", "no part was found: the view is empty, or the part is the belt's colour"
         )
     return part.view(bool), inner

@@ -19,8 +19,8 @@ from edge.colour.spectra import chart_reflectances, weights, white_of
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
-from edge.imaging.lamps import reduce_lamps
-from edge.imaging.reduce import Reducer, check_frame, open_reducer
+from edge.imaging.grid import stack_grids
+from edge.imaging.imager import Imager, check_frame, open_imager
 
 ByLamp = Mapping[str, Sequence[Exposure]]
 
@@ -60,7 +60,7 @@ def calibrate(
     reflectances = chart_reflectances() if reflectances is None else reflectances
     lamps = tuple(lamp for lamp in LAMPS if shots.chart.get(lamp))
     form, shape = _common_format(shots.frames(), pixel_format)
-    reducer = open_reducer("cpu")
+    imager = open_imager("cpu")
 
     readings, pictures = {}, []
     for lamp in lamps:
@@ -69,7 +69,7 @@ def calibrate(
         boxes = patch_boxes(find_chart(picture) if corners is None else corners, shape)
         pictures.append(draw_boxes(picture, boxes))
         taken = shots.chart[lamp], shots.white.get(lamp, ()), shots.dark.get(lamp, ())
-        readings[lamp] = read_lamp(lamp, *taken, form, scene, boxes, reflectances, reducer)
+        readings[lamp] = read_lamp(lamp, *taken, form, scene, boxes, reflectances, imager)
         checks.check_fit(readings[lamp].errors, form, lamp)
 
     placed = any(shots.white.values()) or any(shots.dark.values()) or scene != Scene()
@@ -84,10 +84,10 @@ def calibrate(
     responses = {lamp: each.response for lamp, each in readings.items()}
     single_map = fusion.fit_map(chart[:, :3], reflectances, 0, None)
     partial = _with_belt(
-        Calibration(manifest, responses, np.empty(0), single_map, chart), shots.belt, reducer
+        Calibration(manifest, responses, np.empty(0), single_map, chart), shots.belt, imager
     )
 
-    repeatability = _swatch_repeatability(partial, shots.swatch, reducer) or _chart_repeatability(
+    repeatability = _swatch_repeatability(partial, shots.swatch, imager) or _chart_repeatability(
         list(readings.values())
     )
     noise = fusion.choose_noise(chart, reflectances, repeatability)
@@ -134,17 +134,20 @@ def _common_format(
     return form, (first.shape[0], first.shape[1])
 
 
-def _passes(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> list[Arrays]:
-    frames = zip(*(shots.get(lamp, ()) for lamp in calibration.lamps), strict=False)
-    return [reduce_lamps(list(each), reducer, calibration.pixel_format) for each in frames]
+def _passes(calibration: Calibration, shots: ByLamp, imager: Imager) -> list[Arrays]:
+    form = calibration.pixel_format
+    return [
+        stack_grids(exposures, [imager.reduce(each.pixels, form) for each in exposures], form)
+        for exposures in zip(*(shots.get(lamp, ()) for lamp in calibration.lamps), strict=False)
+    ]
 
 
-def _views(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> list[View]:
-    return [look(calibration, grids, {}) for grids in _passes(calibration, shots, reducer)]
+def _views(calibration: Calibration, shots: ByLamp, imager: Imager) -> list[View]:
+    return [look(calibration, grids, {}) for grids in _passes(calibration, shots, imager)]
 
 
-def _with_belt(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> Calibration:
-    views = _views(calibration, shots, reducer)
+def _with_belt(calibration: Calibration, shots: ByLamp, imager: Imager) -> Calibration:
+    views = _views(calibration, shots, imager)
     if not views:
         return calibration
     colour = np.median(np.vstack([np.dstack(view.channels)[view.seen] for view in views]), axis=0)
@@ -155,10 +158,10 @@ def _with_belt(calibration: Calibration, shots: ByLamp, reducer: Reducer) -> Cal
 
 
 def _swatch_repeatability(
-    calibration: Calibration, shots: ByLamp, reducer: Reducer
+    calibration: Calibration, shots: ByLamp, imager: Imager
 ) -> Repeatability | None:
     colours = []
-    for view in _views(calibration, shots, reducer):
+    for view in _views(calibration, shots, imager):
         cells = belt.find_part(view, calibration)[1] & ~view.glare
         if not cells.any():
             raise InputError("the swatch is clipped; use a darker one")

@@ -16,11 +16,14 @@ from edge.calibration.scene import Scene
 from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.core.settings import Settings
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
 
 PICTURE = "patches.png"
+TAUGHT_WITH = "calibration/"  # In a model's folder
+CAPTURED_WITH = ".calibration"  # In a folder of samples
 
 
 class Repeatability(Settings):
@@ -47,7 +50,7 @@ class CalibrationManifest(store.Manifest):
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Channels are three a lamp, in the order of `lamps`."""
+    """A camera under its lamps. Channels are three a lamp, in the order of `lamps`."""
 
     manifest: CalibrationManifest
     responses: dict[str, Response]
@@ -81,6 +84,11 @@ class Calibration:
     def camera_settings(self) -> dict[str, str | float]:
         return self.manifest.camera_settings
 
+    @property
+    def is_measured(self) -> bool:
+        """False for the one that takes images for sRGB."""
+        return self.manifest.held_out_de00 is not None
+
     def map_for(self, illuminant: str) -> Array:
         lamp = self.lamps.index(illuminant) if illuminant in self.lamps else 0
         return np.asarray(self.maps[lamp])
@@ -110,8 +118,9 @@ class Calibration:
         digest = hashlib.sha256(b"".join(self.files().values())).hexdigest()[:16]
         return replace(self, manifest=self.manifest.model_copy(update={"id": digest}))
 
-    def files(self) -> dict[str, bytes]:
-        return store.contents(self.manifest, self._arrays())
+    def files(self, folder: str = "") -> dict[str, bytes]:
+        files = store.contents(self.manifest, self._arrays())
+        return {folder + name: data for name, data in files.items()}
 
     def save(self, folder: Path, picture_png: bytes | None = None) -> None:
         files = {PICTURE: picture_png} if picture_png else None
@@ -132,3 +141,17 @@ class Calibration:
         responses = {lamp: Response.from_arrays(arrays, f"{lamp}_") for lamp in manifest.lamps}
         maps = arrays["maps"], arrays["single_map"]
         return cls(manifest, responses, *maps, arrays["chart"], arrays.get("belt"))
+
+
+def station_calibration(station: StationFolder) -> Calibration | None:
+    return Calibration.open(station.calibration) if station.is_calibrated() else None
+
+
+def uncalibrated(station: StationFolder) -> str:
+    return f"the station has no calibration; run shadeline calibrate --station {station.root}"
+
+
+def required_calibration(station: StationFolder) -> Calibration:
+    if not station.is_calibrated():
+        raise InputError(uncalibrated(station))
+    return Calibration.open(station.calibration)

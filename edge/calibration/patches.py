@@ -12,7 +12,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.imaging.reduce import Reducer
+from edge.imaging.imager import Imager
 
 NAMES = (
     "dark skin", "light skin", "blue sky", "foliage", "blue flower", "bluish green",
@@ -57,9 +57,9 @@ def patch_boxes(corners: Array, shape: tuple[int, ...]) -> Array:
     return found
 
 
-def read_patches(pixels: Array, form: PixelFormat, boxes: Array, reducer: Reducer) -> Patches:
+def read_patches(pixels: Array, form: PixelFormat, boxes: Array, imager: Imager) -> Patches:
     grids = [
-        reducer.reduce(pixels[top:bottom, left:right], form) for left, top, right, bottom in boxes
+        imager.reduce(pixels[top:bottom, left:right], form) for left, top, right, bottom in boxes
     ]
     ninths = [cv2.resize(grid.mean, (3, 3), interpolation=cv2.INTER_AREA) for grid in grids]
     return Patches(

@@ -15,7 +15,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.grid import Cells, Grid
-from edge.imaging.reduce import Reducer
+from edge.imaging.imager import Imager
 
 _UNLIT = 0.2  # Of the white sheet's typical signal
 _LEAST_WHITE = 0.03  # Of full scale
@@ -37,14 +37,14 @@ def read_lamp(
     scene: Scene,
     boxes: Array,
     reflectances: Array,
-    reducer: Reducer,
+    imager: Imager,
 ) -> LampReadings:
     cells = Cells(*charts[0].pixels.shape[:2])
     chart_grids, white_grids, dark_grids = (
-        [reducer.reduce(frame.pixels, form) for frame in frames]
+        [imager.reduce(frame.pixels, form) for frame in frames]
         for frames in (charts, whites, darks)
     )
-    patches = [read_patches(frame.pixels, form, boxes, reducer) for frame in charts]
+    patches = [read_patches(frame.pixels, form, boxes, imager) for frame in charts]
     for each in patches:
         checks.check_exposure(each, lamp)
 

@@ -28,3 +28,12 @@ class Scene(Settings):
     travel: Literal["down", "up", "left", "right"] = Field(
         default="down", description="The way that parts move through the picture."
     )
+
+    def view_length_mm(self, frame_shape: tuple[int, ...]) -> float | None:
+        """Along the belt; None without a scale."""
+        if self.mm_per_px is None:
+            return None
+        left, top, right, bottom = self.view
+        if self.travel in ("down", "up"):
+            return (bottom - top) * frame_shape[0] * self.mm_per_px
+        return (right - left) * frame_shape[1] * self.mm_per_px

@@ -1,4 +1,4 @@
-"""Reading calibration shots and a chart's reference from the files that a user names."""
+"""Calibration shots on disk, SHOTS/<lamp>/<kind>-<number>.png, and a chart's reference."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edge.calibration.fitting import Shots
+from edge.calibration.fitting import CalibrationFit, Shots, calibrate
 from edge.calibration.fusion import smoothest_spectra
 from edge.calibration.patches import NAMES
 from edge.calibration.scene import Scene
@@ -19,7 +19,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import encode_image, image_files, read_image
 from edge.files.tables import read_table
-from edge.imaging.frames import LAMPS, Exposure, PixelFormat
+from edge.imaging.frames import LAMPS, Encoding, Exposure, PixelFormat
 
 
 def read_shots(path: Path, position_mm: dict[str, float]) -> Shots:
@@ -92,6 +92,24 @@ def write_shots(folder: Path, shots: ShotsByKind, notes: ShotNotes) -> None:
     store.save(folder, notes.model_copy(update={"position_mm": position_mm}), {}, files)
 
 
-def read_notes(folder: Path) -> ShotNotes | None:
-    """None for shots that were gathered by hand."""
-    return store.read_manifest(folder, ShotNotes) if (folder / store.MANIFEST).is_file() else None
+def calibrate_from_files(
+    shots: Path,
+    scene: Scene,
+    stated: Mapping[str, object],
+    corners: Array | None,
+    reflectances: Array | None,
+) -> CalibrationFit:
+    """`stated` is what the user says of the pixel format. Shots taken live know their own scene."""
+    if (shots / store.MANIFEST).is_file():
+        notes = store.read_manifest(shots, ShotNotes)
+    else:
+        encoding: Encoding = "linear" if stated.get("bayer") else "srgb"
+        notes = ShotNotes(pixel_format=PixelFormat(encoding=encoding), scene=scene)
+    return calibrate(
+        read_shots(shots, notes.position_mm),
+        notes.pixel_format.model_copy(update=stated),
+        scene=notes.scene,
+        corners=corners,
+        camera_settings=notes.camera_settings,
+        reflectances=reflectances,
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.calibration.response import NO_DRIFT
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import UnmeasuredError
+from edge.core.errors import STATION_FAULT, UnmeasuredError
 from edge.imaging.grid import cells_of
 
 MIN_OVERLAP = 0.25
@@ -32,12 +32,8 @@ class View:
     seen: Array  # bool: lit, and not transparent
 
 
-class StationFaultError(UnmeasuredError):
-    """A lamp or a reference is out of order."""
-
-
 def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> View:
-    """`grids` is from `reduce_lamps`. Fills `drifts` for every lamp, even when one is at fault."""
+    """`grids` are a Part's. Fills `drifts` for every lamp, even when one is at fault."""
     cells = cells_of(*grids["frame_shape"].tolist())
     window, turns = cells.inside(calibration.scene.view), _QUARTER_TURNS[calibration.scene.travel]
 
@@ -56,13 +52,13 @@ def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> V
         glares.append(upright(_glare(mean, clipped, calibration.pixel_format.encoding == "srgb")))
         seen = seen & (calibration.responses[lamp].flat[..., 1] > 0)
     if faults:
-        raise StationFaultError(faults[0])
+        raise UnmeasuredError(STATION_FAULT, faults[0])
 
     area_px, seen = upright(cells.area_px), upright(seen)
     shifts = _shifts(grids["position_mm"], calibration.scene.mm_per_px, cells.size_px)
     start, stop = math.ceil(-min(shifts)), len(area_px) - math.ceil(max(shifts))
     if stop - start < MIN_OVERLAP * len(area_px):
-        raise UnmeasuredError("the belt moved too far between the lamps; slow it down")
+        raise UnmeasuredError("too_fast", "the belt moved too far between the lamps; slow it down")
     glare, common = np.zeros_like(seen[start:stop]), seen[start:stop]
     for index, shift in enumerate(shifts):
         whole, rest = math.floor(shift), shift % 1

@@ -1,60 +1,51 @@
-"""What the station and the commands need from any kind of model."""
+"""What every check offers."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, ClassVar
 
-from edge.checks.verdict import Verdict
+from edge.calibration.model import Calibration
+from edge.checks.part import Part, PartReader
+from edge.checks.specification import Specification
+from edge.checks.verdict import Finding
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import UnmeasuredError
-from edge.imaging.frames import Frames
-
-if TYPE_CHECKING:
-    from edge.calibration.model import Calibration
-
-RunnerName = Literal["auto", "tensorrt", "cuda", "cpu"]
+from edge.core.settings import RunnerName
 
 
 @dataclass(frozen=True)
 class Placement:
     """Where a model runs. The default is a workstation that inspects image files."""
 
-    calibration: "Calibration | None" = None  # The station's; None: the model's own
+    calibration: Calibration | None = None  # The station's; None: the model's own
     runner: RunnerName = "auto"
     cache: Path | None = None  # For compiled engines; None: the user's cache folder
     standard: Path | None = None  # A fabric standard measured again on this station
 
 
-class Inspector(ABC):
-    """Inspection has two steps, so that a record can keep the small middle and replay it."""
+class Check(ABC):
+    """One question about a part. It has two steps, so that a record can keep the middle."""
 
-    kind: str
-    lamps: tuple[str, ...]  # The lamps to expose, in order
-    runner: str  # What does the per-pixel and network work, in words
+    name: ClassVar[str]
+    measures_colour: ClassVar[bool] = False  # It needs every lamp, and the calibrated camera.
+    runner: str | None = None  # What runs its network, in words
 
-    @abstractmethod
-    def measure(self, frames: Frames) -> Arrays:
-        """Reduce frames to a few small arrays. Frames that cannot fit raise InputError."""
-
-    @abstractmethod
-    def judge(self, measurement: Arrays) -> Verdict:
-        """The verdict, from the measurement alone."""
+    def __init__(self, model: Any, placement: Placement) -> None:
+        self.model = model
 
     @abstractmethod
-    def picture(self, measurement: Arrays) -> Array:
-        """A small uint8 sRGB picture of what was judged. Safe to call from any thread."""
+    def measure(self, part: Part) -> Arrays:
+        """A few small arrays. All of a product's checks share one set of names."""
 
     @abstractmethod
-    def self_test(self) -> None:
+    def judge(self, measurement: Arrays, specification: Specification) -> Finding:
+        """From the measurement alone, so that `replay` can repeat it."""
+
+    def picture(self, measurement: Arrays) -> Array | None:
+        """A small uint8 sRGB picture of what was judged. Called from any thread."""
+        return None
+
+    def self_test(self, reader: PartReader, specification: Specification) -> None:  # noqa: B027
         """Run the model's stored sample; raise InputError unless it gives the stored result."""
 
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def inspect(self, frames: Frames) -> Verdict:
-        try:
-            measurement = self.measure(frames)
-        except UnmeasuredError as error:
-            return Verdict("uninspected", str(error))
-        return self.judge(measurement)
+    def close(self) -> None: ...  # noqa: B027

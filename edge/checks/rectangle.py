@@ -23,7 +23,9 @@ def fit_outline(part: Array, cell_px: int) -> tuple[Outline, Array]:
     rim = np.vstack([np.empty((0, 1, 2), np.int32), *contours])[:, 0]
     centre, sides, angle_deg = cv2.minAreaRect(rim) if len(rim) else ((0, 0), (0, 0), 0)
     if min(sides) < _LEAST_CELLS:
-        raise UnmeasuredError("no tile was found: the view is empty, or holds only a sliver")
+        raise UnmeasuredError(
+            "no_part", "no tile was found: the view is empty, or holds only a sliver"
+        )
     middle, lengths, angle_deg = _refine(rim, np.array(centre), np.array(sides), angle_deg)
     sides_px = (lengths - 2 * _INSET_CELLS) * cell_px
     outline = Outline.around((middle + 0.5) * cell_px, tuple(sides_px), angle_deg)

@@ -1,31 +1,51 @@
-"""What inspection says of one part."""
+"""Findings, and the one function that makes a verdict of them."""
 
-from dataclasses import dataclass, field, fields
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
+
+from edge.core.errors import NOT_A_NUMBER, STATION_FAULT
 
 Outcome = Literal["pass", "reject", "review", "uninspected"]
 Lab = tuple[float, float, float]
+Box = tuple[int, int, int, int]  # x, y, width and height, in the frame's pixels
+ZONES = ("left", "centre", "right")
+OK = "ok"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A check's answer, or a fact of the line that counts against a part."""
+
+    outcome: Outcome
+    code: str  # For programs; docs/verdicts.md lists them.
+    reason: str  # For people
+    figures: dict[str, Any] = field(default_factory=dict)  # Plain numbers and text
+    regions: tuple[Box, ...] = ()
+    casts_doubt: bool = False  # The other checks may not have looked at one whole part.
 
 
 @dataclass(frozen=True)
 class Zone:
-    name: str  # left, centre or right, across the belt
+    """A third of the cloth's width."""
+
+    name: str  # left, centre or right
     lab: Lab
     score: float
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Only `pass` lets a part through. What was not measured is None."""
+    """The decision on a part. Only `pass` lets it through. What was not measured is None."""
 
     outcome: Outcome
     reason: str
-    # Set when the station, not the part, is at fault (a lamp, a reference): grading must stop.
-    fault: str | None = None
-    # The largest change of the white reference since calibration, by lamp, as a share.
-    drift: dict[str, float] = field(default_factory=dict)
-
-    # Fabric
+    code: str = ""  # Empty in records of format 1
+    checks: dict[str, Finding] = field(default_factory=dict)
+    fault: str | None = None  # The station, not the part, is at fault: grading must stop.
+    # A finding's figures that have one of these names are here; it keeps the others.
+    drift: dict[str, float] = field(default_factory=dict)  # Since calibration, by lamp, as a share
     lab: Lab | None = None
     standard_lab: Lab | None = None
     de00: float | None = None
@@ -42,12 +62,59 @@ class Verdict:
     illuminants: dict[str, float] = field(default_factory=dict)
     zones: tuple[Zone, ...] = ()
     masked: float | None = None
-
-    # Stone
     label: str | None = None
     confidence: float | None = None
-    gate: int | None = None  # A numbered sorting gate for a passed tile; None: straight on
+    gate: int | None = None  # A numbered sorting gate for a passed part; None: straight on
 
     def as_json(self) -> dict[str, Any]:
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        return {**values, "zones": [vars(zone) for zone in self.zones]}
+        checks = {name: vars(finding) for name, finding in self.checks.items()}
+        return {**vars(self), "checks": checks, "zones": [vars(zone) for zone in self.zones]}
+
+
+_SHARED_FIGURES = {item.name for item in fields(Verdict)} - {
+    "outcome", "reason", "code", "checks", "fault",
+}  # fmt: skip
+_UNCHECKED = Finding("uninspected", "unchecked", "no check looked at it")
+
+
+def decide(findings: Mapping[str, Finding], objections: Sequence[Finding] = ()) -> Verdict:
+    """A part passes if every check says so and the line has no objection.
+
+    The gravest finding gives the reason. A part that its checks passed, or that none saw, takes
+    the line's first objection.
+    """
+    checks: dict[str, Finding] = {}
+    figures: dict[str, Any] = {}
+    for name, finding in findings.items():
+        if not all(map(_is_finite, finding.figures.values())):
+            reason = f"the {name} check gave a result that is not a number (NaN)"
+            finding = Finding("uninspected", NOT_A_NUMBER, reason)
+        figures |= {key: value for key, value in finding.figures.items() if key in _SHARED_FIGURES}
+        own = {key: value for key, value in finding.figures.items() if key not in _SHARED_FIGURES}
+        checks[name] = replace(finding, figures=own)
+
+    failed = [finding for finding in checks.values() if finding.outcome != "pass"]
+    if failed:
+        deciding = max(failed, key=_gravity)
+    elif objections:
+        deciding = objections[0]
+    elif checks:
+        reason = "; ".join(finding.reason for finding in checks.values() if finding.reason)
+        return Verdict("pass", reason, OK, checks, **figures)
+    else:
+        deciding = _UNCHECKED
+    figures.pop("gate", None)
+    fault = deciding.reason if deciding.code == STATION_FAULT else None
+    return Verdict(deciding.outcome, deciding.reason, deciding.code, checks, fault, **figures)
+
+
+def _gravity(finding: Finding) -> tuple[bool, ...]:
+    outcome = finding.outcome
+    at_fault = finding.code == STATION_FAULT
+    return at_fault, outcome == "uninspected", finding.casts_doubt, outcome == "reject"
+
+
+def _is_finite(figure: object) -> bool:
+    if isinstance(figure, tuple):
+        return all(map(_is_finite, figure))
+    return not isinstance(figure, float) or math.isfinite(figure)

@@ -61,3 +61,8 @@ def lab_to_linear_srgb(lab: ArrayLike) -> Array:
 def lab_to_srgb(lab: ArrayLike) -> Array:
     """For display, 0 to 1: the colour's own white is shown as the screen's."""
     return srgb_encode(lab_to_linear_srgb(lab))
+
+
+def hex_codes(lab: ArrayLike) -> list[str]:
+    """#rrggbb for each of (n, 3) colours."""
+    return [f"#{bytes(rgb).hex()}" for rgb in srgb_bytes(lab_to_linear_srgb(lab)).tolist()]

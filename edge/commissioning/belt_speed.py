@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from edge.app.config import StationConfig
-from edge.calibration.scene import Scene
 from edge.imaging.grid import CELLS_ACROSS
+from edge.station.settings import LineSettings
 from firmware_bridge.controller.messages import MAX_TICKS_PER_S
 
 TIME_MARGIN = 2.0  # On the times that were measured here: the host has slow moments.
@@ -18,18 +17,8 @@ class SpeedLimit:
     remedy: str
 
 
-def view_length_mm(scene: Scene, frame_shape: tuple[int, ...]) -> float | None:
-    """Along the belt; None without a scale."""
-    if scene.mm_per_px is None:
-        return None
-    left, top, right, bottom = scene.view
-    if scene.travel in ("down", "up"):
-        return (bottom - top) * frame_shape[0] * scene.mm_per_px
-    return (right - left) * frame_shape[1] * scene.mm_per_px
-
-
 def speed_limits(
-    config: StationConfig,
+    config: LineSettings,
     lamps: int,
     inspect_s: float,
     round_trip_s: float,

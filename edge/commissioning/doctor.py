@@ -3,58 +3,66 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 
-from edge.app.config import StationConfig
-from edge.app.devices import Bench, open_devices
 from edge.bundle.trust import trusted_keys
-from edge.calibration.model import Calibration
+from edge.calibration.model import Calibration, station_calibration
 from edge.calibration.patches import linear_picture
-from edge.checks.check import Inspector
-from edge.commissioning.belt_speed import speed_limits, view_length_mm
-from edge.commissioning.findings import Finding
+from edge.commissioning.belt_speed import speed_limits
+from edge.commissioning.bench import Bench
+from edge.commissioning.diagnosis import Diagnosis
 from edge.commissioning.lamp_check import check_lamps
-from edge.commissioning.looks import VIEW, picture_of
-from edge.commissioning.staging import scene_of
+from edge.commissioning.looks import picture_of
 from edge.core.durable import scratch_beside, write_synced
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.files.images import write_image
 from edge.imaging.frames import Exposure, PixelFormat
-from edge.imaging.reduce import open_reducer
-from edge.products.loading import load_for_station
+from edge.imaging.imager import open_imager
+from edge.inspector import Inspector
+from edge.products.loading import check_calibrated, load_for_station
 from edge.products.state import read_state
 from edge.station.capture import check_camera
-from edge.station.status import read_status
+from edge.station.liveness import read_status
+from edge.station.settings import LineSettings
 
 LEAST_FREE_MB = 500
 SLOW_LINK_MS = 10.0
 TIMINGS = 5
 JETSON_RELEASE = Path("/etc/nv_tegra_release")
 
-Findings = Iterator[Finding]
+Diagnoses = Iterator[Diagnosis]
 
 
 class Doctor:
-    def __init__(self, folder: StationFolder, config: StationConfig) -> None:
-        self._folder, self._config = folder, config
+    """One examination. There is no bench where the simulator replays images."""
+
+    def __init__(
+        self,
+        folder: StationFolder,
+        config: LineSettings,
+        open_bench: Callable[[], AbstractContextManager[Bench]] | None,
+    ) -> None:
+        self._folder, self._config, self._open_bench = folder, config, open_bench
+        self._real = config.devices == "real"
         # What earlier checks found, for later ones; None where they failed.
         self._calibration: Calibration | None = None
         self._inspector: Inspector | None = None
         self._round_trip_s: float | None = None
         self._frames: dict[str, Exposure] | None = None
 
-    def examine(self) -> Findings:
+    def examine(self) -> Diagnoses:
         yield from _tried("disk", self._disk, "give this user the folder, on a writable disk")
         yield from _tried("keys", self._keys, "copy the .pub file into the trusted folder again")
         yield from _tried("calibration", self._calibrated, "calibrate again")
         status = read_status(self._folder)
         if status.state != "stopped":
             if status.state == "fault":
-                yield Finding.failure("line", status.reason, "stop the station and run doctor")
-            yield Finding("devices", "skipped", "the station is using them", "stop it first")
+                yield Diagnosis.failure("line", status.reason, "stop the station and run doctor")
+            yield Diagnosis("devices", "skipped", "the station is using them", "stop it first")
             return
         yield from _tried("runner", self._runner, 'set models.runner = "cpu", or mend CUDA')
         yield from _tried("model", self._model, "flash the bundle again")
@@ -64,7 +72,7 @@ class Doctor:
             if self._inspector:
                 self._inspector.close()
 
-    def _disk(self) -> Findings:
+    def _disk(self) -> Diagnoses:
         probe = scratch_beside(self._folder.config)
         try:
             write_synced(probe, bytes(4096))
@@ -76,22 +84,23 @@ class Doctor:
         cap_mb = self._config.records.size_cap_mb
         detail = f"{free_mb / 1e3:.1f} GB free; records hold {used_mb:.0f} of {cap_mb:.0f} MB"
         if free_mb < LEAST_FREE_MB:
-            yield Finding("disk", "failed", detail, "free some space, or fit a larger disk")
+            yield Diagnosis("disk", "failed", detail, "free some space, or fit a larger disk")
         elif free_mb - LEAST_FREE_MB < cap_mb - used_mb:
             remedy = f"set records.size_cap_mb under {free_mb + used_mb - LEAST_FREE_MB:.0f}"
-            yield Finding("disk", "warning", f"{detail}, which would overfill it", remedy)
+            yield Diagnosis("disk", "warning", f"{detail}, which would overfill it", remedy)
         else:
-            yield Finding("disk", "ok", detail)
+            yield Diagnosis("disk", "ok", detail)
 
-    def _keys(self) -> Findings:
-        yield Finding("keys", "ok", f"{len(trusted_keys(self._folder))} trusted")
+    def _keys(self) -> Diagnoses:
+        yield Diagnosis("keys", "ok", f"{len(trusted_keys(self._folder))} trusted")
 
-    def _calibrated(self) -> Findings:
+    def _calibrated(self) -> Diagnoses:
         remedy = f"run shadeline calibrate --station {self._folder.root}"
-        if not any(self._folder.calibration.glob("*")):
-            yield Finding("calibration", "warning", "there is none yet", remedy)
+        calibration = self._calibration = station_calibration(self._folder)
+        if calibration is None:
+            yield Diagnosis("calibration", "warning", "there is none yet", remedy)
             return
-        calibration = self._calibration = Calibration.open(self._folder.calibration)
+
         detail = (
             f"{calibration.id}, lamps {', '.join(calibration.lamps)}, "
             f"held-out error {calibration.manifest.held_out_de00 or 0:.2f} dE00"
@@ -99,139 +108,138 @@ class Doctor:
         if calibration.scene.white is None or calibration.scene.mm_per_px is None:
             detail += "; without a white reference and a scale, flicker and motion go uncorrected"
             remedy = f"set scene.white and scene.mm_per_px, and {remedy}"
-            yield Finding("calibration", "warning", detail, remedy)
-        elif self._config.devices == "real" and calibration.scene != self._config.scene:
-            yield Finding("calibration", "warning", "[scene] has changed since it was made", remedy)
+            yield Diagnosis("calibration", "warning", detail, remedy)
+        elif self._real and calibration.scene != self._config.scene:
+            yield Diagnosis(
+                "calibration", "warning", "[scene] has changed since it was made", remedy
+            )
         else:
-            yield Finding("calibration", "ok", detail)
+            yield Diagnosis("calibration", "ok", detail)
 
-    def _runner(self) -> Findings:
+    def _runner(self) -> Diagnoses:
         runner = self._config.models.runner
-        reducer, cpu = open_reducer(runner), open_reducer("cpu")
+        imager, cpu = open_imager(runner), open_imager("cpu")
         pixels = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
-        found, right = (each.reduce(pixels, PixelFormat()) for each in (reducer, cpu))
+        found, right = (each.reduce(pixels, PixelFormat()) for each in (imager, cpu))
         if not np.allclose(found.mean, right.mean, atol=1e-4):
-            raise InputError(f"{reducer.name} reduces a test frame wrongly")
-        if runner == "auto" and reducer.name == cpu.name and JETSON_RELEASE.exists():
+            raise InputError(f"{imager.name} reduces a test frame wrongly")
+        if runner == "auto" and imager.name == cpu.name and JETSON_RELEASE.exists():
             remedy = "install the gpu extra, and put this user in the video and render groups"
-            yield Finding("runner", "warning", "this Jetson's GPU is not in use", remedy)
+            yield Diagnosis("runner", "warning", "this Jetson's GPU is not in use", remedy)
         else:
-            yield Finding("runner", "ok", reducer.name)
+            yield Diagnosis("runner", "ok", imager.name)
 
-    def _model(self) -> Findings:
+    def _model(self) -> Diagnoses:
         state = read_state(self._folder)
         if state.active is None:
-            yield Finding("model", "warning", "none is flashed", "train, export and flash one")
+            yield Diagnosis("model", "warning", "none is flashed", "train, export and flash one")
             return
         loaded = load_for_station(self._folder, state.active, self._config.models.runner)
         self._inspector = loaded.inspector
+        check_calibrated(self._folder, loaded.inspector, self._real)
         detail = (
             f"{state.product} ({state.active}) passes its self-test on {self._inspector.runner}"
         )
-        yield Finding("model", "ok", detail)
+        yield Diagnosis("model", "ok", detail)
 
-    def _devices(self) -> Findings:
-        if self._config.devices == "simulator" and self._config.simulator.replay:
-            yield Finding("devices", "skipped", "the simulator replays images in their place")
+    def _devices(self) -> Diagnoses:
+        if self._open_bench is None:
+            yield Diagnosis("devices", "skipped", "the simulator replays images in their place")
             return
-        with open_devices(self._config, self._folder.root) as devices:
-            bench = Bench(devices, self._config)
+        with self._open_bench() as bench:
             [camera] = _tried("camera", lambda: self._camera(bench), "check [camera]")
             yield camera
             if camera.result == "ok":
                 yield from _tried("settings", lambda: self._settings(bench), "calibrate again")
             yield from _tried("link", lambda: self._link(bench), "check controller.port")
             if camera.result != "ok" or self._round_trip_s is None:
-                yield Finding("lamps", "skipped", "they need the camera and the link")
+                yield Diagnosis("lamps", "skipped", "they need the camera and the link")
             else:
                 yield from _tried("lamps", lambda: self._lamps(bench), "check the trigger wire")
-            yield from _tried("model", lambda: self._model_fits(bench), "calibrate the station")
+            yield from _tried("model", self._model_fits, "calibrate the station")
             yield from _tried("belt speed", lambda: self._belt_speed(bench), "flash another model")
 
-    def _camera(self, bench: Bench) -> Findings:
+    def _camera(self, bench: Bench) -> Diagnoses:
         form = bench.camera.pixel_format
-        simulated = "simulated, " if bench.rig else ""
+        simulated = "" if self._real else "simulated, "
         detail = f"{simulated}{form.bayer or 'RGB'}, {form.bits or 8} bits, {form.encoding}"
-        yield Finding("camera", "ok", detail)
+        yield Diagnosis("camera", "ok", detail)
 
-    def _settings(self, bench: Bench) -> Findings:
+    def _settings(self, bench: Bench) -> Diagnoses:
         # A calibration that is refused must not judge the lamps.
         calibration, self._calibration = self._calibration, None
         check_camera(calibration, bench.camera)
         self._calibration = calibration
         if calibration and calibration.camera_settings:
-            yield Finding("settings", "ok", "the camera's are those of the calibration")
+            yield Diagnosis("settings", "ok", "the camera's are those of the calibration")
         elif calibration:
             detail = "the calibration came from files, so a change of exposure would go unnoticed"
-            yield Finding("settings", "warning", detail, "calibrate from the station's camera")
+            yield Diagnosis("settings", "warning", detail, "calibrate from the station's camera")
 
-    def _model_fits(self, bench: Bench) -> Findings:
-        """An uncalibrated simulator runs with the model's own pictures, so any model fits it."""
-        if self._inspector and self._frames and (self._calibration or not bench.rig):
+    def _model_fits(self) -> Diagnoses:
+        if self._inspector and self._frames and self._calibration:
             if missing := set(self._inspector.lamps) - set(self._frames):
                 raise InputError(f"it needs lamp {min(missing)}; add that to lamps.fitted")
             self._inspector.measure({lamp: self._frames[lamp] for lamp in self._inspector.lamps})
         yield from ()
 
-    def _link(self, bench: Bench) -> Findings:
+    def _link(self, bench: Bench) -> Diagnoses:
         bench.connect()
         slowest_ms = max(bench.round_trip_ms() for _ in range(TIMINGS))
         self._round_trip_s = slowest_ms / 1e3
         state, detail = bench.link.state, f"the controller answers within {slowest_ms:.1f} ms"
         if state and (state.encoder_silent or state.sensor_silent):
             silent = "encoder" if state.encoder_silent else "part sensor"
-            yield Finding("link", "failed", f"the {silent} is silent", "check its wiring")
+            yield Diagnosis("link", "failed", f"the {silent} is silent", "check its wiring")
         elif slowest_ms > SLOW_LINK_MS:
-            yield Finding("link", "warning", detail, "plug it in directly, not through a hub")
+            yield Diagnosis("link", "warning", detail, "plug it in directly, not through a hub")
         else:
-            yield Finding("link", "ok", detail)
+            yield Diagnosis("link", "ok", detail)
 
-    def _lamps(self, bench: Bench) -> Findings:
-        form, scene = bench.camera.pixel_format, scene_of(bench, self._config)
-        if bench.rig:
-            bench.rig.stage([])
+    def _lamps(self, bench: Bench) -> Diagnoses:
+        form, scene = bench.camera.pixel_format, bench.config.scene
         frames = bench.sample(self._config.lamps.fitted)
-        first, view = next(iter(frames.values())).pixels, self._folder.live / VIEW
+        first, view = next(iter(frames.values())).pixels, self._folder.view
         write_image(view, picture_of(linear_picture(first, form), scene))
-        yield Finding("picture", "ok", f"{first.shape[1]}x{first.shape[0]}; see {view}")
+        yield Diagnosis("picture", "ok", f"{first.shape[1]}x{first.shape[0]}; see {view}")
         if self._calibration:
             self._calibration.check_shape(first.shape)
         self._frames, drift_warning = frames, self._config.lamps.drift_warning
         dark = bench.expose(None)
         yield from check_lamps(frames, dark, form, scene, self._calibration, drift_warning)
 
-    def _belt_speed(self, bench: Bench) -> Findings:
+    def _belt_speed(self, bench: Bench) -> Diagnoses:
         if self._frames is None or self._round_trip_s is None:
-            yield Finding("belt speed", "skipped", "it needs frames from the camera")
+            yield Diagnosis("belt speed", "skipped", "it needs frames from the camera")
             return
-        scene, shape = scene_of(bench, self._config), next(iter(self._frames.values())).pixels.shape
+        scene, shape = bench.config.scene, next(iter(self._frames.values())).pixels.shape
         lamps = len(self._inspector.lamps if self._inspector else self._frames)
         inspect_s = self._time_inspection(self._frames, bench.camera.pixel_format)
-        length_mm = view_length_mm(scene, shape)
+        length_mm = scene.view_length_mm(shape)
         limit = speed_limits(self._config, lamps, inspect_s, self._round_trip_s, length_mm)[0]
         detail = f"at most {limit.mm_s:.0f} mm/s ({0.06 * limit.mm_s:.1f} m/min): {limit.cause}"
         if self._inspector is None or length_mm is None:
             missing = "a model" if self._inspector is None else "scene.mm_per_px"
             detail += f"; it may be lower once there is {missing}"
-            yield Finding("belt speed", "warning", detail, "run doctor again then", limit.mm_s)
+            yield Diagnosis("belt speed", "warning", detail, "run doctor again then", limit.mm_s)
         else:
-            yield Finding("belt speed", "ok", detail, f"to go faster, {limit.remedy}", limit.mm_s)
+            yield Diagnosis("belt speed", "ok", detail, f"to go faster, {limit.remedy}", limit.mm_s)
 
     def _time_inspection(self, frames: dict[str, Exposure], form: PixelFormat) -> float:
         """An empty belt spares a model most of its work, so its self-test is counted as well."""
-        reducer, seconds = open_reducer("cpu"), []
+        imager, seconds = open_imager("cpu"), []
         for _ in range(TIMINGS):
             start = time.perf_counter()
             for frame in frames.values():
-                reducer.reduce(frame.pixels, form)
+                imager.reduce(frame.pixels, form)
             if self._inspector:
                 self._inspector.self_test()
             seconds.append(time.perf_counter() - start)
         return float(np.median(seconds))
 
 
-def _tried(check: str, findings: Callable[[], Findings], remedy: str) -> Findings:
+def _tried(check: str, diagnoses: Callable[[], Diagnoses], remedy: str) -> Diagnoses:
     try:
-        yield from findings()
+        yield from diagnoses()
     except Exception as fault:  # A driver's own errors too: the other checks must still run.
-        yield Finding.failure(check, fault, remedy)
+        yield Diagnosis.failure(check, fault, remedy)

@@ -7,11 +7,11 @@ import numpy as np
 
 from edge.calibration.model import Calibration
 from edge.calibration.scene import Scene
-from edge.commissioning.findings import Finding
+from edge.commissioning.diagnosis import Diagnosis
 from edge.commissioning.looks import Look, look_at
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
 
 LEAST_SIGNAL = 0.002  # Of full scale; a black belt gives five times this
 MAX_CLIPPED = 0.01
@@ -25,35 +25,35 @@ def check_lamps(
     scene: Scene,
     calibration: Calibration | None,
     drift_warning: float,
-) -> Iterator[Finding]:
+) -> Iterator[Diagnosis]:
     """`calibration` must fit the frames."""
-    reducer = open_reducer("cpu")
-    unlit = look_at(dark.pixels, pixel_format, scene, reducer)
+    imager = open_imager("cpu")
+    unlit = look_at(dark.pixels, pixel_format, scene, imager)
     signals = {}
     for lamp, frame in lit.items():
-        name, look = f"lamp {lamp}", look_at(frame.pixels, pixel_format, scene, reducer)
+        name, look = f"lamp {lamp}", look_at(frame.pixels, pixel_format, scene, imager)
         signal = _brightest(look) - _brightest(unlit)
         if signal.max() < LEAST_SIGNAL:
             remedy = "check its power and wiring, the lens cap, and lamps.fitted"
-            yield Finding(name, "failed", "the picture is no brighter with it on", remedy)
+            yield Diagnosis(name, "failed", "the picture is no brighter with it on", remedy)
             continue
         signals[lamp] = signal
         detail = f"peak {look.peak:.0%} of full scale"
         if look.clipped > MAX_CLIPPED:
             remedy = "shorten camera.exposure_us or dim the lamp, then calibrate"
-            yield Finding(name, "failed", f"{look.clipped:.0%} of the picture clips", remedy)
+            yield Diagnosis(name, "failed", f"{look.clipped:.0%} of the picture clips", remedy)
         elif calibration and calibration.scene.white and lamp in calibration.lamps:
-            grid = reducer.reduce(frame.pixels, pixel_format)
+            grid = imager.reduce(frame.pixels, pixel_format)
             drift = calibration.normalise(lamp, grid.mean, grid.clipped)[1]
             detail += f", {drift.share:+.1%} since the calibration"
             if drift.fault:
-                yield Finding.failure(name, drift.fault, "calibrate again")
+                yield Diagnosis.failure(name, drift.fault, "calibrate again")
             elif abs(drift.share) > drift_warning:
-                yield Finding(name, "warning", detail, "let it warm up, or calibrate again")
+                yield Diagnosis(name, "warning", detail, "let it warm up, or calibrate again")
             else:
-                yield Finding(name, "ok", detail)
+                yield Diagnosis(name, "ok", detail)
         else:
-            yield Finding(name, "ok", detail)
+            yield Diagnosis(name, "ok", detail)
     yield from _check_order(signals)
     yield from _check_stray_light(unlit, signals)
 
@@ -62,21 +62,21 @@ def _brightest(look: Look) -> Array:
     return look.mean if look.white is None else look.white
 
 
-def _check_order(signals: Mapping[str, Array]) -> Iterator[Finding]:
+def _check_order(signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
     """From D65 to A each lamp is warmer than the last, whatever the camera and the surface."""
     for cooler, warmer in pairwise(lamp for lamp in LAMPS if lamp in signals):
         (cool_red, _, cool_blue), (warm_red, _, warm_blue) = signals[cooler], signals[warmer]
         if warm_red * cool_blue < 1.03 * cool_red * warm_blue:
             detail = f"lamp {warmer} is no warmer than lamp {cooler}"
-            yield Finding("lamp order", "failed", detail, "wire each lamp to its own output")
+            yield Diagnosis("lamp order", "failed", detail, "wire each lamp to its own output")
             return
 
 
-def _check_stray_light(unlit: Look, signals: Mapping[str, Array]) -> Iterator[Finding]:
+def _check_stray_light(unlit: Look, signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
     """In the dark, only light from outside can make the white reference outshine the belt."""
     if unlit.white is None or not signals:
         return
     share = np.max(unlit.white - unlit.mean) / min(signal.max() for signal in signals.values())
     if share > MAX_STRAY_SHARE:
         detail = f"with the lamps off, {share:.0%} of their light remains"
-        yield Finding("stray light", "failed", detail, "close the hood")
+        yield Diagnosis("stray light", "failed", detail, "close the hood")

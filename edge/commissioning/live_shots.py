@@ -5,23 +5,24 @@ from pathlib import Path
 from edge.calibration.chart import find_chart
 from edge.calibration.patches import linear_picture
 from edge.calibration.shot_files import ShotNotes, write_shots
+from edge.commissioning.bench import Bench, Prop
 from edge.commissioning.looks import Look, edge_width_px, look_at, picture_of
-from edge.commissioning.staging import Stage
+from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import write_image
 from edge.imaging.frames import Exposure
 from edge.imaging.grid import Cells
-from edge.imaging.reduce import open_reducer
-from edge.simulator.shots import SWATCH_PASSES
+from edge.imaging.imager import open_imager
 
 REPEATS = 4
+SWATCH_PASSES = 8
 MAX_CLIPPED = 0.002
 LEAST_PEAK = 0.2  # Of full scale, on white: any dimmer wastes the sensor's range
 BEST_PEAK = 0.8
 SHARP_ENOUGH_PX = 5.0  # A Bayer frame shows no sharper edge than about three
 
-STILL_STEPS = {
+STILL_STEPS: dict[Prop, str] = {
     "chart": "Stop the belt. Lay the colour chart flat in the middle of the view.",
     "white": "Cover all of the belt in view with the white sheet. Leave the references bare.",
     "belt": "Take everything off the belt.",
@@ -31,18 +32,21 @@ ByLamp = dict[str, list[Exposure]]
 
 
 class ShotTaker:
-    """`view` is a picture file that is written again at each try, for the technician to watch."""
+    """Leads the technician through the shots. Each try is saved as `view`, to be looked at."""
 
-    def __init__(self, stage: Stage, view: Path) -> None:
-        self._stage, self._view = stage, view
-        self._bench, self._technician = stage.bench, stage.technician
-        self._scene, self._lamps = stage.scene, tuple(stage.config.lamps.fitted)
-        self._format = stage.bench.camera.pixel_format
-        self._reducer = open_reducer("cpu")
+    def __init__(self, bench: Bench, view: Path) -> None:
+        self._bench, self._technician, self._view = bench, bench.technician, view
+        self._scene, self._lamps = bench.config.scene, tuple(bench.config.lamps.fitted)
+        self._format = bench.camera.pixel_format
+        self._imager = open_imager("cpu")
         self._white_sum = 0.0
 
     def take(self, folder: Path) -> None:
-        bench, shots = self._bench, {}
+        bench = self._bench
+        shots: dict[str, ByLamp] = {}
+        store.check_replaceable(folder, "shots")
+        bench.get_ready()
+        self._technician.tell(f"Each try is saved as {self._view}, with clipping in red.")
         for number, (kind, instruction) in enumerate(STILL_STEPS.items(), 1):
             self._set_up(kind, f"Step {number}. {instruction}")
             shots[kind] = self._by_lamp([bench.sample(self._lamps) for _ in range(REPEATS)])
@@ -50,33 +54,30 @@ class ShotTaker:
         shots["dark"] = dict.fromkeys(self._lamps, dark)
         # How much the lamps disagree over moving goods decides how far they can be fused.
         question = f"Step 4. Measure a plain, moving swatch {SWATCH_PASSES} times?"
-        if len(self._lamps) > 1 and self._stage.confirms(question):
-            shots["swatch"] = self._by_lamp(
-                self._stage.passes("swatch", SWATCH_PASSES, self._lamps)
-            )
+        if len(self._lamps) > 1 and self._technician.confirms(question):
+            shots["swatch"] = self._by_lamp(bench.passes("swatch", SWATCH_PASSES, self._lamps))
         settings = dict(bench.camera.locked)
         notes = ShotNotes(pixel_format=self._format, scene=self._scene, camera_settings=settings)
         write_shots(folder, shots, notes)
 
-    def _set_up(self, kind: str, instruction: str) -> None:
+    def _set_up(self, kind: Prop, instruction: str) -> None:
         """Show each try's level, clipping and focus, until there is one to keep."""
         while True:
-            self._stage.lay(kind, instruction)
+            self._technician.lay(kind, instruction)
             try:
                 self._review(kind, self._bench.sample(self._lamps))
             except InputError as fault:
-                question = f"  Not usable: {fault}.\n  Try again?"
-                if not self._stage.confirms(question, on_simulator=False):
+                if not self._technician.tries_again(str(fault)):
                     raise
             else:
-                if self._stage.confirms("  Keep it?"):
+                if self._technician.confirms("  Keep it?"):
                     return
 
     def _review(self, kind: str, frames: dict[str, Exposure]) -> None:
         linear = linear_picture(frames[self._lamps[0]].pixels, self._format)
         write_image(self._view, picture_of(linear, self._scene))
         looks = {
-            lamp: look_at(frame.pixels, self._format, self._scene, self._reducer)
+            lamp: look_at(frame.pixels, self._format, self._scene, self._imager)
             for lamp, frame in frames.items()
         }
         for lamp, look in looks.items():
@@ -103,7 +104,7 @@ class ShotTaker:
             )
 
     def _check_levels(self, kind: str, looks: dict[str, Look]) -> None:
-        exposure_us = self._stage.config.camera.exposure_us
+        exposure_us = self._bench.config.camera.exposure_us
         for lamp, look in looks.items():
             if look.clipped > MAX_CLIPPED:
                 raise InputError(

@@ -11,9 +11,8 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.imaging.reduce import Reducer
+from edge.imaging.imager import Imager
 
-VIEW = "view.png"
 PICTURE_WIDTH_PX = 960
 
 
@@ -25,8 +24,8 @@ class Look:
     clipped: float  # Share of the values there that are at full scale
 
 
-def look_at(pixels: Array, pixel_format: PixelFormat, scene: Scene, reducer: Reducer) -> Look:
-    grid, cells = reducer.reduce(pixels, pixel_format), Cells(*pixels.shape[:2])
+def look_at(pixels: Array, pixel_format: PixelFormat, scene: Scene, imager: Imager) -> Look:
+    grid, cells = imager.reduce(pixels, pixel_format), Cells(*pixels.shape[:2])
     regions = [cells.inside(region) for region in (scene.view, scene.white) if region]
     means = [grid.mean[region].reshape(-1, 3) for region in regions]
     if not all(map(len, means)):

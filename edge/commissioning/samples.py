@@ -7,16 +7,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edge.calibration.model import Calibration
+from edge.calibration.model import CAPTURED_WITH, Calibration, station_calibration
+from edge.commissioning.standard import shade_product
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.files.csv_writer import ENCODING, LINE_END, cell, write_csv
 from edge.files.images import write_image, write_sample
 from edge.imaging.frames import Exposure
+from edge.products.state import read_state
 from edge.records.reader import Selection, Stored
 from edge.reports.replay import kept_measurements
+from edge.station.liveness import read_status
 
-CALIBRATION = ".calibration"
 GRADED_COLUMNS = ("sample", "lot", "L", "a", "b", "grade")
 _NOT_IN_NAMES = re.compile(r"[/\\\x00-\x1f]")
 
@@ -29,31 +31,44 @@ class Pulled:
     stored: Stored
 
 
-def check_label(label: str) -> None:
+def save_samples(
+    station: StationFolder, parts: Parts, folder: Path, label: str | None, grade: int | None
+) -> Iterator[Path]:
+    """As tiles of the class `label`, unless they have a grade or the job is a shade's."""
+    if label is not None:
+        _check_label(label)
+    _keep_calibration(station, folder)
+    if label is None or grade is not None or shade_product(station):
+        lot = read_status(station).lot or read_state(station).summary()["lot"]
+        return _save_swatches(parts, folder / (label or ""), folder, lot, grade)
+    return _save_tiles(parts, folder / label)
+
+
+def _check_label(label: str) -> None:
     if not label.strip() or label.startswith(".") or _NOT_IN_NAMES.search(label):
         raise InputError(
             f"the label '{label}' cannot name a folder; leave out slashes and a leading dot"
         )
 
 
-def keep_calibration(station: StationFolder, folder: Path) -> None:
+def _keep_calibration(station: StationFolder, folder: Path) -> None:
     """Raw frames mean nothing without the calibration that they were taken under."""
-    if not station.is_calibrated():
+    current, kept = station_calibration(station), folder / CAPTURED_WITH
+    if current is None:
         return
-    current, kept = Calibration.open(station.calibration), folder / CALIBRATION
     if not kept.exists():
         current.save(kept)
     elif Calibration.open(kept).id != current.id:
         raise InputError(f"{folder} holds samples from another calibration; choose a new folder")
 
 
-def save_tiles(parts: Parts, folder: Path) -> Iterator[Path]:
+def _save_tiles(parts: Parts, folder: Path) -> Iterator[Path]:
     """Into a class's folder. Stone is seen under one lamp."""
     for stem, frames in zip(_stems(folder), parts, strict=False):
         yield write_sample(stem, next(iter(frames.values())))
 
 
-def save_swatches(
+def _save_swatches(
     parts: Parts, folder: Path, table_folder: Path, lot: str, grade: int | None
 ) -> Iterator[Path]:
     """With a row each in a table for `train fabric --graded`, where the readings are filled in."""

@@ -1,18 +1,23 @@
 """Measuring a flashed product's standard again, after a change of camera, lamps or calibration."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from edge.calibration.model import Calibration
-from edge.checks.shade.inspector import remeasure
+import numpy as np
+
+from edge.calibration.model import required_calibration
+from edge.checks.shade.check import grid_reader
+from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricModel
-from edge.checks.verdict import Verdict
+from edge.checks.shade.standard import Remeasured, teach
+from edge.checks.specification import Specification
+from edge.checks.verdict import Lab
 from edge.colour.difference import ciede2000
 from edge.core import store
+from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import Frames
+from edge.inspector import open_model
 from edge.products.loading import standard_folder
 from edge.products.state import read_state
 
@@ -21,47 +26,40 @@ MAX_SHIFT_DE00 = 3.0
 
 
 @dataclass(frozen=True)
-class Product:
+class ShadeProduct:
+    """A product on a station that has a standard."""
+
     name: str
     bundle_id: str
     model: FabricModel
+    specification: Specification
 
 
-def station_calibration(station: StationFolder) -> Calibration:
-    if not any(station.calibration.glob("*")):
-        raise InputError(
-            f"{station.root} has no calibration; run shadeline calibrate --station {station.root}"
-        )
-    return Calibration.open(station.calibration)
-
-
-def fabric_product(station: StationFolder, name: str | None = None) -> Product | None:
-    """By default the active one; None if that is not a fabric product."""
+def shade_product(station: StationFolder, name: str | None = None) -> ShadeProduct | None:
+    """By default the active one; None if that has no standard."""
     state = read_state(station)
-    if name is not None and name not in state.products:
-        held = ", ".join(state.products) or "none"
-        raise InputError(f"the station has no product {name}; it holds: {held}")
-    bundle_id = state.active if name is None else state.products[name]
-    if bundle_id is None or store.read_kind(station.bundles / bundle_id) != "fabric":
+    bundle_id = state.active if name is None else state.named(plain_name(name)).versions[-1]
+    model = open_model(station.bundles / bundle_id) if bundle_id else None
+    if bundle_id is None or not isinstance(model, FabricModel):
         return None
-    model = FabricModel.open(station.bundles / bundle_id)
-    return Product(state.bundles[bundle_id].product, bundle_id, model)
+    name = state.bundles[bundle_id].product
+    return ShadeProduct(name, bundle_id, model, state.products[name].specification)
 
 
-def measure_again(
-    station: StationFolder, product: Product, calibration: Calibration, frames: Frames, anyway: bool
-) -> tuple[Verdict, float]:
-    """The new standard's verdict, and how far in dE00 it reads from the one that was taught."""
-    bundle = station.bundles / product.bundle_id
-    with TemporaryDirectory() as scratch:  # A wrong piece must never reach the line.
-        verdict = remeasure(bundle, frames, calibration, Path(scratch) / "standard")
-    assert verdict.lab is not None, verdict.reason
-    shift_de00 = float(ciede2000(product.model.manifest.sample_lab, verdict.lab))
+def remeasure(
+    station: StationFolder, product: ShadeProduct, frames: Frames, anyway: bool = False
+) -> tuple[Lab, float]:
+    """Teach the standard again. Returns its Lab, and its dE00 from the one that was taught."""
+    calibration, model = required_calibration(station), product.model
+    meter = Meter(calibration, model.manifest.viewing.illuminant, model.tables)
+    standard = teach(grid_reader(calibration)(frames), calibration, meter, product.specification)
+    lightness, red, yellow = meter.labs(np.array([standard.channels]))[0, 0].tolist()
+    shift_de00 = float(ciede2000(model.manifest.sample_lab, (lightness, red, yellow)))
     if shift_de00 > MAX_SHIFT_DE00 and not anyway:
         raise InputError(
             f"this piece reads {shift_de00:.1f} dE00 from the standard of {product.name} as it was "
             "taught; use that product's own standard, or give --anyway if this is it"
         )
     output = standard_folder(station, product.bundle_id, calibration.id)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    return remeasure(bundle, frames, calibration, output), shift_de00
+    store.save(output, Remeasured(calibration_id=calibration.id, standard=standard), {})
+    return (lightness, red, yellow), shift_de00

@@ -1,4 +1,4 @@
-"""The versioned JSON documents of bundles and stations, and the names that they hold."""
+"""Versioned documents, and the names that they hold."""
 
 import unicodedata
 from typing import Annotated, TypeVar
@@ -8,7 +8,6 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from edge.core.errors import InputError
 from edge.core.settings import Settings, describe
 
-FORMAT_VERSION = 1
 MAX_NAME_LENGTH = 200
 
 
@@ -25,7 +24,9 @@ Name = Annotated[str, AfterValidator(plain_name)]
 
 
 class Document(Settings):
-    format_version: int = FORMAT_VERSION
+    """Stored JSON. The default of `format_version` is the newest that this release reads."""
+
+    format_version: int = 1
 
 
 class _Version(BaseModel):
@@ -35,14 +36,26 @@ class _Version(BaseModel):
 D = TypeVar("D", bound=Document)
 
 
-def parse(data: bytes, shape: type[D], name: str, remedy: str = "export it again") -> D:
+def check_version(found: int, newest: int, name: object) -> None:
+    if found > newest:
+        raise InputError(
+            f"{name} has a newer format ({found}) than this Shadeline reads ({newest}); "
+            "upgrade Shadeline"
+        )
+
+
+def stored_version(data: bytes) -> int | None:
+    """None if it states none; `parse` then says what is wrong."""
     try:
-        version = _Version.model_validate_json(data).format_version
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{name} has a newer format ({version}) than this Shadeline reads "
-                f"({FORMAT_VERSION}); upgrade Shadeline"
-            )
+        return _Version.model_validate_json(data).format_version
+    except ValidationError:
+        return None
+
+
+def parse(data: bytes, shape: type[D], name: object, remedy: str = "export it again") -> D:
+    try:
+        found = _Version.model_validate_json(data).format_version
+        check_version(found, shape.model_fields["format_version"].default, name)
         return shape.model_validate_json(data)
     except ValidationError as error:
         raise InputError(f"{name} is damaged ({describe(error)}); {remedy}") from error

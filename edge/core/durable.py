@@ -41,3 +41,12 @@ def replace_file(path: Path, data: bytes) -> None:
     finally:
         scratch.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def file_stamp(path: Path) -> tuple[int, int, int] | None:
+    """Another whenever the file is written or replaced."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,9 +1,19 @@
 """The errors that stand for a mistake in what was given, rather than a bug."""
 
+# Reason codes that the station acts on
+STATION_FAULT = "station_fault"  # A lamp or a reference is out of order.
+FRAME_MISFIT = "frame_misfit"  # The frames are not what the calibration describes.
+MODEL_FAILED = "model_failed"
+NOT_A_NUMBER = "not_a_number"
+
 
 class InputError(ValueError):
     """Something that the user can put right. The message is one line: the cause and the remedy."""
 
 
 class UnmeasuredError(InputError):
-    """The frames allow no measurement. `inspect` turns this into an `uninspected` verdict."""
+    """The frames allow no measurement. It becomes an `uninspected` finding with this code."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code = code

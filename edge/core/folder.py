@@ -1,66 +1,43 @@
-"""Where things are in a station's folder."""
+"""Where things are in a station's folder. docs/architecture.md has the map."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from edge.core.errors import InputError
 
-@dataclass(frozen=True)
+
 class StationFolder:
-    root: Path
+    """The paths of one station."""
 
-    @property
-    def config(self) -> Path:
-        return self.root / "station.toml"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.config = root / "station.toml"
+        self.trusted_keys = root / "trusted"
+        self.state = root / "jobs.json"
+        self.state_lock = root / ".jobs.lock"
+        self.flash_lock = root / ".flash.lock"
+        self.bundles = root / "bundles"  # Unpacked, by id
+        self.calibration = root / "calibration"  # The present one
+        self.calibrations = root / "calibrations"  # Each that has graded a part, by id
+        self.standards = root / "standards"  # Measured again on this station
+        self.shots = root / "shots"
+        self.records = root / "records"
+        self.cache = root / "cache"
+        self.live = root / "live"
+        self.devices_lock = self.live / "lock"  # Held by whoever has the camera and controller
+        self.line_lock = self.live / "line.lock"  # Held by the running line
+        self.status = self.live / "status.bin"
+        self.origin = self.live / "origin.json"  # Where on the belt the controller last started
+        self.view = self.live / "view.png"
 
-    @property
-    def trusted_keys(self) -> Path:
-        return self.root / "trusted"
-
-    @property
-    def calibration(self) -> Path:
-        """The current calibration, as `calibrate` writes it."""
-        return self.root / "calibration"
+    @classmethod
+    def existing(cls, root: Path) -> "StationFolder":
+        """A station, or a copy of its records."""
+        station = cls(root)
+        if not station.config.is_file() and not station.records.is_dir():
+            raise InputError(
+                f"there is no station at {root}; give its folder, or make one with: shadeline init"
+            )
+        return station
 
     def is_calibrated(self) -> bool:
         return self.calibration.is_dir() and any(self.calibration.iterdir())
-
-    @property
-    def calibrations(self) -> Path:
-        """Every calibration that has graded a part, by id."""
-        return self.root / "calibrations"
-
-    @property
-    def bundles(self) -> Path:
-        """Every installed bundle, unpacked, by id."""
-        return self.root / "bundles"
-
-    @property
-    def standards(self) -> Path:
-        """Fabric standards measured again here."""
-        return self.root / "standards"
-
-    @property
-    def records(self) -> Path:
-        return self.root / "records"
-
-    @property
-    def cache(self) -> Path:
-        return self.root / "cache"
-
-    @property
-    def live(self) -> Path:
-        """What means something only while the station runs."""
-        return self.root / "live"
-
-    @property
-    def lock(self) -> Path:
-        return self.live / "lock"
-
-    @property
-    def status(self) -> Path:
-        return self.live / "status.json"
-
-    @property
-    def origin(self) -> Path:
-        """The belt position at which the controller last started."""
-        return self.live / "origin.json"

@@ -1,14 +1,16 @@
 """The base of every validated setting and manifest."""
 
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from edge.core.errors import InputError
 
+RunnerName = Literal["auto", "tensorrt", "cuda", "cpu"]
+
 
 class Settings(BaseModel):
-    """Frozen, and strict about names so that a misspelt key is never ignored."""
+    """Validated values, frozen, and strict about names so that a misspelt key is never ignored."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

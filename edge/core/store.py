@@ -8,33 +8,30 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 
 from edge.core.arrays import Array, Arrays
+from edge.core.documents import D, Document, parse
 from edge.core.durable import scratch_beside, sync_folder, sync_tree, write_synced
 from edge.core.errors import InputError
-from edge.core.settings import Settings, describe
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
 WRITTEN = ".written"  # The names that `save` wrote; any other file in the folder is the user's.
 
 
-class Manifest(Settings):
-    """Each kind subclasses this with its own fields and a literal `kind`."""
+class Manifest(Document):
+    """What a folder holds. Each kind subclasses this with its own fields and a literal `kind`."""
 
-    format_version: int = FORMAT_VERSION
     kind: str
 
 
-class _Header(BaseModel):
-    format_version: int
-    kind: str
+class Header(Manifest, extra="allow"):
+    """The manifest of any kind."""
+
+    format_version: int = 2
 
 
 M = TypeVar("M", bound=Manifest)
-B = TypeVar("B", bound=BaseModel)
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
@@ -92,20 +89,14 @@ def _users_files(folder: Path) -> dict[str, bytes]:
 
 
 def read_kind(folder: Path) -> str:
-    header = _parse(folder, _Header)
-    if header.format_version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format {header.format_version} and this Shadeline reads up to "
-            f"{FORMAT_VERSION}; upgrade Shadeline"
-        )
-    return header.kind
+    return read_document(folder, Header).kind
 
 
 def read_manifest(folder: Path, shape: type[M]) -> M:
     kind, wanted = read_kind(folder), shape.model_fields["kind"].default
     if kind != wanted:
         raise InputError(f"{folder} is a {kind} folder; give a {wanted} one")
-    return _parse(folder, shape)
+    return read_document(folder, shape)
 
 
 def read_arrays(folder: Path, name: str = ARRAYS) -> Arrays:
@@ -116,14 +107,11 @@ def read_arrays(folder: Path, name: str = ARRAYS) -> Arrays:
         raise InputError(f"{folder / name} is missing or damaged; copy or make it again") from error
 
 
-def _parse(folder: Path, shape: type[B]) -> B:
+def read_document(folder: Path, shape: type[D], name: str = MANIFEST) -> D:
     try:
-        return shape.model_validate_json((folder / MANIFEST).read_bytes())
+        data = (folder / name).read_bytes()
     except OSError as error:
         raise InputError(
-            f"{folder} has no {MANIFEST}; give the folder that train or calibrate wrote"
+            f"{folder} has no {name}; give the folder that train or calibrate wrote"
         ) from error
-    except ValidationError as error:
-        raise InputError(
-            f"{folder / MANIFEST} is damaged ({describe(error)}); copy or make it again"
-        ) from error
+    return parse(data, shape, folder / name, "copy or make it again")

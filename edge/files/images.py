@@ -6,23 +6,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from pydantic import ValidationError
 
 from edge.core.arrays import Array
+from edge.core.documents import Document, parse
 from edge.core.errors import InputError
-from edge.core.settings import Settings
 from edge.files.decoding import decode
 from edge.imaging.frames import LAMPS, Exposure, Frames
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 POSITIONS = "positions.json"
-POSITIONS_VERSION = 1
 
 
-class _Positions(Settings):
+class _Positions(Document):
     """Where the belt was for each lamp, so that a sample saved from the line still aligns."""
 
-    format_version: int = POSITIONS_VERSION
     position_mm: dict[str, float]
 
 
@@ -93,13 +90,7 @@ def read_sample(
 def _read_positions(path: Path) -> dict[str, float]:
     if not path.exists():
         return {}
-    try:
-        positions = _Positions.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged; capture the sample again") from error
-    if positions.format_version > POSITIONS_VERSION:
-        raise InputError(f"{path} is of a newer format; upgrade Shadeline")
-    return positions.position_mm
+    return parse(path.read_bytes(), _Positions, path, "capture the sample again").position_mm
 
 
 def encode_image(pixels: Array, suffix: str = ".png", quality: int = 90) -> bytes:

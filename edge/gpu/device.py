@@ -1,9 +1,11 @@
-"""The only module that imports pycuda: one stream on the device's primary context."""
+"""The only module that imports pycuda: streams on the device's primary context."""
 
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from importlib.util import find_spec
 from typing import Any, Protocol
 
@@ -14,6 +16,7 @@ from edge.gpu.turns import GPU_TURNS
 
 THREADS_PER_BLOCK = 128
 _UPLOAD_CHUNK_BYTES = 1 << 20
+_CONTEXT_LOCK = threading.Lock()
 
 
 class Buffer(Protocol):
@@ -30,14 +33,18 @@ class Buffer(Protocol):
 
 
 class Gpu(Protocol):
-    """Every call, a buffer's too, must be made inside `with gpu.current()`, on any thread."""
+    """A stream of work. Make every call, a buffer's too, inside `with gpu.current()`."""
 
     name: str
     stream_handle: int
 
     def current(self) -> AbstractContextManager[None]: ...
 
-    def shared_buffer(self, nbytes: int) -> Buffer: ...
+    def shared_buffer(self, nbytes: int) -> Buffer:
+        """For what is read once. A Jetson's GPU reads it in place, and does not cache it."""
+
+    def device_buffer(self, nbytes: int) -> Buffer:
+        """For tables, which every thread reads."""
 
     def scratch(self, nbytes: int) -> Any:
         """Device memory that only kernels touch; int() gives its address."""
@@ -61,6 +68,14 @@ def find_gpu() -> Gpu | None:
     except driver.Error:
         return None
     return _CudaGpu(driver) if driver.Device.count() else None
+
+
+@cache
+def _primary_context() -> Any:
+    """Kept for the life of the process: dropping one detaches it under every other user."""
+    from pycuda import driver
+
+    return driver.Device(0).retain_primary_context()
 
 
 class _Owned:
@@ -94,7 +109,8 @@ class _CudaGpu:
         self.name = "{} (compute {}.{})".format(device.name(), *device.compute_capability())
         self.integrated = bool(device.get_attribute(driver.device_attribute.INTEGRATED))
         # TensorRT and onnxruntime use the primary context, so addresses are valid in all three.
-        self._context = device.retain_primary_context()
+        with _CONTEXT_LOCK:
+            self._context = _primary_context()
         with self.current():
             self.stream = self.own(driver.Stream())
         self.stream_handle = int(self.stream.value.handle)
@@ -106,7 +122,10 @@ class _CudaGpu:
         return _Owned(self._context, value)
 
     def shared_buffer(self, nbytes: int) -> Buffer:
-        return _PinnedBuffer(self, nbytes)
+        return _PinnedBuffer(self, nbytes, mapped=self.integrated)
+
+    def device_buffer(self, nbytes: int) -> Buffer:
+        return _PinnedBuffer(self, nbytes, mapped=False)
 
     def scratch(self, nbytes: int) -> Any:
         return self.own(self.driver.mem_alloc(nbytes))
@@ -129,15 +148,14 @@ class _CudaGpu:
 
 
 class _PinnedBuffer:
-    """Mapped where CPU and GPU share memory, as on a Jetson; elsewhere staged for DMA."""
+    """Host memory that the GPU reads in place if `mapped`, and else copies to its own by DMA."""
 
-    def __init__(self, gpu: _CudaGpu, nbytes: int) -> None:
-        self._gpu = gpu
+    def __init__(self, gpu: _CudaGpu, nbytes: int, mapped: bool) -> None:
+        self._gpu, self._mapped = gpu, mapped
         self.nbytes = nbytes
-        flags = gpu.driver.host_alloc_flags.DEVICEMAP if gpu.integrated else 0
+        flags = gpu.driver.host_alloc_flags.DEVICEMAP if mapped else 0
         self._host = gpu.own(gpu.driver.pagelocked_empty(nbytes, np.uint8, mem_flags=flags))
-        mapped = self._host.value.base
-        self._device = mapped.get_device_pointer() if gpu.integrated else gpu.scratch(nbytes)
+        self._device = self._host.value.base.get_device_pointer() if mapped else gpu.scratch(nbytes)
         self.address = int(self._device)
 
     def write(self, values: Array) -> None:
@@ -147,12 +165,12 @@ class _PinnedBuffer:
             chunk = source[start : start + _UPLOAD_CHUNK_BYTES]
             staged = self._host.value[start : start + len(chunk)]
             staged[:] = chunk
-            if not gpu.integrated:
+            if not self._mapped:
                 gpu.driver.memcpy_htod_async(self.address + start, staged, gpu.stream.value)
 
     def read(self, dtype: type, count: int) -> Array:
         gpu, wanted = self._gpu, self._host.value[: count * np.dtype(dtype).itemsize]
-        if not gpu.integrated:
+        if not self._mapped:
             gpu.driver.memcpy_dtoh_async(wanted, self.address, gpu.stream.value)
         gpu.stream.value.synchronize()
         return np.array(wanted.view(dtype))

@@ -1,11 +1,13 @@
 """The small grid of linear light that stands for a frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from edge.core.arrays import Array
+from edge.core.arrays import Array, Arrays
+from edge.imaging.frames import Exposure, PixelFormat
 
 CELLS_ACROSS = 80
 NO_LIGHT = 0.002  # No cloth or stone is as black as this.
@@ -13,7 +15,7 @@ NO_LIGHT = 0.002  # No cloth or stone is as black as this.
 
 @dataclass(frozen=True)
 class Grid:
-    """Cell (r, c) covers pixels from (r, c) * cell_px; the last row and column take the rest."""
+    """A frame's cell means. Cells are squares of `cell_px`, and the last ones take the rest."""
 
     mean: Array  # (rows, columns, 3) float32 linear RGB, 1.0 at full scale
     clipped: Array  # (rows, columns) float32 share of the cell's values at full scale
@@ -60,6 +62,22 @@ class Cells:
 
 
 cells_of = lru_cache(maxsize=8)(Cells)
+
+
+def stack_grids(exposures: Sequence[Exposure], grids: Sequence[Grid], form: PixelFormat) -> Arrays:
+    """Every lamp's grid, with what is known of its exposure."""
+    first = exposures[0].pixels
+    arrays = {
+        "mean": np.stack([grid.mean for grid in grids]),
+        "clipped": np.stack([grid.clipped for grid in grids]),
+        "position_mm": np.array([each.position_mm for each in exposures], float),
+        "exif_exposure": np.array([each.exif_exposure or "" for each in exposures]),
+        "frame_shape": np.array(first.shape[:2]),
+        "full_scale": np.array(form.full_scale(first)),
+    }
+    if opaque := [grid.opaque for grid in grids if grid.opaque is not None]:
+        arrays["opaque"] = np.logical_and.reduce(opaque)
+    return arrays
 
 
 def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:

@@ -6,14 +6,11 @@ see it. So the picture depends little on the camera's resolution, and Bayer need
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Protocol
 
 import numpy as np
 
-from edge.checks.check import RunnerName
 from edge.colour.spaces import srgb_bytes, srgb_decode
 from edge.core.arrays import Array
-from edge.gpu.device import find_gpu
 from edge.imaging.frames import Encoding, PixelFormat
 from edge.imaging.grid import Cells
 
@@ -74,22 +71,6 @@ class Plan:
     numbers: Array
     decode: Array  # Linear light for every value of the frame's type
     cells: Array
-
-
-class Sampler(Protocol):
-    def sample(self, pixels: Array, plan: Plan) -> Array:
-        """(height, width, 3) uint8 sRGB, from a C-contiguous frame."""
-
-
-def open_sampler(runner: RunnerName = "auto") -> Sampler:
-    gpu = None if runner == "cpu" else find_gpu()
-    if gpu is not None:
-        from edge.imaging.sampling_cuda import CudaSampler
-
-        return CudaSampler(gpu)
-    from edge.imaging.sampling_cpu import CpuSampler
-
-    return CpuSampler()
 
 
 def make_plan(

@@ -15,21 +15,17 @@ _FAST = {"contract", "reassoc", "arcp", "nsz"}
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
-class CpuSampler:
-    def __init__(self) -> None:
-        self._helper = ThreadPoolExecutor(1, "sample")
-
-    def sample(self, pixels: Array, plan: Plan) -> Array:
-        tile = np.empty((*plan.size_px, 3), np.uint8)
-        values = pixels.reshape(-1)
-        values.flags.writeable = False  # One compiled variant serves every caller.
-        height, width = pixels.shape[:2]
-        frame = (values, height, width, pixels[0, 0].size)
-        rows = partial(_sample_tile, *frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
-        lower_half = self._helper.submit(rows, len(tile) // 2, len(tile))
-        rows(0, len(tile) // 2)
-        lower_half.result()
-        return tile
+def sample_tile(pixels: Array, plan: Plan, helper: ThreadPoolExecutor) -> Array:
+    tile = np.empty((*plan.size_px, 3), np.uint8)
+    values = pixels.reshape(-1)
+    values.flags.writeable = False  # One compiled variant serves every caller.
+    height, width = pixels.shape[:2]
+    frame = (values, height, width, pixels[0, 0].size)
+    rows = partial(_sample_tile, *frame, plan.numbers, plan.decode, plan.cells, ENCODE, tile)
+    lower_half = helper.submit(rows, len(tile) // 2, len(tile))
+    rows(0, len(tile) // 2)
+    lower_half.result()
+    return tile
 
 
 @njit(inline="always", fastmath=_FAST)  # type: ignore[untyped-decorator]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
-from edge.checks.check import RunnerName
 from edge.core.errors import InputError
+from edge.core.settings import RunnerName
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32, Runner, RunnerUnavailable
 
 

@@ -13,15 +13,20 @@ from edge.core.child import run_module, serve
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
 
+ENGINES = "engines"
 WORKSPACE_BYTES = 1 << 30  # A Jetson's GPU shares its memory with the running station.
 _CHECKSUM_BYTES = 32
 
 
+def plan_prefix(graph_sha256: str) -> str:
+    return graph_sha256[:16]
+
+
 def plan_path(cache: Path, graph: Path, trt: ModuleType, gpu_name: str) -> Path:
     """Named after the backbone alone, so a retrained head compiles nothing."""
-    backbone = hashlib.sha256(graph.read_bytes()).hexdigest()[:16]
+    backbone = plan_prefix(hashlib.sha256(graph.read_bytes()).hexdigest())
     target = hashlib.sha256(f"{trt.__name__} {trt.__version__} {gpu_name}".encode()).hexdigest()[:8]
-    return cache / "engines" / f"{backbone}-{target}.plan"
+    return cache / ENGINES / f"{backbone}-{target}.plan"
 
 
 def read_plan(path: Path) -> bytes | None:

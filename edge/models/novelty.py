@@ -11,7 +11,7 @@ from edge.models.kernel_elm import dot_products, squared_distances, squared_norm
 
 @dataclass(frozen=True, eq=False)
 class Novelty:
-    """Whitens as a shrinkage LDA does, but keeps every direction: a stranger differs in any."""
+    """The test for unknown stone. It whitens as a shrinkage LDA does, but keeps every direction."""
 
     means: Array  # (classes, features)
     scale: Array  # (features,) the inverse of the scatter within a class
@@ -31,7 +31,7 @@ class Novelty:
         distances = squared_distances(points, means, squared_norms(means)).min(axis=1)
         return np.column_stack([np.arccos(np.clip(cosines, -1, 1)), np.sqrt(distances)])
 
-    def strangeness(self, features: Array) -> Array:
+    def score(self, features: Array) -> Array:
         """(n,): over 1 for an unknown sample."""
         return np.asarray((self.measures(features) / self.limits).max(axis=1))
 

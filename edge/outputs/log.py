@@ -1,26 +1,25 @@
-"""One readable line for each event, to the journal and a serial console."""
+"""One readable line for each thing that `edge` logs, to the journal and a serial console."""
 
+import logging
 import os
-import queue
 import sys
-import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Literal, TextIO
+from typing import TextIO
 
 import serial
 from pydantic import Field
 
 from edge.core.settings import Settings
+from edge.core.workers import QueueWorker
 
-Level = Literal["info", "warning", "error"]
-
-SYSLOG_PRIORITY = {"info": 6, "warning": 4, "error": 3}
+SYSLOG_PRIORITY = {logging.INFO: 6, logging.WARNING: 4}  # Anything graver is 3.
 BACKLOG_LINES = 256
 LINE_LIMIT = 1000
 DRAIN_S = 1.0
+
+Write = Callable[[logging.LogRecord], None]
 
 
 class ConsoleSettings(Settings):
@@ -38,91 +37,80 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-class EventLog:
-    """No call blocks or raises, and any thread may make it.
-
-    Each output has its own thread and backlog. One that falls behind says how many lines it lost.
-    """
-
-    def __init__(
-        self,
-        console: ConsoleSettings | None = None,
-        journal: TextIO | Literal["stderr"] | None = "stderr",
-        now: Callable[[], float] = time.time,
-    ) -> None:
-        self._now = now
-        self._outlets: list[_Outlet] = []
-        if journal is not None:
-            self._outlets.append(_Outlet(_Journal(sys.stderr if journal == "stderr" else journal)))
-        if console is not None and console.port is not None:
-            self._outlets.append(_Outlet(_Console(console, self.warning)))
-
-    def info(self, text: str) -> None:
-        self.event("info", text)
-
-    def warning(self, text: str) -> None:
-        self.event("warning", text)
-
-    def error(self, text: str) -> None:
-        self.event("error", text)
-
-    def event(self, level: Level, text: str) -> None:
-        for outlet in self._outlets:
-            outlet.offer((self._now(), level, text))
-
-    def close(self) -> None:
-        """Write what is waiting, for a second at most."""
-        deadline_s = time.monotonic() + DRAIN_S
-        for outlet in self._outlets:
-            outlet.close(deadline_s)
+@contextmanager
+def open_log(console: ConsoleSettings, journal: TextIO | None = None) -> Iterator[None]:
+    """Logging then never waits: each output has its own thread and backlog."""
+    logger, port = logging.getLogger("edge"), _Console(console)
+    writers = [_journal(journal or sys.stderr), *([port.write] if console.port else [])]
+    handlers = [_QueuedHandler(write) for write in writers]
+    logger.setLevel(logging.INFO)
+    for handler in handlers:
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for handler in handlers:
+            logger.removeHandler(handler)
+            handler.worker.close(DRAIN_S)
+        port.close()
 
 
-_Event = tuple[float, Level, str]
+class _QueuedHandler(logging.Handler):
+    """An output that says how many lines it lost when it fell behind."""
+
+    def __init__(self, write: Write) -> None:
+        super().__init__()
+        self._write = write
+        self.worker = QueueWorker("log", self._tell, BACKLOG_LINES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # The trouble that explains a flood must not be lost in it.
+        self.worker.offer(record, urgent=record.levelno > logging.INFO)
+
+    def _tell(self, record: logging.LogRecord, lost: int) -> None:
+        if lost:
+            text = f"{lost} log lines were lost here"
+            self._write(logging.LogRecord(__name__, logging.WARNING, "", 0, text, None, None))
+        self._write(record)
 
 
-def _dated(event: _Event) -> str:
-    unix_s, level, text = event
-    when = datetime.fromtimestamp(unix_s).isoformat(" ", "milliseconds")
-    return f"{when} {level.upper():7} {one_line(text)}"
+def _dated(record: logging.LogRecord) -> str:
+    when = datetime.fromtimestamp(record.created).isoformat(" ", "milliseconds")
+    return f"{when} {record.levelname:7} {one_line(record.getMessage())}"
 
 
-class _Journal:
+def _with_priority(record: logging.LogRecord) -> str:
+    return f"<{SYSLOG_PRIORITY.get(record.levelno, 3)}>{one_line(record.getMessage())}"
+
+
+def _journal(stream: TextIO) -> Write:
     """Under systemd, standard error is the journal, which dates lines and reads a priority."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self._under_systemd = False
-        with suppress(OSError):  # A stream in memory has no descriptor.
-            file = os.fstat(stream.fileno())
-            self._under_systemd = os.environ.get("JOURNAL_STREAM") == f"{file.st_dev}:{file.st_ino}"
-
-    def write(self, event: _Event) -> None:
-        _, level, text = event
-        line = (
-            f"<{SYSLOG_PRIORITY[level]}>{one_line(text)}" if self._under_systemd else _dated(event)
-        )
-        self._stream.write(line + "\n")
-        self._stream.flush()
-
-    def close(self) -> None: ...
+    line = _dated
+    with suppress(OSError):  # A stream in memory has no descriptor.
+        file = os.fstat(stream.fileno())
+        if os.environ.get("JOURNAL_STREAM") == f"{file.st_dev}:{file.st_ino}":
+            line = _with_priority
+    return lambda record: print(line(record), file=stream, flush=True)
 
 
 class _Console:
-    """Opened on demand, so that the adapter may be plugged in or replaced at any time."""
+    """A serial port that is opened on demand, so that it may be plugged in at any time."""
 
-    def __init__(self, settings: ConsoleSettings, warn: Callable[[str], None]) -> None:
-        self._settings, self._warn = settings, warn
+    def __init__(self, settings: ConsoleSettings) -> None:
+        self._settings = settings
         self._port: serial.Serial | None = None
         self._failing = False
 
-    def write(self, event: _Event) -> None:
+    def write(self, record: logging.LogRecord) -> None:
         try:
             self._port = self._port or serial.Serial(self._settings.port, self._settings.baud)
-            self._port.write(f"{_dated(event)}\r\n".encode())
+            self._port.write(f"{_dated(record)}\r\n".encode())
         except (OSError, ValueError) as error:
             self.close()
             if not self._failing:
-                self._warn(f"the serial console cannot be written ({error}); check its port")
+                logging.getLogger(__name__).warning(
+                    "the serial console cannot be written (%s); check its port", error
+                )
             self._failing = True
             raise
         self._failing = False
@@ -131,36 +119,3 @@ class _Console:
         port, self._port = self._port, None
         if port is not None:
             port.close()
-
-
-class _Outlet:
-    def __init__(self, sink: _Journal | _Console) -> None:
-        self._sink = sink
-        # Events are numbered so that the writer can count what never reached it.
-        self._backlog: queue.Queue[tuple[int, _Event] | None] = queue.Queue()
-        self._offered = 0
-        self._lock = threading.Lock()
-        self._thread = threading.Thread(target=self._write, name="log", daemon=True)
-        self._thread.start()
-
-    def offer(self, event: _Event) -> None:
-        # The trouble that explains a flood must not be lost in it.
-        room = BACKLOG_LINES if event[1] == "info" else 2 * BACKLOG_LINES
-        with self._lock:
-            self._offered += 1
-            if self._backlog.qsize() < room:
-                self._backlog.put((self._offered, event))
-
-    def close(self, deadline_s: float) -> None:
-        self._backlog.put(None)
-        self._thread.join(max(0.0, deadline_s - time.monotonic()))
-
-    def _write(self) -> None:
-        written = 0
-        for number, event in iter(self._backlog.get, None):
-            with suppress(Exception):  # Whatever a port or stream raises, the log must live on.
-                if lost := number - written - 1:
-                    self._sink.write((event[0], "warning", f"{lost} log lines were lost here"))
-                self._sink.write(event)
-                written = number
-        self._sink.close()

@@ -1,11 +1,15 @@
-"""The PLC's section of a station's configuration."""
+"""The station's status, for a PLC."""
 
+import logging
 from collections.abc import Callable
 
 from pydantic import Field
 
 from edge.core.settings import Settings
-from firmware_bridge.modbus import Parity, PlcMirror
+from edge.station.status import Status
+from firmware_bridge.modbus import Parity, PlcMirror, PlcSnapshot
+
+BEATS_PER_S = 4
 
 
 class PlcSettings(Settings):
@@ -17,7 +21,15 @@ class PlcSettings(Settings):
     unit: int = Field(default=1, ge=1, le=247, description="The station's address on the bus.")
 
 
-def open_mirror(settings: PlcSettings, warn: Callable[[str], None]) -> PlcMirror | None:
+def open_mirror(settings: PlcSettings, status: Callable[[], Status]) -> PlcMirror | None:
     if settings.port is None:
         return None
-    return PlcMirror(settings.port, warn, settings.baud, settings.parity, settings.unit)
+    warn = logging.getLogger(__name__).warning
+    bus = settings.baud, settings.parity, settings.unit
+    return PlcMirror(settings.port, lambda: snapshot_of(status()), warn, *bus)
+
+
+def snapshot_of(status: Status) -> PlcSnapshot:
+    counts, heartbeat = status.counts, int((status.stepped_s or 0) * BEATS_PER_S)
+    totals = counts.parts, counts.passed, counts.rejected, counts.review, counts.uninspected
+    return PlcSnapshot(status.state, heartbeat, *totals, status.last_part or 0, status.last_outcome)

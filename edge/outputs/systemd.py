@@ -12,7 +12,7 @@ FEEDS_PER_TIMEOUT = 8
 
 
 class Notifier:
-    """Does nothing outside systemd. No call blocks or raises, and any thread may make it."""
+    """The service's line to systemd, if there is one. No call blocks or raises."""
 
     def __init__(
         self,
@@ -25,15 +25,18 @@ class Notifier:
         self._monotonic = monotonic
         self._feed_at_s = monotonic()
         self._status: str | None = None
+        self._progress_s = 0.0
+        self._stopping = False
 
     def ready(self) -> None:
         """Start-up is over; from here the watchdog runs."""
         self._send("READY=1")
 
-    def progress(self) -> None:
-        """Feed the watchdog. Call it whenever work has been seen to advance, however often."""
-        now_s = self._monotonic()
-        if self._feed_every_s and now_s >= self._feed_at_s and self._send("WATCHDOG=1"):
+    def progress(self, progress_s: float) -> None:
+        """Feed the watchdog, if the time by which every stage had moved is later than before."""
+        now_s, moved = self._monotonic(), progress_s > self._progress_s
+        self._progress_s = progress_s
+        if moved and self._feed_every_s and now_s >= self._feed_at_s and self._send("WATCHDOG=1"):
             self._feed_at_s = now_s + self._feed_every_s
 
     def status(self, text: str) -> None:
@@ -46,7 +49,8 @@ class Notifier:
         self._send(f"EXTEND_TIMEOUT_USEC={round(seconds * 1e6)}")
 
     def stopping(self) -> None:
-        self._send("STOPPING=1")
+        if not self._stopping:
+            self._stopping = self._send("STOPPING=1")
 
     def _send(self, message: str) -> bool:
         if self._address:

@@ -1,38 +1,22 @@
-"""Choose among the installed bundles: roll back, or change product, lot and roll."""
+"""What a person changes on a station: the job, a specification, or which products it holds."""
 
+import getpass
 import math
+import os
+from typing import Any
 
-from edge.checks.check import RunnerName
+from edge.checks.specification import Specification
+from edge.core import store
 from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
-from edge.products.loading import load_for_station
-from edge.products.state import JobState, read_state, update_state
+from edge.core.settings import RunnerName
+from edge.products import rules
+from edge.products.state import Product, Rule, StationState, read_state, update_state
 
 
-def roll_back(station: StationFolder, runner: RunnerName = "auto") -> JobState:
-    return withdraw(station, read_state(station), runner)
-
-
-def withdraw(
-    station: StationFolder, seen: JobState, runner: RunnerName, failure: str | None = None
-) -> JobState:
-    """Return from the bundle that is active in `seen` to the one that it replaced."""
-    bundle_id, fallback = seen.active, seen.fallback()
-    if bundle_id is None or fallback is None:
-        raise InputError("there is no earlier bundle to roll back to; flash the one that you want")
-    _check_runs(station, fallback, runner)
-
-    def change(state: JobState) -> JobState:
-        if state.active != bundle_id:
-            raise InputError("the active bundle changed meanwhile; see shadeline status, and retry")
-        products = {name: held for name, held in state.products.items() if held != bundle_id}
-        state = state.marking(bundle_id, rolled_back=True).but(products=products).holding(fallback)
-        if failure is None:
-            return state.activating(fallback, "rollback", detail=f"{bundle_id} was rolled back")
-        return state.activating(fallback, "failure", detail=f"{bundle_id} failed: {failure}")
-
-    return update_state(station, change)
+def by_user(done: str) -> str:
+    return f"{done} by {os.environ.get('SUDO_USER') or getpass.getuser()}"
 
 
 def change_job(
@@ -42,41 +26,70 @@ def change_job(
     roll: str | None = None,
     after_mm: float = 0.0,
     runner: RunnerName = "auto",
-) -> JobState:
-    """A new product clears the lot and a new lot the roll, so no record carries a stale name."""
+) -> StationState:
     if not (math.isfinite(after_mm) and after_mm >= 0):
         raise InputError("the belt distance must be zero or more; give it in millimetres")
     product, lot, roll = (text and plain_name(text) for text in (product, lot, roll))
+    cause = by_user("chosen")
+    return switch(
+        station, runner, lambda now: rules.job_changed(now, product, lot, roll, after_mm, cause)
+    )
+
+
+def roll_back(
+    station: StationFolder, product: str | None = None, runner: RunnerName = "auto"
+) -> StationState:
+    name, cause = product and plain_name(product), by_user("rolled back")
+    return switch(station, runner, lambda now: rules.rolled_back(now, name, cause))
+
+
+def switch(station: StationFolder, runner: RunnerName, rule: Rule) -> StationState:
+    """Apply a rule, once each bundle that it brings onto the line has been seen to run here."""
     seen = read_state(station)
-    if (wanted := _bundle_for(seen, product)) != seen.active:
-        _check_runs(station, wanted, runner)
+    for bundle_id in rule(seen).ordered - seen.ordered:
+        # Imported here so that a change of lot does not wait for OpenCV.
+        from edge.products.loading import load_for_station
 
-    def change(state: JobState) -> JobState:
-        same_product = product in (None, state.product)
-        same_lot = same_product and lot in (None, state.lot)
-        named = state.but(
-            lot=(state.lot if same_product else "") if lot is None else lot,
-            roll=(state.roll if same_lot else "") if roll is None else roll,
-        )
-        return named.activating(_bundle_for(state, product), "job", after_mm)
+        try:
+            load_for_station(station, bundle_id, runner).inspector.close()
+        except InputError as error:
+            raise InputError(f"bundle {bundle_id} cannot run here: {error}") from error
 
-    return update_state(station, change)
+    def unless_overtaken(now: StationState) -> StationState:
+        if now.active != seen.active:
+            raise InputError("the active bundle changed meanwhile; see shadeline status, and retry")
+        return rule(now)
 
-
-def _bundle_for(state: JobState, product: str | None) -> str:
-    if product is None and state.active is not None:
-        return state.active
-    if product in state.products:
-        return state.products[product]
-    if not state.products:
-        raise InputError("this station holds no product yet; flash a bundle first")
-    held = ", ".join(f'"{name}"' for name in sorted(state.products))
-    cause = "no product is chosen" if product is None else f'there is no product "{product}"'
-    raise InputError(f"{cause}; give --product with one of {held}")
+    return update_state(station, unless_overtaken)
 
 
-def _check_runs(station: StationFolder, bundle_id: str, runner: RunnerName) -> None:
-    try:
-        load_for_station(station, bundle_id, runner).inspector.close()
-    except InputError as error:
-        raise InputError(f"bundle {bundle_id} cannot run here: {error}") from error
+def set_specification(station: StationFolder, name: str, change: Specification) -> dict[str, Any]:
+    """Returns the product's limits as they now are."""
+    name = plain_name(name)
+    product = read_state(station).named(name)
+    for field in change.values().keys() - product.specification.values().keys():
+        raise InputError(f"{name} has no {field.replace('_', ' ')}; see shadeline product show")
+    if change.routes:
+        change.check_classes(classes_of(station, product))
+    state = update_state(station, lambda now: rules.specified(now, name, change, by_user("set")))
+    product = state.products[name]
+    limits, unrouted = product.specification.values(), unrouted_classes(station, product)
+    return {"product": name, "specification": limits, "unrouted": unrouted}
+
+
+def remove_product(station: StationFolder, name: str) -> StationState:
+    """Its bundles stay for `replay`, until the size cap needs their room."""
+    return update_state(
+        station, lambda now: rules.removed(now, plain_name(name), by_user("removed"))
+    )
+
+
+def classes_of(station: StationFolder, product: Product) -> list[str]:
+    """Those of its newest version, and those that have a route from an older one."""
+    manifest = store.read_document(station.bundles / product.versions[-1], store.Header)
+    return sorted({*getattr(manifest, "classes", ()), *(product.specification.routes or ())})
+
+
+def unrouted_classes(station: StationFolder, product: Product) -> list[str]:
+    routes = product.specification.routes or {}
+    return [name for name in classes_of(station, product) if name not in routes]

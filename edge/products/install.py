@@ -4,80 +4,102 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 from edge.bundle import archive, signature
 from edge.bundle.trust import trusted_keys
-from edge.checks.check import RunnerName
-from edge.core import store
+from edge.checks.specification import Specification, read_first_specification
 from edge.core.durable import sync_folder
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.locks import locked
+from edge.core.settings import RunnerName
+from edge.products import rules
+from edge.products.changes import by_user, unrouted_classes
 from edge.products.loading import check_alone, load_for_station
+from edge.products.rules import Way
 from edge.products.state import (
     Installed,
-    JobState,
+    StationState,
     read_state,
-    state_lock,
-    state_path,
     update_state,
 )
 
-# flash: switch to it. stick: the same, but only forwards. hold: keep it for a later `job`.
-Mode = Literal["flash", "stick", "hold"]
 RESERVE_BYTES = 64 << 20  # A flash must leave room for the records.
 
 
+@dataclass(frozen=True)
+class Flashed:
+    bundle_id: str
+    state: StationState
+    notes: list[str]  # Where the product's specification is not what its trainer may expect
+
+
 def install(
-    station: StationFolder, bundle: Path, runner: RunnerName = "auto", mode: Mode = "flash"
-) -> JobState:
+    station: StationFolder, bundle: Path, runner: RunnerName = "auto", way: Way = "flash"
+) -> StationState:
     with archive.open_bundle(bundle) as source:
-        return install_stream(station, source, str(bundle), runner, mode)[1]
+        return install_stream(station, source, str(bundle), runner, way).state
 
 
 def install_stream(
-    station: StationFolder, source: BinaryIO, name: str, runner: RunnerName, mode: Mode
-) -> tuple[str, JobState]:
-    """Returns the bundle's id and the new state. A refusal leaves the state as it was."""
+    station: StationFolder, source: BinaryIO, name: str, runner: RunnerName, way: Way
+) -> Flashed:
+    """A refusal leaves the state as it was."""
     trusted = trusted_keys(station)
     with _workspace(station) as work:
         # Checked on a copy: a stick could give other bytes when it is read a second time.
         with (work / "received").open("w+b") as copy:
             _receive(source, copy, name, work)
             bundle_id = signature.verify(copy, name, trusted).bundle_id
-            state = read_state(station)
-            if mode == "stick":
-                check_forwards(state, bundle_id, archive.peek_label(copy, name), name)
+            seen, label = read_state(station), archive.peek_label(copy, name)
+            if way == "stick":
+                rules.check_forwards(seen, bundle_id, label.product, label.created, name)
             staged = work / "unpacked"
-            label = archive.unpack(copy, name, staged, synced=True)
-        _test(station, staged, bundle_id, name, runner, mode)
+            archive.unpack(copy, name, staged, synced=True)
+        tested_here = rules.switches(seen, label.product, way)
+        _test(station, staged, bundle_id, name, runner, tested_here)
+        first = read_first_specification(staged)
         _move_in(station, staged, bundle_id, label)
-        return bundle_id, update_state(station, lambda now: _with(now, bundle_id, label, mode))
+        entry = Installed(product=label.product, created=label.created)
+        cause = "from a USB stick" if way == "stick" else by_user("flashed")
+
+        def rule(now: StationState) -> StationState:
+            switches = tested_here and rules.switches(now, label.product, way)
+            now = rules.installed(now, bundle_id, entry, first, cause)
+            return rules.activated(now, bundle_id, cause) if switches else now
+
+        state = update_state(station, rule)
+    return Flashed(bundle_id, state, _notes(station, state, label.product, first.typed))
 
 
-def check_forwards(state: JobState, bundle_id: str, label: archive.Label, name: str) -> None:
-    """A stick may have been forgotten in a socket or a drawer, so it never goes back."""
-    remedy = "only shadeline flash installs it"
-    known = state.bundles.get(bundle_id)
-    if known is not None:
-        why = "was rolled back" if known.rolled_back else "is installed already"
-        raise InputError(f"{name} {why}; {remedy}")
-    for other_id, other in state.bundles.items():
-        rival = other_id == state.active or other.product == label.product
-        if rival and label.created <= other.created:
-            raise InputError(f"{name} is older than bundle {other_id} on this station; {remedy}")
+def _notes(
+    station: StationFolder, state: StationState, name: str, typed: Specification
+) -> list[str]:
+    product, remedy = state.products[name], "shadeline product set"
+    kept = product.specification.terms()
+    notes = [
+        f"{name} keeps {term}: {kept.get(term)}, not training's {value}; change it with {remedy}"
+        for term, value in typed.terms().items()
+        if kept.get(term) != value
+    ]
+    if unrouted := ", ".join(unrouted_classes(station, product)):
+        notes.append(
+            f"{name} holds tiles of {unrouted} for review; give them a route with {remedy}"
+        )
+    return notes
 
 
 @contextmanager
 def _workspace(station: StationFolder) -> Iterator[Path]:
     """One flash at a time, so whatever is found here was left by one that was killed."""
     work = station.bundles / ".incoming"
-    with locked(station.root / ".flash.lock"):
+    with locked(station.flash_lock):
         shutil.rmtree(work, ignore_errors=True)
-        with state_lock(station):
-            for scratch in station.root.glob(f".{state_path(station).name}.*.tmp"):
+        with locked(station.state_lock):
+            for scratch in station.root.glob(f".{station.state.name}.*.tmp"):
                 scratch.unlink()
         work.mkdir(parents=True)
         try:
@@ -97,14 +119,14 @@ def _receive(source: BinaryIO, copy: BinaryIO, name: str, work: Path) -> None:
 
 
 def _test(
-    station: StationFolder, staged: Path, bundle_id: str, name: str, runner: RunnerName, mode: Mode
+    station: StationFolder, staged: Path, bundle_id: str, name: str, runner: RunnerName, here: bool
 ) -> None:
+    """`here`: with this station's calibration."""
     try:
-        store.read_kind(staged)
-        if mode == "hold":
-            check_alone(station, staged, runner)
-        else:
+        if here:
             load_for_station(station, bundle_id, runner, staged).inspector.close()
+        else:
+            check_alone(station, staged, runner)
     except Exception as error:  # A model that cannot even load is refused like any other.
         reason = str(error).replace(f"{staged}{os.sep}", "").replace(str(staged), "its model")
         raise InputError(f"{name} was refused: {reason}") from error
@@ -125,14 +147,3 @@ def _is_whole(folder: Path, label: archive.Label) -> bool:
     with suppress(InputError):
         return archive.check_files(folder) == label
     return False
-
-
-def _with(state: JobState, bundle_id: str, label: archive.Label, mode: Mode) -> JobState:
-    if bundle_id == state.active:
-        return state.holding(bundle_id)
-    earlier = state.products.get(label.product)
-    if label.product == state.product or earlier in (None, bundle_id):
-        earlier = state.active
-    entry = Installed(product=label.product, created=label.created, replaces=earlier)
-    state = state.but(bundles={**state.bundles, bundle_id: entry}).holding(bundle_id)
-    return state if mode == "hold" else state.activating(bundle_id, mode)

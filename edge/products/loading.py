@@ -6,22 +6,37 @@ from pathlib import Path
 
 from edge import inspector as inspectors
 from edge.bundle.archive import check_files
-from edge.calibration.model import Calibration
-from edge.checks.check import Inspector, Placement, RunnerName
+from edge.calibration.model import Calibration, station_calibration, uncalibrated
+from edge.checks.check import Placement
 from edge.checks.shade.standard import Remeasured
 from edge.core import store
 from edge.core.durable import sync_folder
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
+from edge.core.settings import RunnerName
+from edge.inspector import Inspector
 
+FAILURES_IN_A_ROW = 3
 _KEPT = "kept"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Loaded:
+    """A bundle that is open on this station, and how it has fared since."""
+
     inspector: Inspector
-    calibration: Calibration | None
-    standard_id: str | None
+    calibration_id: str | None
+    standard_id: str | None  # Set where the fabric standard was measured again on this station
+    parts: int = 0  # That it has inspected
+    failures_in_a_row: int = 0
+    failure: str | None = None  # Set for good once it keeps failing
+
+    def count(self, failure: str | None, is_part: bool = True) -> None:
+        """After each inspection. The line calls this, so it does no I/O."""
+        self.parts += is_part and failure is None
+        self.failures_in_a_row = 0 if failure is None else self.failures_in_a_row + 1
+        if self.failures_in_a_row >= FAILURES_IN_A_ROW:
+            self.failure = failure
 
 
 def standard_folder(station: StationFolder, bundle_id: str, calibration_id: str) -> Path:
@@ -33,14 +48,24 @@ def load_for_station(
     station: StationFolder, bundle_id: str, runner: RunnerName, folder: Path | None = None
 ) -> Loaded:
     """Check and open a bundle, and keep a copy of all else that its verdicts will depend on."""
-    calibration, standard_id = None, None
-    if station.is_calibrated():
-        calibration = Calibration.open(station.calibration)
+    calibration, standard_id = station_calibration(station), None
+    if calibration:
         _keep_calibration(station, calibration)
         standard_id = _keep_standard(station, standard_folder(station, bundle_id, calibration.id))
     placement = Placement(calibration, runner, station.cache, _kept_standard(station, standard_id))
     inspector = open_tested(folder or station.bundles / bundle_id, placement)
-    return Loaded(inspector, calibration, standard_id)
+    return Loaded(inspector, calibration.id if calibration else None, standard_id)
+
+
+def check_calibrated(station: StationFolder, inspector: Inspector, real: bool) -> None:
+    """A model's own calibration says nothing of the camera and lamps that are here now.
+
+    Only a simulator that shows photographs to a model taught from photographs needs none.
+    """
+    taught = inspector.model.calibration
+    needed = real or (taught is not None and taught.is_measured)
+    if needed and inspector.calibration is taught:
+        raise InputError(uncalibrated(station))
 
 
 def open_tested(folder: Path, placement: Placement) -> Inspector:

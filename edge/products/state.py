@@ -1,144 +1,135 @@
-"""Which bundle, lot and roll a station should run. Replacing this one file is the switch."""
+"""What a station holds and should run. Replacing this one file is the switch."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from datetime import datetime, timezone
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import AwareDatetime, StringConstraints, model_validator
+from pydantic import AwareDatetime, Field, StringConstraints, model_validator
 
-from edge.core.documents import Document, Name, parse
+from edge.checks.specification import Specification
+from edge.core.documents import Document, Name, parse, stored_version
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.locks import locked
 from edge.core.settings import Settings
-
-KEPT_CHANGES = 200  # The records keep them all.
+from edge.products.format_one import FormatOne, upgraded
 
 BundleId = Annotated[str, StringConstraints(pattern="^[0-9a-f]{16}$")]
-Cause = Literal["flash", "stick", "rollback", "failure", "job"]
 
 
 class Installed(Settings):
+    """A bundle that this station has had, also if it was since rolled back or pruned."""
+
     product: Name
     created: AwareDatetime
-    replaces: BundleId | None = None  # Where a rollback goes
-    rolled_back: bool = False
     on_trial: bool = True  # Until it has inspected some parts here
-    barren_starts: int = 0  # Starts in a row that ended in a crash before any verdict
+    crashed_starts: int = 0  # In a row, each before any verdict
+
+
+class Product(Settings):
+    versions: tuple[BundleId, ...] = Field(min_length=1)  # Oldest first
+    specification: Specification
+
+
+class Order(Settings):
+    """A job, as it was asked for."""
+
+    number: int  # Of the change that asked
+    bundle_id: BundleId
+    lot: Name = ""
+    roll: Name = ""
+    after_mm: float = 0.0
+    from_mm: float | None = None  # Where that is, once a running station has seen it
+    changeover: bool = False  # `job` chose it in place of another product.
 
 
 class Change(Settings):
+    """A line of the log, kept here until a running station has recorded it, and a while after."""
+
     number: int
     time: AwareDatetime
-    cause: Cause
-    bundle_id: BundleId
-    lot: Name
-    roll: Name
-    after_mm: float = 0.0
-    detail: str = ""
+    kind: str  # The event's
+    product: Name
+    bundle_id: BundleId | None = None
+    text: str
 
 
-class JobState(Document):
-    active: BundleId | None = None
-    lot: Name = ""
-    roll: Name = ""
-    products: dict[Name, BundleId] = {}  # noqa: RUF012 (pydantic copies defaults)
-    bundles: dict[BundleId, Installed] = {}  # noqa: RUF012
+class StationState(Document):
+    format_version: int = 2
+    orders: tuple[Order, ...] = ()  # The one in force, then those that wait for the belt
+    products: dict[Name, Product] = Field(default_factory=dict)
+    bundles: dict[BundleId, Installed] = Field(default_factory=dict)
+    earlier_products: tuple[Name, ...] = ()  # That ran before, the latest last
     changes: tuple[Change, ...] = ()
     recorded: int = 0  # The number of the last change that a running station recorded
 
     @model_validator(mode="after")
-    def _names_installed_bundles(self) -> "JobState":
-        named = {self.active, *self.products.values()}
-        named |= {bundle.replaces for bundle in self.bundles.values()}
-        named |= {change.bundle_id for change in self.changes}
-        if not named <= {None, *self.bundles}:
+    def _names_installed_bundles(self) -> "StationState":
+        versions = {each for product in self.products.values() for each in product.versions}
+        if not self.ordered <= versions <= self.bundles.keys():
             raise ValueError("it names a bundle that is not installed")
         return self
 
     @property
+    def ordered(self) -> set[str]:
+        return {order.bundle_id for order in self.orders}
+
+    @property
+    def active(self) -> str | None:
+        """The bundle that was last asked for."""
+        return self.orders[-1].bundle_id if self.orders else None
+
+    @property
     def product(self) -> str | None:
-        return self.bundles[self.active].product if self.active else None
+        return self.product_of(self.orders[-1]) if self.orders else None
 
     @property
     def change_number(self) -> int:
         return self.changes[-1].number if self.changes else 0
 
-    def summary(self) -> dict[str, Any]:
-        shown = self.model_dump(include={"active", "lot", "roll", "products"})
-        return {**shown, "product": self.product}
+    def product_of(self, order: Order) -> str:
+        return self.bundles[order.bundle_id].product
 
-    def but(self, **values: Any) -> "JobState":
+    def named(self, name: str | None) -> Product:
+        if name in self.products:
+            return self.products[name]
+        if not self.products:
+            raise InputError("this station holds no product yet; flash a bundle first")
+        held = ", ".join(f'"{each}"' for each in sorted(self.products))
+        cause = "no product is chosen" if name is None else f'there is no product "{name}"'
+        raise InputError(f"{cause}; name one of {held}")
+
+    def summary(self) -> dict[str, Any]:
+        """The job that was last asked for, and under `before` those that run until it begins."""
+        jobs: list[dict[str, Any]] = [
+            {"active": o.bundle_id, "product": self.product_of(o), "lot": o.lot, "roll": o.roll}
+            for o in self.orders
+        ]
+        *before, last = jobs or [{"active": None, "product": None, "lot": "", "roll": ""}]
+        products = {name: product.versions[-1] for name, product in self.products.items()}
+        return {**last, "before": before, "products": products}
+
+    def but(self, **values: Any) -> "StationState":
         return self.model_copy(update=values)
 
-    def marking(self, bundle_id: str, **values: Any) -> "JobState":
-        marked = self.bundles[bundle_id].model_copy(update=values)
-        return self.but(bundles={**self.bundles, bundle_id: marked})
 
-    def activating(
-        self, bundle_id: str, cause: Cause, after_mm: float = 0.0, detail: str = ""
-    ) -> "JobState":
-        change = Change(
-            number=self.change_number + 1,
-            time=datetime.now(timezone.utc),
-            cause=cause,
-            bundle_id=bundle_id,
-            lot=self.lot,
-            roll=self.roll,
-            after_mm=after_mm,
-            detail=detail,
-        )
-        kept = [
-            old
-            for old in self.changes
-            if old.number > min(self.recorded, change.number - KEPT_CHANGES)
-        ]
-        return self.but(active=bundle_id, changes=(*kept, change))
-
-    def holding(self, bundle_id: str) -> "JobState":
-        """With this bundle as the one that its product's name stands for."""
-        return self.but(products={**self.products, self.bundles[bundle_id].product: bundle_id})
-
-    def fallback(self) -> str | None:
-        """The bundle that a rollback of the active one returns to."""
-        visited, bundle_id = set(), self.active
-        while bundle_id is not None and bundle_id not in visited:
-            visited.add(bundle_id)
-            bundle_id = self.bundles[bundle_id].replaces
-            if bundle_id and bundle_id != self.active and not self.bundles[bundle_id].rolled_back:
-                product = self.bundles[bundle_id].product
-                # Another product may have had a newer bundle since.
-                return (
-                    bundle_id if product == self.product else self.products.get(product, bundle_id)
-                )
-        return None
+Rule = Callable[[StationState], StationState]
 
 
-def state_path(station: StationFolder) -> Path:
-    return station.root / "jobs.json"
+def read_state(station: StationFolder) -> StationState:
+    if not station.state.exists():
+        return StationState()
+    data, remedy = station.state.read_bytes(), "move it aside and flash again"
+    if stored_version(data) == 1:
+        data = upgraded(parse(data, FormatOne, station.state, remedy), station.bundles)
+    return parse(data, StationState, station.state, remedy)
 
 
-def state_lock(station: StationFolder) -> AbstractContextManager[None]:
-    return locked(station.root / ".jobs.lock")
-
-
-def read_state(station: StationFolder) -> JobState:
-    path = state_path(station)
-    if not station.root.is_dir():
-        raise InputError(f"there is no station at {station.root}; make one with: shadeline init")
-    if not path.exists():
-        return JobState()
-    return parse(path.read_bytes(), JobState, str(path), "move it aside and flash again")
-
-
-def update_state(station: StationFolder, change: Callable[[JobState], JobState]) -> JobState:
-    """Read, change and write as one step. Keep `change` quick: others wait for it."""
-    with state_lock(station):
+def update_state(station: StationFolder, rule: Rule) -> StationState:
+    """Read, change and write as one step. Keep `rule` quick: others wait for it."""
+    with locked(station.state_lock):
         old = read_state(station)
-        new = change(old)
+        new = rule(old)
         if new != old:
-            replace_file(state_path(station), new.model_dump_json(indent=1).encode())
+            replace_file(station.state, new.model_dump_json(indent=1, exclude_none=True).encode())
         return new

@@ -1,7 +1,7 @@
 """Notice bundles on USB sticks, and install the newest."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -9,44 +9,52 @@ from typing import cast
 
 from edge.bundle import archive, signature
 from edge.bundle.trust import trusted_keys
-from edge.checks.check import RunnerName
 from edge.core.child import run_module, serve
+from edge.core.durable import file_stamp
 from edge.core.errors import InputError
+from edge.core.events import Event
 from edge.core.folder import StationFolder
-from edge.products.install import check_forwards, install
-from edge.products.job import JobEvent
-from edge.products.settings import ModelSettings
+from edge.core.settings import RunnerName
+from edge.products.install import install
+from edge.products.rules import check_forwards
 from edge.products.state import read_state
 
 SUFFIX = ".bundle"
 _MOUNT_DEPTH = 2  # /media/STICK on a bare system, /media/USER/STICK on a desktop
 
-_Sighting = tuple[Path, int, int]  # Path, size and time of change
+_Found = tuple[Path, object]  # A file and its stamp
 
 
 class StickReader:
+    """Watches the folders under which sticks are mounted."""
+
     def __init__(
-        self, station: StationFolder, settings: ModelSettings, on_event: Callable[[JobEvent], None]
+        self,
+        station: StationFolder,
+        mounts: Sequence[Path],
+        runner: RunnerName,
+        on_event: Callable[[Event], None],
     ) -> None:
-        self._station, self._settings, self._on_event = station, settings, on_event
-        self._present: set[_Sighting] = set()
-        self._tried: set[_Sighting] = set()
+        self._station, self._runner, self._on_event = station, runner, on_event
+        self._roots = [station.root / mount for mount in mounts]
+        self._present: set[_Found] = set()
+        self._tried: set[_Found] = set()
 
     def poll(self) -> None:
         """Try each bundle once per insertion, when two looks in a row find the same files."""
-        roots = [self._station.root / root for root in self._settings.sticks]
-        before, self._present = self._present, {seen for root in roots for seen in _find(root)}
+        before = self._present
+        self._present = {found for root in self._roots for found in _find(root)}
         self._tried &= self._present
         if self._present != before:
             return
         fresh, self._tried = self._present - self._tried, set(self._present)
-        dated = [(created, path) for path, _, _ in fresh if (created := self._screen(path))]
+        dated = [(created, path) for path, _ in fresh if (created := self._screen(path))]
         for _, path in sorted(dated, reverse=True):
             self._install(path)
 
     def _install(self, path: Path) -> None:
         """In a process of its own, as a flash is: a model that crashes must not stop the line."""
-        arguments = (self._station.root, path, self._settings.runner)
+        arguments = (self._station.root, path, self._runner)
         failure = run_module(__name__, *map(str, arguments))
         if failure is not None:
             self._refuse(failure)
@@ -58,19 +66,19 @@ class StickReader:
                 seal = signature.verify(file, str(path), trusted_keys(self._station))
                 label = archive.peek_label(file, str(path))
             state = read_state(self._station)
-            if seal.bundle_id in state.products.values():
+            if seal.bundle_id in state.summary()["products"].values():
                 return None  # A stick that was left in is no cause for a warning.
-            check_forwards(state, seal.bundle_id, label, str(path))
+            check_forwards(state, seal.bundle_id, label.product, label.created, str(path))
         except (InputError, OSError) as error:
             self._refuse(error)
             return None
         return label.created
 
     def _refuse(self, error: Exception | str) -> None:
-        self._on_event(JobEvent("refused", f"USB stick: {error}"))
+        self._on_event(Event("refused", f"USB stick: {error}"))
 
 
-def _find(folder: Path, depth: int = 0) -> Iterator[_Sighting]:
+def _find(folder: Path, depth: int = 0) -> Iterator[_Found]:
     on_stick = depth == _MOUNT_DEPTH or (depth > 0 and os.path.ismount(folder))
     # A stick can be pulled at any moment.
     with suppress(OSError), os.scandir(folder) as entries:
@@ -81,7 +89,7 @@ def _find(folder: Path, depth: int = 0) -> Iterator[_Sighting]:
                 if not on_stick:
                     yield from _find(Path(entry.path), depth + 1)
             elif entry.name.lower().endswith(SUFFIX) and entry.is_file():
-                yield Path(entry.path), entry.stat().st_size, entry.stat().st_mtime_ns
+                yield Path(entry.path), file_stamp(Path(entry.path))
 
 
 def _install_here(root: str, bundle: str, runner: str) -> None:

@@ -1,268 +1,231 @@
-"""Keep a running station on the job that its folder asks for, without making a part wait."""
+"""Keep a running station on the jobs that its folder asks for, without making a part wait."""
 
 import math
 import queue
-import threading
 import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import partial
 
-from edge.checks.check import Inspector
+from edge.core.durable import file_stamp
 from edge.core.errors import InputError
+from edge.core.events import Event
 from edge.core.folder import StationFolder
+from edge.core.settings import RunnerName
 from edge.core.store import MANIFEST
-from edge.products import health
-from edge.products.announcing import activation_events
-from edge.products.changes import withdraw
-from edge.products.job import AT_ONCE, Job, JobEvent, Schedule
-from edge.products.loading import check_alone, load_for_station
-from edge.products.settings import ModelSettings
-from edge.products.state import JobState, read_state, state_path, update_state
-from edge.products.sticks import StickReader
+from edge.inspector import Inspector
+from edge.products import rules
+from edge.products.changes import switch
+from edge.products.job import Job, Schedule, Turn
+from edge.products.loading import Loaded, check_alone, load_for_station
+from edge.products.state import Order, Rule, StationState, read_state, update_state
 
-POLL_S = 0.1
-STICK_POLL_S = 1.0
 RETRY_S = 2.0
 RELOAD_S = 30.0  # If loading again did not help, the fault is elsewhere.
 NO_BUNDLE = "no bundle is active; install one with: shadeline flash"
 
 
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """One try at loading a bundle."""
+
+    sources: object  # The stamps of the files that it depends on
+    loaded: Loaded | None
+    problem: str | None
+    again_at_s: float  # When a failure may lead to another
+
+
 class JobWatcher:
-    """`job_at` and `report` are for the line's threads. All slow work is on the watcher's own."""
+    """Loads what the state asks for into a schedule, which is all that the line reads."""
 
     def __init__(
         self,
         station: StationFolder,
-        settings: ModelSettings,
-        on_event: Callable[[JobEvent], None],
-        position_mm: Callable[[], float],
-        accept: Callable[[Job], None] = lambda job: None,
+        runner: RunnerName,
+        on_event: Callable[[Event], None],
+        position_mm: Callable[[], float | None],
+        accept: Callable[[Inspector], None] = lambda inspector: None,
         clock_s: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.busy = False
-        self._station, self._runner = station, settings.runner
+        self.schedule = Schedule()
+        self._station, self._runner = station, runner
         self._on_event, self._position_mm = on_event, position_mm
         self._accept, self._clock_s = accept, clock_s
-        self._sticks = StickReader(station, settings, on_event)
-        self._schedule = Schedule()
-        self._health = health.Health()
-        self._newest: Job | None = None  # The last to be scheduled
-        self._made_from: object = None  # What the newest was loaded from
-        self._taken: int | None = None  # The number of the last change acted on
-        self._announced = 0
-        self._retry_at_s = 0.0
-        self._reload_at_s: dict[str, float] = {}
+        self._attempts: dict[str, _Attempt] = {}
+        self._scheduled: object = None  # What the schedule was made from
+        self._announced: Loaded | None = None
+        self._restarted = True
         self._warned: str | None = None
-        self._read: tuple[object, JobState] | None = None
-        self._open: list[Inspector] = []
+        self._read: tuple[object, StationState] | None = None
+        self._open: dict[Inspector, str] = {}  # With its bundle
         self._unused: queue.SimpleQueue[Inspector] = queue.SimpleQueue()
-        self._stop = threading.Event()
-        self._threads = [
-            threading.Thread(target=self._repeat, args=(work, period_s), name=name, daemon=True)
-            for name, work, period_s in (
-                ("jobs", self.poll, POLL_S),
-                ("sticks", self._sticks.poll, STICK_POLL_S),
-            )
-        ]
 
-    @property
-    def problem(self) -> str | None:
-        return self._schedule.problem
-
-    def job_at(self, position_mm: float) -> Job | None:
-        return self._schedule.job_at(position_mm)
-
-    def report(self, job: Job, failure: str | None) -> None:
-        """After each inspection: None if the model ran, else what went wrong."""
-        newest = self._newest
-        if newest is not None and job.inspector is newest.inspector:
-            self._health.count(failure)
-
-    def start(self) -> None:
-        self.begin()
-        for thread in self._threads:
-            thread.start()
+    def open_bundles(self) -> set[str]:
+        """Those of parts that are on the belt or not yet recorded too. From any thread."""
+        return set(self._open.copy().values())
 
     def begin(self) -> None:
-        """Load the first job, on the caller's thread."""
-        self._note(health.starting)
-        with suppress(InputError):  # The poll reports an unreadable state.
-            if health.keeps_crashing(state := self._state()):
-                self._withdraw(state, "the station crashed with it at every start")
+        """Load the first job."""
+        with suppress(InputError, OSError):  # The poll reports an unreadable state.
+            for bundle_id in rules.keeps_crashing(self._note(rules.starting)):
+                self._withdraw(bundle_id, "the station crashed with it at every start")
         self.poll()
 
     def close(self) -> None:
         """Call once no part is being inspected."""
-        self._stop.set()
-        for thread in self._threads:
-            if thread.is_alive():
-                thread.join(RETRY_S)  # An engine build is left behind; it is safe to kill.
-        self._note(health.stopping)
+        with suppress(InputError, OSError):
+            self._note(rules.stopping)
         while self._open:
-            self._open.pop().close()
+            self._open.popitem()[0].close()
 
     def poll(self) -> None:
-        while not self._unused.empty():
-            if (inspector := self._unused.get()) in self._open:
-                self._open.remove(inspector)
-                inspector.close()
+        """Call about ten times a second. It may take minutes, and never raises."""
         try:
-            self._mind_health()
-            while self._follow(self._state()):
-                pass
-        except (InputError, OSError) as error:  # The state is unreadable: what runs, runs on.
-            if self._newest is None:
-                self._schedule.renew(None, str(error))
+            while not self._unused.empty():
+                if self._open.pop(inspector := self._unused.get(), None):
+                    inspector.close()
+            self._follow()
+        except Exception as error:  # Such as an unreadable state: what runs, runs on.
+            if self._scheduled is None:
+                self.schedule.follow([Turn(-1, None, str(error))])
             self._warn(str(error))
 
-    def _repeat(self, work: Callable[[], None], period_s: float) -> None:
-        while not self._stop.wait(period_s):
-            try:
-                work()
-            except Exception as error:  # A dead watcher would ignore every later flash.
-                self._warn(f"watching for a new job failed: {error!r}")
+    def _progress(self, position_mm: float | None, state: StationState) -> StationState:
+        """What the line has done, as the state must remember it."""
+        for bundle_id, attempt in self._attempts.items():
+            state = rules.tried(state, bundle_id, attempt.loaded.parts if attempt.loaded else 0)
+        state = rules.begun(state, self.schedule.present.number)
+        return state if position_mm is None else rules.placed(state, position_mm, self._restarted)
 
-    def _mind_health(self) -> None:
-        job, state = self._newest, self._state()
-        if job is None:
-            return
-        if self._health.noted_in(state, job.bundle_id) != state:
-            self._note(lambda now: self._health.noted_in(now, job.bundle_id))
-        failure = self._health.failure
-        due = self._clock_s() >= self._reload_at_s.get(job.bundle_id, -math.inf)
-        if failure and job.bundle_id == state.active and due:
-            self._made_from = None
-            if not self._withdraw(state, failure):
-                self._reload_at_s = {job.bundle_id: self._clock_s() + RELOAD_S}
-                self._warn(f"bundle {job.bundle_id} keeps failing ({failure}); loading it again")
+    def _follow(self) -> None:
+        position_mm = self._position_mm()  # Before loading, during which the belt moves on
+        state = self._note(partial(self._progress, position_mm))
+        self._restarted &= position_mm is None
+        attempts = {bundle_id: self._attempt(state, bundle_id) for bundle_id in state.ordered}
+        if self._state().orders != state.orders:  # Rolled back, or changed during a long load
+            self._attempts |= attempts
+            return self._follow()
+        self._attempts = attempts
+        made_from = state.orders, state.products, attempts
+        if made_from != self._scheduled:
+            turns = [self._turn(state, order) for order in state.orders]
+            self.schedule.follow(turns or [Turn(-1, None, NO_BUNDLE)])
+            self._scheduled = made_from
+            problems = [turn.problem for turn in turns if turn.problem] if turns else [NO_BUNDLE]
+            self._warn(problems[0] if problems else None)
+        self._announce(state)
 
-    def _follow(self, state: JobState) -> bool:
-        """Schedule what `state` asks for. True if the folder changed meanwhile: look again."""
-        sources = self._sources(state)
-        retry = self._newest is None and self._clock_s() >= self._retry_at_s
-        stale = sources != self._made_from or retry
-        if not stale and state.change_number == self._taken:
-            return False
-        from_mm = self._from_mm(state)  # Before loading, during which the belt moves on
-        job, problem = self._newest, self._warned
-        if state.active is None:
-            job, problem = None, NO_BUNDLE
-        elif stale or job is None:
-            job, problem = self._load(state, state.active)
-            if self._sources(state) != sources:
-                return True
-            if (
-                problem
-                and self._is_at_fault(state, state.active)
-                and self._withdraw(state, problem)
-            ):
-                return True
-            self._health = health.Health()
-        self._hand_over(
-            state, job and replace(job, lot=state.lot, roll=state.roll), problem, from_mm
-        )
-        self._made_from, self._taken = sources, state.change_number
-        return False
+    def _turn(self, state: StationState, order: Order) -> Turn:
+        attempt, name, job = self._attempts[order.bundle_id], state.product_of(order), None
+        if attempt.loaded:
+            specification = state.products[name].specification
+            job = Job(attempt.loaded, order.bundle_id, specification, name, order.lot, order.roll)
+        from_mm = math.inf if order.from_mm is None else order.from_mm
+        return Turn(order.number, job, attempt.problem, from_mm)
 
-    def _from_mm(self, state: JobState) -> float | None:
-        """Where a newly asked change of job begins. None: no such change was asked for."""
-        if self._taken is None:
-            return AT_ONCE  # Positions from before a start mean nothing after it.
-        asked = [c for c in state.changes if c.number > self._taken and c.cause == "job"]
-        if not asked:
-            return None
-        return self._position_mm() + asked[-1].after_mm if asked[-1].after_mm else AT_ONCE
+    def _attempt(self, state: StationState, bundle_id: str) -> _Attempt:
+        """The last one, unless its files have changed or it is time to try again."""
+        last, now_s = self._attempts.get(bundle_id), self._clock_s()
+        if last is None or last.sources != self._sources(bundle_id):
+            return self._load(state, bundle_id, now_s)
+        if last.loaded is None:
+            return self._load(state, bundle_id, now_s) if now_s >= last.again_at_s else last
+        failure = last.loaded.failure
+        if failure is None or now_s < last.again_at_s or self._withdraw(bundle_id, failure):
+            return last
+        self._warn(f"bundle {bundle_id} keeps failing ({failure}); loading it again")
+        return self._load(state, bundle_id, now_s + RELOAD_S)
 
-    def _load(self, state: JobState, bundle_id: str) -> tuple[Job | None, str | None]:
-        self.busy = True
+    def _load(self, state: StationState, bundle_id: str, reload_at_s: float) -> _Attempt:
+        sources = self._sources(bundle_id)
         try:
             loaded = load_for_station(self._station, bundle_id, self._runner)
-            self._open.append(loaded.inspector)
+            self._open[loaded.inspector] = bundle_id
             weakref.finalize(loaded, self._unused.put, loaded.inspector)
-            job = Job(
-                loaded.inspector,
-                bundle_id,
-                loaded.calibration,
-                loaded.standard_id,
-                state.bundles[bundle_id].product,
-                state.lot,
-                state.roll,
-                lease=loaded,
-            )
-            self._accept(job)
+            self._accept(loaded.inspector)
         except Exception as error:  # However it fails, the station must stay up to say so.
-            return None, f"bundle {bundle_id} cannot run: {error}"
-        finally:
-            self.busy = False
-        return job, None
+            if sources != self._sources(bundle_id):  # Such as a calibration that was being saved
+                return self._load(state, bundle_id, reload_at_s)
+            problem = f"bundle {bundle_id} cannot run: {error}"
+            if rules.may_be_withdrawn(state, bundle_id) and self._is_unsound(bundle_id):
+                self._withdraw(bundle_id, str(error))
+            return _Attempt(sources, None, problem, self._clock_s() + RETRY_S)
+        return _Attempt(sources, loaded, None, reload_at_s)
 
-    def _is_at_fault(self, state: JobState, bundle_id: str) -> bool:
+    def _is_unsound(self, bundle_id: str) -> bool:
         """A sound bundle that no longer fits the calibration must not give way to an older one."""
-        if not state.bundles[bundle_id].on_trial or state.fallback() is None:
-            return False
         try:
             check_alone(self._station, self._station.bundles / bundle_id, self._runner)
         except Exception:
             return True
         return False
 
-    def _withdraw(self, state: JobState, failure: str) -> bool:
-        if state.active is None or not state.bundles[state.active].on_trial:
+    def _withdraw(self, bundle_id: str, failure: str) -> bool:
+        if not rules.may_be_withdrawn(self._state(), bundle_id):
             return False
+        cause = f"by the station, as it failed: {failure}"
         try:
-            withdraw(self._station, state, self._runner, failure)
+            switch(self._station, self._runner, lambda now: rules.withdrawn(now, bundle_id, cause))
         except (InputError, OSError):
             return False
         return True
 
-    def _hand_over(
-        self, state: JobState, job: Job | None, problem: str | None, from_mm: float | None
-    ) -> None:
-        if from_mm is None:
-            self._schedule.renew(job, problem)
-        else:
-            self._schedule.begin(from_mm, job, problem)
-        self._newest = job
+    def _announce(self, state: StationState) -> None:
+        """Each change once, also those made while the station was stopped; and each new load."""
+        job = self.schedule.present.job
         if job is None:
-            self._retry_at_s = self._clock_s() + RETRY_S
-            self._warn(problem or NO_BUNDLE)
             return
-        self._warned = None
-        changes = [c for c in state.changes if c.number > max(state.recorded, self._announced)]
-        position_mm = max(self._schedule.last_from_mm, self._position_mm())
-        otherwise = "start" if self._taken is None else "loaded again"
-        for event in activation_events(state, changes, job, position_mm, otherwise):
-            self._on_event(event)
-        self._announced = state.change_number
-        self._note(lambda now: now.but(recorded=min(state.change_number, now.change_number)))
+        changes = [change for change in state.changes if change.number > state.recorded]
+        from_mm = {order.number: order.from_mm for order in state.orders}
+        for change in changes:
+            text = f"{change.text} at {change.time:%Y-%m-%d %H:%M:%S} UTC"
+            if change.kind == "activated" and (
+                attempt := self._attempts.get(change.bundle_id or "")
+            ):
+                text += _placement(attempt.loaded)
+            self._on_event(Event(change.kind, text, change.bundle_id, from_mm.get(change.number)))
+        told = any(each.kind == "activated" and each.bundle_id == job.bundle_id for each in changes)
+        if (
+            not told
+            and job.loaded is not self._announced
+            and job.bundle_id == state.orders[0].bundle_id
+        ):
+            why = "start" if self._announced is None else "loaded"
+            text = f"{rules.in_words(state, state.orders[0])} ({why}){_placement(job.loaded)}"
+            self._on_event(Event("activated", text, job.bundle_id))
+        self._announced = job.loaded
+        if changes:
+            self._note(lambda now: now.but(recorded=min(state.change_number, now.change_number)))
 
-    def _state(self) -> JobState:
-        stamp = _stamp(state_path(self._station))
+    def _state(self) -> StationState:
+        stamp = file_stamp(self._station.state)
         if self._read is None or self._read[0] != stamp:
             self._read = stamp, read_state(self._station)
         return self._read[1]
 
-    def _sources(self, state: JobState) -> object:
-        standards = self._station.standards.glob(f"{state.active}/[!.]*/*")
-        files = [self._station.calibration / MANIFEST, *sorted(standards)]
-        return state.active, [_stamp(path) for path in files]
+    def _note(self, rule: Rule) -> StationState:
+        state = self._state()
+        if (noted := rule(state)) != state:
+            try:
+                update_state(self._station, rule)
+            except OSError:  # A full disk must not stop inspection, so remember it here.
+                self._read = file_stamp(self._station.state), noted
+        return self._state()
 
-    def _note(self, change: Callable[[JobState], JobState]) -> None:
-        with suppress(InputError, OSError):  # A full disk must not stop inspection.
-            update_state(self._station, change)
+    def _sources(self, bundle_id: str) -> object:
+        standards = self._station.standards.glob(f"{bundle_id}/[!.]*/*")
+        return list(map(file_stamp, [self._station.calibration / MANIFEST, *sorted(standards)]))
 
-    def _warn(self, text: str) -> None:
-        if text != self._warned:
-            self._warned = text
-            self._on_event(JobEvent("warning", text))
+    def _warn(self, text: str | None) -> None:
+        if text not in (None, self._warned):
+            self._on_event(Event("warning", str(text)))
+        self._warned = text
 
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns
+def _placement(loaded: Loaded | None) -> str:
+    if loaded is None:
+        return ""
+    calibration = f", calibration {loaded.calibration_id}" if loaded.calibration_id else ""
+    return f"{calibration}, on {loaded.inspector.runner}"

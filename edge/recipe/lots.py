@@ -1,6 +1,7 @@
 """What a station measured of a lot, for correcting its recipe."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -28,14 +29,15 @@ def measured_lot(
     """The median of the lot's latest parts, so that a stain or a stray piece does not count."""
     selection = Selection(product=product, lot=lot, outcomes=("pass", "reject", "review"))
     with RecordReader(station.records) as reader:
-        jobs = [j for j in reader.jobs.values() if j.kind == "fabric" and selection.covers(j)]
+        jobs = [j for j in reader.jobs.values() if j.has_check("shade") and selection.covers(j)]
         products = sorted({job.product for job in jobs})
         if len(products) > 1:
             raise InputError(f"lot {lot!r} ran as {' and '.join(products)}; choose with --product")
         latest = reader.records(selection, newest=MOST_PARTS)
         verdicts = [stored.record.verdict for stored in latest]
-    for bundle in {job.bundle for job in jobs if job.bundle}:
-        graded = store.read_manifest(station.bundles / bundle, FabricManifest).job.viewing
+    bundles = {station.bundles / job.bundle for job in jobs if job.bundle}
+    for bundle in set(filter(Path.exists, bundles)) or bundles:  # The size cap prunes old ones.
+        graded = store.read_manifest(bundle, FabricManifest).viewing
         if graded != viewing:
             raise InputError(
                 f"lot {lot!r} was measured under {graded} and the recipes under {viewing}; "

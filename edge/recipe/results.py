@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from edge.colour.difference import in_words
+from edge.colour.spaces import hex_codes
 from edge.core.arrays import Array
 from edge.recipe.matching import Match
 from edge.recipe.model import RecipeModel
-from edge.recipe.swatches import hex_codes
 
 Result = tuple[dict[str, Any], str]
 

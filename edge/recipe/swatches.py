@@ -8,10 +8,6 @@ from edge.core.arrays import Array
 CARD_SWATCHES, CARD_COLUMNS, SWATCH_PX = 200, 10, 96
 
 
-def hex_codes(lab: Array) -> list[str]:
-    return [f"#{bytes(rgb).hex()}" for rgb in srgb_bytes(lab_to_linear_srgb(lab)).tolist()]
-
-
 def shade_card(lab: Array) -> Array:
     """An sRGB picture of the first CARD_SWATCHES colours, numbered from 1."""
     import cv2  # Slow to import, and only a card needs it.

@@ -12,7 +12,8 @@ from pathlib import Path
 from edge.core.errors import InputError
 from edge.records import schema
 from edge.records.alerts import Alerts
-from edge.records.database import LOG_BYTES, Batch, Database
+from edge.records.cap import Cap
+from edge.records.database import Batch, Database
 from edge.records.gaps import CANNOT_WRITE, gap_for, merge
 from edge.records.record import Gap, JobName, Mark
 from edge.records.reserve import Note, Reserve
@@ -20,19 +21,19 @@ from edge.records.rows import Row
 
 HELD_RECORDS = 2_400  # Kept in memory while nothing can be written: two minutes at 20 a second
 HELD_EVENTS = 1_000
-WARN_AT_SHARE = 0.75
+
 CLOCK_JUMP_S = 5.0
 
 
 class Archive:
-    """Used by one thread at a time. Only `start` raises: InputError, for a newer format."""
+    """The records' folder. One thread uses it. Only `start` raises, at a newer format."""
 
     def __init__(
-        self, folder: Path, cap_bytes: float, alerts: Alerts, database: Callable[[Path], Database]
+        self, folder: Path, cap: Cap, alerts: Alerts, database: Callable[[Path], Database]
     ) -> None:
         self._path = folder / schema.FILE_NAME
-        self._budget_bytes = max(cap_bytes / 2, cap_bytes - 3 * LOG_BYTES)
-        self._alerts, self._open = alerts, database
+        self._cap, self._alerts, self._open = cap, alerts, database
+        self._has_parts = False
         self._reserve = Reserve(folder)
         self._database: Database | None = None
         self._held = Batch()
@@ -42,7 +43,11 @@ class Archive:
         note, mark, last_s, job = Note(running=False), None, None, JobName()
         with suppress(OSError):
             note = self._reserve.read()
+        self._has_parts, ran_before = note.has_parts, self._reserve.file.path.exists()
         try:
+            # A note of format 1 does not say, but it never lay beside a new database.
+            self._has_parts = note.has_parts or (self._opened().is_new and ran_before)
+            self._mind_loss(now_s)
             mark = self._opened().mark()
             last_s, job = self._opened().last_part() or (last_s, job)
         except (sqlite3.Error, OSError) as error:
@@ -60,12 +65,15 @@ class Archive:
         return mark, last_s or now_s
 
     def store(self, batch: Batch, now_s: float) -> None:
-        batch, self._held = self._held + batch, Batch()
+        self._held += batch
         try:
-            if batch:
-                self._append(batch)
+            if self._held:
+                self._mind_loss(now_s)
+                self._append(self._held)
+                self._has_parts |= bool(self._held.rows)
+            self._held = Batch()
         except (sqlite3.Error, OSError, InputError) as error:
-            self._hold(batch)
+            self._hold(self._held)
             self._fail(error, now_s)
         self._note(running=True)
 
@@ -76,7 +84,7 @@ class Archive:
 
     def _append(self, batch: Batch) -> None:
         database = self._opened()
-        batch = self._fit_under_cap(database, batch)
+        batch = self._cap.make_room(database, batch)
         try:
             database.append(batch)
         except sqlite3.OperationalError as error:
@@ -100,29 +108,14 @@ class Archive:
             database.drop_oldest_pictures(4)
             database.append(batch)
 
-    def _fit_under_cap(self, database: Database, batch: Batch) -> Batch:
-        measurement_bytes = database.used_bytes() - database.picture_bytes() + batch.row_bytes
-        if measurement_bytes + batch.picture_bytes > self._budget_bytes:
-            batch = batch.without_pictures()
-        room_bytes = self._budget_bytes - batch.row_bytes - batch.picture_bytes
-        step = max(1, int(self._budget_bytes / 4e6))
-        while database.used_bytes() > room_bytes:
-            if database.drop_oldest_pictures(min(step, 32)):
-                continue
-            if not database.drop_oldest_parts(min(50 * step, 5_000), "dropped at the size cap"):
-                break
-            self._alerts.notice(
-                "dropping", "records are at their size cap, and the oldest are being dropped"
-            )
-        if measurement_bytes > WARN_AT_SHARE * self._budget_bytes:
-            self._alerts.set(
-                "cap",
-                f"measurements fill over {WARN_AT_SHARE:.0%} of records.size_cap_mb; raise it or "
-                "move the records folder away, or the oldest will be dropped",
-            )
-        else:
-            self._alerts.clear("cap")
-        return batch
+    def _mind_loss(self, now_s: float) -> None:
+        if self._has_parts and not self._opened().has_parts():
+            self._lost("the record database was emptied or taken away", now_s)
+
+    def _lost(self, text: str, now_s: float) -> None:
+        self._has_parts = False
+        self._held.gaps.append(Gap(text, start_s=0.0, end_s=now_s))
+        self._alerts.notice("lost", text)
 
     def _hold(self, batch: Batch) -> None:
         rows = batch.without_pictures().rows
@@ -145,15 +138,15 @@ class Archive:
         for file in self._path.parent.glob(f"{self._path.name}*"):
             file.rename(aside / file.name)
         self._close_database()
-        text = f"the record database was damaged, and is set aside in {aside.name}"
-        self._held.gaps.append(Gap(text, start_s=0.0, end_s=now_s))
-        self._alerts.notice("damage", text)
+        self._lost(f"the record database was damaged, and is set aside in {aside.name}", now_s)
 
     def _opened(self) -> Database:
         if self._database and not self._database.is_in_place():
             self._close_database()
-            self._alerts.notice("moved", "the record database was taken away; a new one has begun")
-        self._database = self._database or self._open(self._path)
+
+        if self._database is None:
+            self._database = self._open(self._path)
+            self._cap.adopt(self._database)
         return self._database
 
     def _close_database(self) -> None:
@@ -166,7 +159,7 @@ class Archive:
         # Records held in memory are noted as lost, which they are if the power fails now.
         gaps = merge(self._held.gaps + _gaps_for(self._held.rows))
         try:
-            self._reserve.write(Note(running, tuple(gaps), self._held.mark))
+            self._reserve.write(Note(running, tuple(gaps), self._held.mark, self._has_parts))
             self._alerts.clear("reserve")
         except OSError as error:
             self._alerts.set(

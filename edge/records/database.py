@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from edge.core.durable import sync_folder
+from edge.core.durable import file_stamp, sync_folder
+from edge.core.events import Event
 from edge.records import schema
-from edge.records.record import Event, Gap, JobName, Mark
+from edge.records.record import Gap, JobName, Mark
 from edge.records.rows import Row
 
 LOG_BYTES = 4_000_000  # The write-ahead log is folded into the database at about this size.
@@ -44,6 +45,8 @@ class Batch:
 
 
 class Database:
+    """The writer's connection, which brings the file up to the present format."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         if not path.exists():
@@ -61,20 +64,22 @@ class Database:
             raise
 
     def _prepare(self) -> None:
-        version = schema.stored_version(self._connection, self.path)
+        version = schema.database_version(self._connection, self.path)
         self._connection.execute("PRAGMA journal_mode = WAL")
         self._connection.execute("PRAGMA synchronous = FULL")
         self._connection.execute("PRAGMA secure_delete = OFF")  # Would write each picture again.
         self._connection.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
-        if version == 0:
-            self._connection.executescript(schema.TABLES)
+        self.is_new = version == 0
+        for upgrade in schema.UPGRADES[version:]:
+            self._connection.executescript(upgrade)
 
     def close(self) -> None:
         self._connection.close()
 
     def is_in_place(self) -> bool:
-        """False once someone has moved or deleted the file: writing to it would be lost."""
-        return self.path.exists() and self.path.stat().st_ino == self._inode
+        """False once someone has moved, deleted or emptied the file: writes would be lost."""
+        inode, size, _ = file_stamp(self.path) or (None, 0, 0)
+        return inode == self._inode and size > 0
 
     def append(self, batch: Batch) -> None:
         with self._connection:
@@ -88,7 +93,7 @@ class Database:
             self._insert("mark", [(1, *vars(batch.mark).values())] if batch.mark else [])
 
     def _append_rows(self, batch: list[Row], jobs: dict[JobName, int]) -> None:
-        first = self._value("SELECT coalesce(max(id), 0) + 1 FROM parts")
+        first = self._value("SELECT coalesce(max(id), 0) + 1 FROM details")
         rows = list(enumerate(batch, first))
         parts = ((number, row.time_s, jobs[row.record.job], *row.summary) for number, row in rows)
         self._insert("parts", map(_storable, parts))
@@ -117,6 +122,28 @@ class Database:
             "ORDER BY parts.id DESC LIMIT 1"
         ).fetchone()
         return (found[0], schema.job_name(found[1:])) if found else None
+
+    def has_parts(self) -> bool:
+        return bool(self._value("SELECT EXISTS (SELECT 1 FROM parts)"))
+
+    def replayable_bundles(self) -> set[str]:
+        """Those that graded a part since the oldest kept measurement."""
+        rows = self._connection.execute(
+            "SELECT DISTINCT bundle FROM jobs WHERE "
+            "(SELECT max(id) FROM parts WHERE job = jobs.id) >= (SELECT min(id) FROM pictures)"
+        )
+        return {bundle for (bundle,) in rows}
+
+    def cap_bytes(self) -> float | None:
+        """The size cap that these records were last kept under."""
+        return cast(float | None, self._value("SELECT cap_bytes FROM totals"))
+
+    def set_cap(self, cap_bytes: float) -> None:
+        with self._connection as connection:
+            connection.execute("UPDATE totals SET cap_bytes = ?", (cap_bytes,))
+
+    def shrink(self) -> None:
+        self._connection.execute("VACUUM")
 
     def used_bytes(self) -> int:
         pages = self._value("PRAGMA page_count") - self._value("PRAGMA freelist_count")

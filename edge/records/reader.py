@@ -18,8 +18,9 @@ from pydantic import TypeAdapter
 
 from edge.core.arrays import Arrays
 from edge.core.errors import InputError
+from edge.core.events import Event
 from edge.records import schema
-from edge.records.record import Event, Gap, JobName, Record
+from edge.records.record import Gap, JobName, Record
 from edge.records.reserve import Reserve
 
 _RECORD = TypeAdapter(Record)
@@ -60,7 +61,7 @@ EVERYTHING = Selection()
 
 
 class RecordReader:
-    """A context manager. All that it reads is of one moment."""
+    """A view of the records at one moment, as a context manager."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / schema.FILE_NAME
@@ -74,8 +75,9 @@ class RecordReader:
         self._pending_gaps = Reserve(folder).read().gaps
         try:
             self._connection = sqlite3.connect(uri, uri=True, isolation_level=None)
+            if schema.database_version(self._connection, self._path) == 1:
+                self._connection.executescript(schema.FORMAT_1_VIEWS)
             self._connection.execute("BEGIN")
-            schema.stored_version(self._connection, self._path)
             jobs = self._connection.execute(f"SELECT id, {schema.JOB_COLUMNS} FROM jobs")
             self.jobs = {row[0]: schema.job_name(row[1:]) for row in jobs}
         except sqlite3.Error as error:
@@ -141,7 +143,7 @@ class RecordReader:
         """Whether any part between two records had a job."""
         query = (
             "SELECT 1 FROM parts JOIN jobs ON jobs.id = +job "
-            "WHERE parts.id > ? AND parts.id < ? AND kind != '' LIMIT 1"
+            "WHERE parts.id > ? AND parts.id < ? AND checks != '' LIMIT 1"
         )
         return bool(self._connection.execute(query, (first_id, last_id)).fetchone())
 
@@ -164,7 +166,8 @@ class RecordReader:
         columns = "id, time_s, job, (SELECT record FROM details WHERE details.id = parts.id)"
         rows = self.select(columns, selection, f"id DESC LIMIT {newest:d}" if newest else "id")
         for number, time_s, job, details in rows:
-            record = _RECORD.validate_python({**json.loads(details), "job": self.jobs[job]})
+            values = schema.upgraded_details(json.loads(details))
+            record = _RECORD.validate_python({**values, "job": self.jobs[job]})
             yield Stored(number, time_s, record)
 
     def events(

@@ -1,12 +1,16 @@
-"""The three things that a station records: parts, events, and gaps in the record itself."""
+"""What a station records of its parts, and of gaps in the record itself."""
 
+import json
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from edge.checks.verdict import Outcome, Verdict
+from edge.core.arrays import Array
 
 Mode = Literal["inspect", "shadow", "bypass"]
+Draw = Callable[[], Array]  # Makes a part's picture, on the thread that wants it
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class JobName:
     mode: Mode = "inspect"
     continuous: bool = False  # Each record is a length of cloth, not a separate part.
     simulated: bool = False
+    checks: str = ""  # Their names, with spaces between
+    specification: str | None = None  # As JSON. None in format 1: the bundle's own
+
+    def has_check(self, name: str) -> bool:
+        return name in self.checks.split()
 
 
 @dataclass(frozen=True)
@@ -40,15 +49,13 @@ class Record:
     acknowledgement: str | None = None  # The controller's answer in a word; None: it gave none
     latency_ms: float | None = None  # From the last frame to that answer
     action: str | None = None  # What the gates did: "through", "rejected", "gate 2", "marked"...
-    judged: Outcome | None = None  # The model's own outcome, where the station overruled it
+    judged: Outcome | None = None  # The checks' own outcome, where the line overruled it
 
-
-@dataclass(frozen=True)
-class Event:
-    kind: str  # "activated", "rolled_back", "refused", "fault", "alarm", "bypass", "warning"...
-    text: str
-    bundle: str | None = None
-    position_mm: float | None = None
+    def as_json(self) -> dict[str, Any]:
+        """On one level, as `run --json` prints it."""
+        job = {**vars(self.job), "specification": json.loads(self.job.specification or "null")}
+        own = {key: value for key, value in vars(self).items() if key not in ("job", "verdict")}
+        return {**own, **job, **self.verdict.as_json()}
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edge.checks.verdict import ZONES
 from edge.records.record import Record
 
 DECIMALS = 4
-ZONES = ("left", "centre", "right")
+
 _NO_LAB = (math.nan,) * 3
 
 # One value to fetch for a part in place of thirty, which is what makes a large report quick.
@@ -38,7 +39,7 @@ class Picture(NamedTuple):
 class Row:
     time_s: float
     record: Record
-    summary: tuple[str, str, str | None, str | None, str | None, bytes]  # Ends a row of `parts`
+    summary: tuple[object, ...]  # Ends a row of `parts`
     details: str
     picture: Picture | None
 
@@ -47,7 +48,7 @@ def encode(time_s: float, record: Record, picture: Picture | None = None) -> Row
     verdict = record.verdict
     words = verdict.outcome, verdict.reason, verdict.label, record.acknowledgement, record.action
     details = json.dumps(_plain({**vars(record), "job": None}), separators=(",", ":"))
-    return Row(time_s, record, (*words, _figures(record)), details, picture)
+    return Row(time_s, record, (*words, _figures(record), verdict.code), details, picture)
 
 
 def _figures(record: Record) -> bytes:

@@ -1,20 +1,21 @@
 """The tables of the record database. docs/record-format.md describes them."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from edge.core.errors import InputError
+from edge.core.documents import check_version
 from edge.records.record import Gap, JobName
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = "records.sqlite"
 JOB_COLUMNS = ", ".join(field.name for field in fields(JobName))
 GAP_COLUMNS = ", ".join(field.name for field in fields(Gap))
 
-TABLES = f"""
+_FORMAT_1 = """
 BEGIN;
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, kind TEXT, bundle TEXT, calibration TEXT, standard TEXT,
@@ -46,19 +47,44 @@ END;
 CREATE TRIGGER picture_dropped AFTER DELETE ON pictures BEGIN
     UPDATE totals SET picture_bytes = picture_bytes - length(old.jpeg) - length(old.measurement);
 END;
-PRAGMA user_version = {VERSION};
+PRAGMA user_version = 1;
 COMMIT;
 """
+_CHECKS_OF_KIND = (
+    "CASE kind WHEN 'fabric' THEN 'shade' WHEN 'stone' THEN 'outline class' ELSE '' END"
+)
+_FORMAT_2 = f"""
+BEGIN;
+ALTER TABLE jobs ADD COLUMN checks TEXT;
+ALTER TABLE jobs ADD COLUMN specification TEXT;
+ALTER TABLE parts ADD COLUMN code TEXT;
+ALTER TABLE totals ADD COLUMN cap_bytes REAL;
+UPDATE jobs SET checks = {_CHECKS_OF_KIND};
+PRAGMA user_version = 2;
+COMMIT;
+"""
+UPGRADES = (_FORMAT_1, _FORMAT_2)  # Each from the format before it
+# A reader changes no file, so it sees format 1 through these.
+FORMAT_1_VIEWS = f"""
+CREATE TEMP VIEW jobs AS
+    SELECT *, {_CHECKS_OF_KIND} AS checks, NULL AS specification FROM main.jobs;
+CREATE TEMP VIEW parts AS SELECT *, NULL AS code FROM main.parts;
+"""
+# Format 1 left `judged` out where the host overruled a pass, so only the words tell.
+_OVERRULED_IN_FORMAT_1 = re.compile(r"\d+ mm of it lay outside the view|this line has no gate")
 
 
-def stored_version(connection: sqlite3.Connection, path: Path) -> int:
+def upgraded_details(details: dict[str, Any]) -> dict[str, Any]:
+    verdict = details["verdict"]
+    if "code" not in verdict and _OVERRULED_IN_FORMAT_1.match(verdict["reason"]):
+        return {**details, "judged": "pass"}
+    return details
+
+
+def database_version(connection: sqlite3.Connection, path: Path) -> int:
     """0 for a file that has no tables yet."""
     version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-    if version > VERSION:
-        raise InputError(
-            f"{path} has record format {version} and this Shadeline reads up to {VERSION}; "
-            "upgrade Shadeline"
-        )
+    check_version(version, VERSION, path)
     return version
 
 
@@ -69,5 +95,5 @@ def is_damage(error: Exception) -> bool:
 
 
 def job_name(columns: Sequence[Any]) -> JobName:
-    *names, continuous, simulated = columns
-    return JobName(*names, continuous=bool(continuous), simulated=bool(simulated))  # type: ignore[misc]
+    name = JobName(*columns)
+    return replace(name, continuous=bool(name.continuous), simulated=bool(name.simulated))

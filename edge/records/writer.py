@@ -6,24 +6,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from edge.core.arrays import Array, Arrays
+from edge.core.arrays import Arrays
+from edge.core.events import Event
 from edge.core.store import pack_arrays
 from edge.files.images import encode_image
+from edge.products.spares import Spares
 from edge.records.alerts import Alerts
 from edge.records.archive import CLOCK_JUMP_S, Archive
+from edge.records.cap import Cap, RecordSettings
 from edge.records.database import Batch, Database
 from edge.records.gaps import gap_for, merge
-from edge.records.record import Event, Gap, Mark, Record
+from edge.records.record import Draw, Gap, Mark, Record
 from edge.records.rows import Picture, encode
-from edge.records.settings import RecordSettings
 
 COMMIT_EVERY_S = 0.4
 QUEUE_RECORDS = 5_000
 QUEUE_BYTES = 32_000_000
 COMMIT_EARLY_AT_SHARE = 0.1  # Of either limit
 CLOSE_TIMEOUT_S = 10.0
-
-Draw = Callable[[], Array]
 
 
 @dataclass
@@ -38,6 +38,8 @@ class _Queue:
 
 
 class RecordWriter:
+    """A bounded queue of records, events and gaps, and the thread that commits it in batches."""
+
     def __init__(
         self,
         folder: Path,
@@ -46,6 +48,7 @@ class RecordWriter:
         clock: Callable[[], float] = time.time,
         monotonic: Callable[[], float] = time.monotonic,
         database: Callable[[Path], Database] = Database,
+        spares: Spares | None = None,
     ) -> None:
         self._settings, self._warn = settings, warn
         self._clock, self._monotonic = clock, monotonic
@@ -55,7 +58,8 @@ class RecordWriter:
         self._passed = 0
         self._clean_stop: bool | None = None
         self._alerts = Alerts(self._announce, monotonic)
-        self._archive = Archive(folder, 1e6 * settings.size_cap_mb, self._alerts, database)
+        cap = Cap(settings.size_cap_mb, self._alerts, spares)
+        self._archive = Archive(folder, cap, self._alerts, database)
         # `last` is where earlier runs left off.
         self.last, self._last_record_s = self._archive.start(clock())
         self._thread = threading.Thread(target=self._run, name="records", daemon=True)

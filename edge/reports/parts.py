@@ -25,6 +25,7 @@ class Words(NamedTuple):
     label: str | None
     acknowledgement: str | None
     action: str | None
+    code: str | None
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.checks.verdict import ZONES
 from edge.core.arrays import Array
 from edge.files.csv_writer import LINE_END, cell, write_csv
-from edge.records.rows import ZONES
 from edge.reports.parts import Parts, Words
 
 CHUNK = 4096

@@ -1,4 +1,4 @@
-"""Judge kept measurements again, with the bundle, calibration and standard that each names."""
+"""Judge kept measurements again, with the model and specification that each record names."""
 
 import math
 from collections.abc import Iterator
@@ -6,15 +6,17 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from edge.checks.check import Inspector
-from edge.checks.verdict import Verdict
+from edge.checks.specification import Specification
+from edge.checks.verdict import Verdict, decide
 from edge.core.arrays import Arrays
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
+from edge.inspector import Inspector
 from edge.products.loading import open_kept
 from edge.records.reader import RecordReader, Selection, Stored
 from edge.records.record import Record
 
+_COMPARED = ("label", "grade", "score", "confidence")
 SCORE_TOLERANCE = 1e-3  # Records keep four decimals.
 
 
@@ -29,20 +31,27 @@ class Replayed:
 
 
 def same_verdict(record: Record, again: Verdict) -> bool:
-    """With the model's own verdict, also where the station then overruled it."""
+    """Whether the checks say again what they said, whatever the line then made of it."""
     before = record.verdict
-    if (record.judged or before.outcome, before.label, before.grade) != (
-        again.outcome,
-        again.label,
-        again.grade,
-    ):
+    if (record.judged or before.outcome) != again.outcome:
         return False
-    return all(
-        old == new
-        if old is None or new is None
-        else math.isclose(old, new, abs_tol=SCORE_TOLERANCE)
-        for old, new in ((before.score, again.score), (before.confidence, again.confidence))
-    )
+    pairs = [(getattr(before, name), getattr(again, name)) for name in _COMPARED]
+    if before.outcome == "pass":
+        pairs.append((before.gate, again.gate))
+    for name, old in before.checks.items():
+        new = again.checks.get(name)
+        if new is None or (old.outcome, old.code) != (new.outcome, new.code):
+            return False
+        pairs += [(value, new.figures.get(key)) for key, value in old.figures.items()]
+    return all(_agree(old, new) for old, new in pairs)
+
+
+def _agree(old: object, new: object) -> bool:
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, abs_tol=SCORE_TOLERANCE)
+    if isinstance(old, list) and isinstance(new, list | tuple):
+        return len(old) == len(new) and all(map(_agree, old, new))
+    return old == new
 
 
 def kept_measurements(
@@ -50,13 +59,13 @@ def kept_measurements(
 ) -> Iterator[tuple[Stored, Inspector, Arrays]]:
     """Each selected record that kept its measurement, with the inspector that made it."""
 
-    def grader(stored: Stored) -> tuple[str | None, str | None, str | None]:
+    def made_by(stored: Stored) -> tuple[str | None, str | None, str | None]:
         job = stored.record.job
         return job.bundle, job.calibration, job.standard
 
     with RecordReader(station.records) as reader:
         kept = reader.records(replace(selection, with_picture=True), newest)
-        for (bundle, calibration, standard), same in groupby(kept, grader):
+        for (bundle, calibration, standard), same in groupby(kept, made_by):
             if bundle is None:
                 continue
             with closing(open_kept(station, bundle, calibration, standard, "cpu")) as inspector:
@@ -67,14 +76,15 @@ def kept_measurements(
 def replay(station: StationFolder, selection: Selection) -> Iterator[Replayed]:
     _check_kept(station, selection)
     for stored, inspector, measurement in kept_measurements(station, selection):
-        yield Replayed(stored, inspector.judge(measurement))
+        text = stored.record.job.specification
+        specification = Specification.model_validate_json(text) if text else None
+        yield Replayed(stored, decide(inspector.judge(measurement, specification)))
 
 
 def _check_kept(station: StationFolder, selection: Selection) -> None:
     with RecordReader(station.records) as reader:
-        for wanted in [replace(selection, ids=(number,)) for number in selection.ids] or [
-            selection
-        ]:
+        singly = [replace(selection, ids=(number,)) for number in selection.ids]
+        for wanted in singly or [selection]:
             if not reader.select("id", wanted).fetchone():
                 raise InputError(reader.nothing_matches(wanted))
             if not reader.select("id", replace(wanted, with_picture=True)).fetchone():

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from edge.colour.spaces import lab_to_linear_srgb, srgb_bytes
+from edge.checks.specification import Specification
+from edge.colour.spaces import hex_codes
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.core.events import Event
 from edge.records.reader import RecordReader, Selection, Stored
-from edge.records.record import Event, Gap
+from edge.records.record import Gap
 from edge.reports import tables
-from edge.reports.parts import Parts, count_outcomes, load_parts
+from edge.reports.parts import Parts, Words, count_outcomes, load_parts
 from edge.reports.parts_csv import write_parts
 from edge.reports.rendering import render
 from edge.reports.roll_map import map_roll
@@ -66,9 +68,10 @@ def write_report(
         counts=counts,
         rolls=rolls,
         shades=shades,
-        swatch=_swatch,
+        swatch=lambda lab: hex_codes([lab])[0],
         maps=[map_roll(roll, parts) for roll in _rolls_to_map(rolls)],
         classes=classes,
+        reasons=_reasons(parts),
         gallery=gallery,
         gaps=gaps,
         events=events,
@@ -101,7 +104,7 @@ def _concerns(gap: Gap, selection: Selection, span_s: tuple[float, float] | None
     if not overlaps(selection.since_s, selection.until_s):
         return False
     # Nobody knows whose goods ran in a gap that has no job.
-    return selection.covers(gap.job) or (not gap.job.kind and bool(span_s and overlaps(*span_s)))
+    return selection.covers(gap.job) or (not gap.job.bundle and bool(span_s and overlaps(*span_s)))
 
 
 def _events(
@@ -132,14 +135,27 @@ def _gallery(reader: RecordReader, selection: Selection) -> dict[str, list[tuple
 
 def _classes(parts: Parts) -> dict[str | None, Counter[str]]:
     """Outcomes of stone by class; None stands for tiles that were given no class."""
-    stone = parts.of_job(lambda job: job.kind == "stone").astype(bool)
+    sorted_by_class = parts.of_job(lambda job: job.has_check("class")).astype(bool)
     classes: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    for words, count in zip(
-        parts.wordings, np.bincount(parts.wording[stone]).tolist(), strict=False
-    ):
-        if count:
-            classes[words.label][words.outcome] += count
+    for words, count in _counted(parts, parts.wording[sorted_by_class]):
+        classes[words.label][words.outcome] += count
     return dict(sorted(classes.items(), key=lambda item: (item[0] is None, item[0])))
+
+
+def _reasons(parts: Parts) -> list[tuple[tuple[str, str | None], int, str]]:
+    """Of the parts that did not pass: each outcome and code, its count and an example in words."""
+    counts: Counter[tuple[str, str | None]] = Counter()
+    examples = {}
+    for words, count in _counted(parts, parts.wording):
+        if words.outcome != "pass":
+            counts[words.outcome, words.code] += count
+            examples[words.outcome, words.code] = words.reason
+    return [(key, count, examples[key]) for key, count in counts.most_common()]
+
+
+def _counted(parts: Parts, wording: Array) -> list[tuple[Words, int]]:
+    counts = zip(parts.wordings, np.bincount(wording).tolist(), strict=False)
+    return [(words, count) for words, count in counts if count]
 
 
 def _provenance(parts: Parts) -> dict[str, Any]:
@@ -147,7 +163,9 @@ def _provenance(parts: Parts) -> dict[str, Any]:
     modes: Counter[str] = Counter()
     counts = np.bincount(parts.job).tolist()
     for number, job in parts.jobs.items():
-        models[job.product, job.bundle, job.calibration, job.standard, job.mode] += counts[number]
+        limits = job.specification and str(Specification.model_validate_json(job.specification))
+        made_by = job.product, job.bundle, job.calibration, job.standard, limits, job.mode
+        models[made_by] += counts[number]
         modes[job.mode] += counts[number]
     simulated = any(job.simulated for job in parts.jobs.values())
     return {"models": models, "modes": modes, "simulated": simulated}
@@ -164,7 +182,3 @@ def _metres(parts: Parts, rolls: list[Roll]) -> Array:
     for roll in rolls:
         metres[roll.rows] = roll.start_m
     return metres
-
-
-def _swatch(lab: Array) -> str:
-    return f"#{srgb_bytes(lab_to_linear_srgb(lab)).tobytes().hex()}"

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.checks.verdict import ZONES
 from edge.core.arrays import Array
-from edge.records.rows import ZONES
 from edge.reports.chart import LEFT, RIGHT, Axis, Chart, Series
 from edge.reports.parts import OUTCOMES, Parts
 from edge.reports.rolls import ROUNDING_M, Roll

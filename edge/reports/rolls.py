@@ -41,13 +41,10 @@ def roll_name(job: JobName) -> RollName:
 
 
 def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll]:
-    names = list(
-        dict.fromkeys(roll_name(job) for job in parts.jobs.values() if job.kind == "fabric")
-    )
-    numbers = {name: number for number, name in enumerate(names)}
-    roll_of = parts.of_job(
-        lambda job: numbers[roll_name(job)] if job.kind == "fabric" else len(names)
-    )
+    graded = [job for job in parts.jobs.values() if job.has_check("shade")]
+    names = {name: number for number, name in enumerate(dict.fromkeys(map(roll_name, graded)))}
+    numbers = {job: names[roll_name(job)] for job in graded}
+    roll_of = parts.of_job(lambda job: numbers.get(job, len(names)))
     order = np.argsort(roll_of, kind="stable")
     bounds = np.searchsorted(roll_of[order], np.arange(len(names) + 1))
     gaps_of = defaultdict(list)

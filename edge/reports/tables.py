@@ -5,8 +5,9 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
+from edge.core.events import Event
 from edge.files.csv_writer import write_csv
-from edge.records.record import Event, Gap
+from edge.records.record import Gap
 from edge.reports.rolls import roll_name
 from edge.reports.shades import Shade
 

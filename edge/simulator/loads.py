@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.checks.shade.job import OTHER_ILLUMINANT_FACTOR
+from edge.checks.shade.judge import OTHER_ILLUMINANT_FACTOR
 from edge.colour.spaces import srgb_bytes
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -95,7 +95,7 @@ def _read(path: Path) -> dict[str, Array]:
     try:
         sample = read_sample(path)
     except InputError as error:
-        logging.warning("%s", error)
+        logging.getLogger(__name__).warning("%s", error)
         return {}
     if isinstance(sample, Exposure):
         return {LAMPS[0]: sample.pixels}

@@ -6,33 +6,38 @@ from functools import lru_cache, partial
 import cv2
 import numpy as np
 
-from edge.app.config import StationConfig
-from edge.calibration.model import Calibration
+from edge.calibration.model import station_calibration
 from edge.cameras.settings import CameraSettings
-from edge.checks.shade.model import FabricModel
+from edge.checks.sorting.model import StoneModel
 from edge.colour.spaces import srgb_decode
-from edge.core import store
 from edge.core.arrays import Array
 from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, PixelFormat
+from edge.inspector import open_model
 from edge.products.state import read_state
 from edge.simulator.camera import locked_settings
 from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
+from edge.simulator.settings import SimulatorSettings
+from edge.station.settings import LineSettings
 
 FRAME_SHAPE = (512, 640)
 PLAIN_CLOTH = {LAMPS[0]: np.full((*FRAME_SHAPE, 3), (0.1, 0.2, 0.35), np.float32)}
 
 
-def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = False) -> Rig:
-    settings, belt = config.simulator, config.belt
-    rng = np.random.default_rng(settings.seed)
+def build_rig(
+    config: LineSettings, settings: SimulatorSettings, folder: StationFolder, calibrating: bool
+) -> Rig:
+    belt, rng, idle = config.belt, np.random.default_rng(settings.seed), None
     length_mm = belt.cloth_length_mm or belt.max_part_mm * 2 / 3
-    calibration = Calibration.open(folder.calibration) if folder.is_calibrated() else None
+    calibration = station_calibration(folder)
     view: Optics | PixelFormat = calibration.pixel_format if calibration else PixelFormat()
     if settings.replay is not None and not calibrating:
         loads = replay_loads(folder.root / settings.replay.expanduser(), length_mm)
+        # A calibrated station checks its lamps before the first part, on a frame of its camera's.
+        if calibration and calibration.frame_shape and (first := next(loads, None)):
+            loads, idle = itertools.chain([first], loads), first.item
     elif calibration or calibrating:
         height, width = (calibration and calibration.frame_shape) or FRAME_SHAPE
         camera, usual = config.camera, CameraSettings()
@@ -41,7 +46,10 @@ def build_rig(config: StationConfig, folder: StationFolder, calibrating: bool = 
         loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
     else:
         loads = copies_of(lambda: _standard(folder, read_state(folder).active), rng, length_mm)
-    rig = Rig(config, view, itertools.islice(loads, None if calibrating else settings.parts))
+    rig = Rig(
+        config, settings, view, itertools.islice(loads, None if calibrating else settings.parts)
+    )
+    rig.idle = idle
     rig.camera.locked = locked_settings(config.camera)
     if calibration and not isinstance(view, Optics):  # The images are that camera's.
         rig.camera.locked = calibration.camera_settings
@@ -53,10 +61,9 @@ def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
     """With no calibration there is no camera to simulate: the belt carries the model's sample."""
     if bundle_id is None:
         return PLAIN_CLOTH
-    if store.read_kind(folder.bundles / bundle_id) == "stone":
-        tile = store.read_arrays(folder.bundles / bundle_id)["sample_tile"]
-        return {LAMPS[0]: srgb_decode(tile / 255)}
-    model = FabricModel.open(folder.bundles / bundle_id)
+    model = open_model(folder.bundles / bundle_id)
+    if isinstance(model, StoneModel):
+        return {LAMPS[0]: srgb_decode(model.sample_tile / 255)}
     height, width = model.sample["frame_shape"].tolist()
     enlarge = partial(cv2.resize, dsize=(width, height), interpolation=cv2.INTER_NEAREST)
     return dict(zip(model.calibration.lamps, map(enlarge, model.sample["mean"]), strict=True))

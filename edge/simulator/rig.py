@@ -11,40 +11,47 @@ from functools import partial
 
 import numpy as np
 
-from edge.app.config import StationConfig
 from edge.cameras.guard import GuardedCamera
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS, PixelFormat
 from edge.simulator.belt import Belt, Load, Shown
 from edge.simulator.board import Cable, SimulatedBoard
 from edge.simulator.camera import SimulatedCamera
-from edge.simulator.items import Item, Placed, centred
+from edge.simulator.items import Item, Placed
 from edge.simulator.optics import AS_CALIBRATED, Optics
 from edge.simulator.renderer import Renderer
+from edge.simulator.settings import SimulatorSettings
 from edge.station.hardware import Clock, Hardware, SystemClock, open_link
+from edge.station.settings import LineSettings
 from firmware_bridge.controller.firmware import Controller
 
 LONGEST_STEP_S = 0.005
 STEPS_PER_GAP = 7
 MARKED_VALUES = 32
+UNLIT = np.zeros((64, 64, 3), np.uint8)
 
 
 class Rig:
-    """Also a Clock: sleeping on it moves the plant on. Its attributes are its faults' switches.
+    """A plant, and its Clock: sleeping on it moves it on. Its attributes switch faults on.
 
     `view` is the optics that render the loads, or the pixel format of loads that are Shown.
     """
 
     def __init__(
-        self, config: StationConfig, view: Optics | PixelFormat, loads: Iterable[Load]
+        self,
+        config: LineSettings,
+        settings: SimulatorSettings,
+        view: Optics | PixelFormat,
+        loads: Iterable[Load],
     ) -> None:
-        self._config, seed = config, config.simulator.seed
+        self._config, seed = config, settings.seed
         self._rng = random.Random(seed)
         self._renderer = Renderer(view, seed) if isinstance(view, Optics) else None
         self.conditions = AS_CALIBRATED
         self.obeys_permit = True
         self.encoder_works = self.sensor_works = True
-        self.belt = Belt(config.belt, loads, config.simulator.speed_mm_s)
+        self.belt = Belt(config.belt, loads, settings.speed_mm_s)
+        self.idle: Item | Shown | None = None  # What is Shown while the belt carries nothing
         self.cable = Cable(self._rng)
         self.board = SimulatedBoard(self.cable)
         self.clock: Clock = self
@@ -119,7 +126,7 @@ class Rig:
 
     def feed(self, item: Item) -> None:
         """From now on the belt carries this item again and again."""
-        self.stage([centred(item)] if self._config.belt.cloth_length_mm else None)
+        self.stage(None)
         self.belt.carry(itertools.repeat(Load(item)))
 
     def step(self, seconds: float) -> None:
@@ -160,7 +167,7 @@ class Rig:
         if renderer is None:
             here_mm = belt.position_mm - camera_mm
             nearest = min(belt.passages, key=lambda p: abs(p.centre_mm - here_mm), default=None)
-            return partial(self._show, nearest.load.item if nearest else None, lamp)
+            return partial(self._show, nearest.load.item if nearest else self.idle, lamp)
         items, position_mm = self._staged, 0.0
         if items is None:
             near = belt.near(camera_mm, renderer.optics.view_length_mm)
@@ -169,11 +176,11 @@ class Rig:
         return lambda: renderer.expose(items, lit, position_mm, conditions).pixels
 
     def _show(self, item: Item | Shown | None, lamp: str | None) -> Array:
-        pixels = item.frames().get(lamp or "") if isinstance(item, Shown) else None
-        if pixels is None or lamp in self.conditions.dead:
-            return np.zeros((64, 64, 3), np.uint8)
+        frames = item.frames() if isinstance(item, Shown) else {}
+        if lamp is None or lamp not in frames or lamp in self.conditions.dead:
+            return np.zeros_like(next(iter(frames.values()), UNLIT))
         # No two real frames are equal, and the station takes equal ones for a frozen camera.
-        pixels, self._shown = pixels.copy(), self._shown + 1
+        pixels, self._shown = frames[lamp].copy(), self._shown + 1
         first = pixels[0].reshape(-1)[:MARKED_VALUES]
         first ^= (self._shown >> np.arange(len(first)) & 1).astype(pixels.dtype)
         return pixels

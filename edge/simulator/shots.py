@@ -1,25 +1,23 @@
 """The shots that a technician takes to calibrate, taken on the simulated station."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from edge.calibration.fitting import CalibrationFit, Shots, calibrate
 from edge.calibration.shot_files import ShotNotes, write_shots
+from edge.commissioning.live_shots import SWATCH_PASSES
 from edge.core.arrays import Array
 from edge.imaging.frames import Exposure
+from edge.simulator.camera import LOCKED
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import Chart, Placed, Sheet, centred, grey
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 
-if TYPE_CHECKING:
-    from edge.calibration.fitting import Shots
-
 WHITE_SHEET = 0.88
 SWATCH = 0.25
 SWATCH_MOTTLING = 0.02
-SWATCH_PASSES = 8
 
 
 def props(optics: Optics, seed: int = 0) -> dict[str, list[Placed]]:
@@ -68,10 +66,14 @@ def take_shots(
     return shots
 
 
-def calibration_shots(renderer: Renderer, repeats: int = 4, step_mm: float = 2.0) -> "Shots":
-    from edge.calibration.fitting import Shots
+def calibration_shots(renderer: Renderer, repeats: int = 4, step_mm: float = 2.0) -> Shots:
 
     return Shots(**take_shots(renderer, repeats, step_mm))
+
+
+def calibrate_simulator(renderer: Renderer, step_mm: float = 10.0) -> CalibrationFit:
+    optics, shots = renderer.optics, calibration_shots(renderer, step_mm=step_mm)
+    return calibrate(shots, optics.pixel_format, scene=optics.scene, camera_settings=LOCKED)
 
 
 def save_shots(folder: Path, renderer: Renderer) -> None:

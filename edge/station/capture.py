@@ -1,5 +1,6 @@
 """The capture stage: takes frames from the camera as fast as they come."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,12 +23,14 @@ class CameraFacts:
 
 
 class Capture:
+    """The only reader of the camera, with a short queue of its frames."""
+
     def __init__(self, camera: GuardedCamera, wake: Callable[[], None]) -> None:
         self._camera, self._wake = camera, wake
         self.frames: deque[Frame] = deque(maxlen=QUEUED_FRAMES)
         self.facts: CameraFacts | None = None
         self.problem: str | None = None
-        self.steps = 0
+        self.stepped_s = 0.0
         self._stalled: str | None = None
 
     def reconnect(self, why: str) -> None:
@@ -35,7 +38,7 @@ class Capture:
         self._stalled = why
 
     def step(self, timeout_s: float) -> None:
-        self.steps += 1
+        self.stepped_s = time.monotonic()
         why, self._stalled = self._stalled, None
         if why is not None and self.problem is None:
             self._camera.reconnect(why)

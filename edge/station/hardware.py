@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
-from edge.app.config import StationConfig
 from edge.cameras.guard import GuardedCamera
 from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS
+from edge.station.settings import LineSettings
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.link import Link
 
@@ -49,7 +49,7 @@ def lamp_numbers(lamps: tuple[str, ...]) -> list[int]:
     return [LAMPS.index(lamp) + 1 for lamp in lamps]
 
 
-def open_link(path: str, config: StationConfig, clock: Clock) -> Link:
+def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
     belt, camera = config.belt, config.camera
 
     def ticks(distance_mm: float) -> int:

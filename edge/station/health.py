@@ -1,18 +1,20 @@
 """Whether the station may grade, and what it should say of itself."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from edge.app.config import StationConfig
 from edge.checks.verdict import Verdict
-from edge.products.health import FAILURES_IN_A_ROW
-from edge.records.record import Mode
-from edge.station.inspection import Result
+from edge.core.errors import FRAME_MISFIT, MODEL_FAILED, NOT_A_NUMBER
+from edge.products.loading import FAILURES_IN_A_ROW
+from edge.records.record import Mode, Record
+from edge.station.settings import LineSettings
 from edge.station.status import State
 from firmware_bridge.events import ControllerState
 
 UNINSPECTED_WARNING_NS = 5_000_000_000
 START_GRACE_NS = 3_000_000_000  # For devices to answer, before their silence is a fault
+MODEL_FAILURES = (MODEL_FAILED, NOT_A_NUMBER)
+
 ENCODER_SILENT = "the encoder is silent while the belt moves; check its coupling and cable"
 SENSOR_SILENT = "the belt runs but the part sensor sees no parts; check it, or belt.max_empty_mm"
 CLEARING = "rejecting until the belt has run from the sensor to the last gate"
@@ -20,17 +22,20 @@ CLEARING = "rejecting until the belt has run from the sensor to the last gate"
 
 @dataclass(frozen=True)
 class Condition:
+    """The station's state, and why."""
+
     state: State
     reason: str = ""
     grading: bool = False
     warnings: tuple[str, ...] = ()
+    topic: str | None = None  # Of a warning, whose words may change with every part
 
 
 class Health:
-    """Grading begins, and resumes after a fault, only once a probe has been inspected cleanly."""
+    """What has gone wrong lately. Grading begins, and resumes, only after a clean probe."""
 
-    def __init__(self, config: StationConfig, alarm: Callable[[str], None]) -> None:
-        self._config, self._alarm = config, alarm
+    def __init__(self, settings: LineSettings, tell: Callable[[str, str], None]) -> None:
+        self._settings, self._tell = settings, tell
         self._patient_until_ns: int | None = None
         self._warm_at_ns = 0
         self._proven = False
@@ -38,6 +43,8 @@ class Health:
         self._failures = 0
         self._held_back = 0
         self._uninspected: tuple[int, str] | None = None
+        self._belt_stopped: tuple[int, str] | None = None  # Until when the permit is off, and why
+        self.records_warning: str | None = None
         self.drift: dict[str, float] = {}
 
     @property
@@ -46,82 +53,104 @@ class Health:
 
     def controller_started(self, now_ns: int) -> None:
         """The lamps may have lost their power with it."""
-        self._warm_at_ns = now_ns + round(1e9 * self._config.lamps.warm_up_s)
+        self._warm_at_ns = now_ns + round(1e9 * self._settings.lamps.warm_up_s)
         self._proven, self._trouble = False, None
 
     def stop_grading(self, why: str) -> None:
         self._proven, self._trouble = False, why
 
-    def inspected(self, result: Result, now_ns: int) -> None:
-        verdict = result.verdict
+    def inspected(self, verdict: Verdict, is_probe: bool, now_ns: int) -> None:
+        failure = verdict.reason if verdict.code in (*MODEL_FAILURES, FRAME_MISFIT) else None
         self.drift = verdict.drift or self.drift
-        self._failures = self._failures + 1 if result.failure else 0
-        if result.task.burst.is_probe:
+        self._failures = self._failures + 1 if failure else 0
+        if is_probe:
             if now_ns >= self._warm_at_ns:
-                self._trouble = verdict.fault or result.failure
+                self._trouble = verdict.fault or failure
                 self._proven = self._trouble is None
         elif verdict.fault or self._failures >= FAILURES_IN_A_ROW:
-            self.stop_grading(verdict.fault or verdict.reason)
+            self.stop_grading(verdict.reason)
 
-    def recorded(self, verdict: Verdict, now_ns: int) -> None:
+    def recorded(self, record: Record, now_ns: int) -> None:
+        verdict = record.verdict
         if verdict.outcome == "pass":
             self._held_back = 0
         elif verdict.outcome == "uninspected":
             self._uninspected = now_ns, verdict.reason
         else:
             self._held_back += 1
-            if self._held_back == self._config.alarms.reject_run:
-                self._alarm(self._run_of_rejects())
+            if self._held_back == self._settings.alarms.reject_run:
+                self._tell("alarm", self._run_of_rejects())
+        if record.action == "stop":
+            why = f"the belt was stopped for length {record.part}: {verdict.reason}"
+            self._belt_stopped = now_ns + 1_000_000 * self._settings.belt.gate_max_on_ms, why
+            self._tell("belt_stopped", why)
 
     def condition(
-        self,
-        now_ns: int,
-        mode: Mode,
-        problem: str | None,
-        controller: ControllerState | None,
-        warning: str | None,
+        self, now_ns: int, mode: Mode, problem: str | None, controller: ControllerState | None
     ) -> Condition:
         """`problem` is what is wrong with a device or the job; no controller: the link is down."""
         self._patient_until_ns = self._patient_until_ns or now_ns + START_GRACE_NS
         if problem is not None:
             self._proven = False
-        warnings = self._warnings(now_ns, controller, warning)
+        # The drive latches a stop, so it lasts past the permit's return, until the belt moves.
+        moving = controller is not None and controller.permit and controller.speed_mm_s > 0
+        if self._belt_stopped and moving and now_ns > self._belt_stopped[0]:
+            self._belt_stopped = None
+        warnings = self._warnings(now_ns, controller)
+        patient = now_ns < self._patient_until_ns
+        condition = self._state(now_ns, mode, problem, controller, patient)
+        if not warnings:
+            return condition
+        if condition.state == "running":
+            topic, reason = next(iter(warnings.items()))
+            condition = Condition("warning", reason, grading=True, topic=topic)
+        return replace(condition, warnings=tuple(warnings.values()))
+
+    def _state(
+        self,
+        now_ns: int,
+        mode: Mode,
+        problem: str | None,
+        controller: ControllerState | None,
+        patient: bool,
+    ) -> Condition:
         if mode == "bypass" and controller is not None:
-            return Condition("bypass", "every part passes ungraded", False, warnings)
+            return Condition("bypass", "every part passes ungraded")
         if problem is not None:
-            if controller is None and now_ns < self._patient_until_ns:
-                return Condition("starting", "connecting to the controller", False, warnings)
-            return Condition("fault", problem, False, warnings)
+            if controller is None and patient:
+                return Condition("starting", "connecting to the controller")
+            return Condition("fault", problem)
         if now_ns < self._warm_at_ns:
-            return Condition("starting", "the lamps are warming up", False, warnings)
+            return Condition("starting", "the lamps are warming up")
         if not self._proven:
             if self._trouble is not None:
-                return Condition("fault", self._trouble, False, warnings)
-            return Condition("starting", "checking the camera and lamps", False, warnings)
+                return Condition("fault", self._trouble)
+            return Condition("starting", "checking the camera and lamps")
         # The controller rejects through these two, and only moving parts can end them.
         if controller is not None and (controller.encoder_silent or controller.sensor_silent):
             reason = ENCODER_SILENT if controller.encoder_silent else SENSOR_SILENT
-            return Condition("fault", reason, True, warnings)
+            return Condition("fault", reason, grading=True)
         if mode == "shadow":
-            return Condition("shadow", "parts are graded, but every one passes", True, warnings)
-        if warnings:
-            return Condition("warning", warnings[0], True, warnings)
-        return Condition("running", "", True)
+            return Condition("shadow", "parts are graded, but every one passes", grading=True)
+        return Condition("running", grading=True)
 
-    def _warnings(
-        self, now_ns: int, controller: ControllerState | None, other: str | None
-    ) -> tuple[str, ...]:
-        found = [other] if other else []
-        if self._held_back >= self._config.alarms.reject_run:
-            found.append(self._run_of_rejects())
+    def _warnings(self, now_ns: int, controller: ControllerState | None) -> dict[str, str]:
+        """By topic, the most pressing first."""
+        found = {}
+        if self._belt_stopped:
+            found["stopped"] = self._belt_stopped[1]
+        if self.records_warning:
+            found[self.records_warning] = self.records_warning
+        if self._held_back >= self._settings.alarms.reject_run:
+            found["rejects"] = self._run_of_rejects()
         if controller is not None and controller.clearing:
-            found.append(CLEARING)
+            found["clearing"] = CLEARING
         if self._uninspected and now_ns - self._uninspected[0] < UNINSPECTED_WARNING_NS:
-            found.append(f"parts are going uninspected ({self._uninspected[1]})")
+            found["uninspected"] = f"parts are going uninspected ({self._uninspected[1]})"
         for lamp, share in self.drift.items():
-            if abs(share) > self._config.lamps.drift_warning:
-                found.append(f"lamp {lamp} has drifted; clean it, or calibrate again soon")
-        return tuple(found)
+            if abs(share) > self._settings.lamps.drift_warning:
+                found[lamp] = f"lamp {lamp} has drifted; clean it, or calibrate again soon"
+        return found
 
     def _run_of_rejects(self) -> str:
-        return f"{self._config.alarms.reject_run} parts in a row were held back: wrong standard?"
+        return f"{self._settings.alarms.reject_run} parts in a row were held back: wrong standard?"

@@ -2,31 +2,36 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from edge.app.config import StationConfig
-from edge.checks.verdict import Outcome, Verdict
-from edge.core.arrays import Array, Arrays
+from edge.checks.verdict import Finding, decide
+from edge.core.arrays import Arrays
 from edge.products.job import Job
-from edge.records.record import Gap, JobName, Mark, Mode, Record
+from edge.records.record import Draw, Gap, JobName, Mark, Mode, Record
 from edge.station.inspection import Task
+from edge.station.settings import LineSettings
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Decided
 
-Draw = Callable[[], Array]
-
 ANSWERS = {wire.ACCEPTED: "accepted", wire.TOO_LATE: "late", wire.NO_SUCH_GATE: "no such gate"}
-OVERRULED: dict[int, tuple[Outcome, str]] = {
-    wire.NO_VERDICT: ("uninspected", "late: no verdict had reached the gate"),
-    wire.TOO_LONG: ("reject", "too long, or touching the next part"),
-    wire.TOO_CLOSE: ("reject", "too close to another part for the gate to separate them"),
-    wire.UNTRACKED: ("uninspected", "its place on the belt was unsure, after a start or reversal"),
-    wire.HOST_LOST: (
-        "uninspected",
-        "the controller lost the host before the part reached the gate",
+OBJECTIONS = {
+    wire.NO_VERDICT: Finding("uninspected", "late", "late: no verdict had reached the gate"),
+    wire.TOO_LONG: Finding("reject", "too_long", "too long, or touching the next part"),
+    wire.TOO_CLOSE: Finding(
+        "reject", "too_close", "too close to another part for the gate to separate them"
+    ),
+    wire.UNTRACKED: Finding(
+        "uninspected", "untracked", "its place on the belt was unsure, after a start or reversal"
+    ),
+    wire.HOST_LOST: Finding(
+        "uninspected", "host_lost", "the controller lost the host before the part reached the gate"
     ),
 }
-NOT_EXPOSED = "not exposed: the belt is too fast for the camera, or the link was down"
+NOT_EXPOSED = Finding(
+    "uninspected",
+    "no_frame",
+    "not exposed: the belt is too fast for the camera, or the link was down",
+)
 CLOTH_ACTIONS = {"mark": "marked", "alarm": "alarm", "stop": "stop"}
 
 
@@ -40,18 +45,21 @@ class Entry:
     mode: Mode
     exposures: tuple[tuple[str, float], ...] = ()
     task: Task | None = None
-    verdict: Verdict | None = None
+    findings: dict[str, Finding] = field(default_factory=dict)
+    objections: list[Finding] = field(default_factory=list)  # The line's, in the order they arose
     measurement: Arrays | None = None
-    route: int | None = None
+    route: int | None = None  # Set once the controller has been answered
     answer: int | None = None
     latency_ms: float | None = None
 
 
 class Ledger:
+    """The parts on the belt, each of which leaves it as a record."""
+
     def __init__(
         self,
         last: Mark | None,
-        config: StationConfig,
+        config: LineSettings,
         on_record: Callable[[Record, Arrays | None, Draw | None], None],
         on_gap: Callable[[Gap], None],
     ) -> None:
@@ -95,7 +103,7 @@ class Ledger:
         self.entries[entry.part] = entry
         self.next_part = entry.part + 1
 
-    def decide(self, decided: Decided, mode: Mode) -> None:
+    def settle(self, decided: Decided, mode: Mode) -> None:
         entry = self.entries.pop(decided.part, None)
         if entry is None:
             return
@@ -105,19 +113,31 @@ class Ledger:
             entry.mode = mode
         if decided.cause == wire.BY_VERDICT:
             entry.answer = wire.ACCEPTED  # Even if the acknowledgement itself was lost
-        verdict = _final(entry, decided.cause)
-        self._record(entry, verdict, self._action(decided.route), decided.length_mm)
+        unanswered = entry.route is None
+        if (
+            unanswered
+            and not entry.exposures
+            and decided.cause in (wire.NO_VERDICT, wire.NOT_ACTING)
+        ):
+            entry.objections.append(NOT_EXPOSED)
+        elif unanswered or decided.cause in OBJECTIONS:
+            entry.objections.append(OBJECTIONS.get(decided.cause, OBJECTIONS[wire.NO_VERDICT]))
+        self._record(entry, self._action(decided.route), decided.length_mm)
 
     def abandon(self, reason: str, action: str) -> None:
         """Record the parts of which the controller will say no more."""
         for part in list(self.entries):
             entry = self.entries.pop(part)
-            self._record(entry, _overruled(entry.verdict, "uninspected", reason), action, None)
+            entry.objections.append(Finding("uninspected", "interrupted", reason))
+            self._record(entry, action, None)
 
-    def _record(self, entry: Entry, verdict: Verdict, action: str, length_mm: float | None) -> None:
+    def _record(self, entry: Entry, action: str, length_mm: float | None) -> None:
         if entry.task is not None:
             entry.task.cancelled = True
-        job, measurement, judged = entry.job, entry.measurement, entry.verdict
+        job, measurement = entry.job, entry.measurement
+        verdict = decide(entry.findings, entry.objections)
+        outcomes = {finding.outcome for finding in verdict.checks.values()}
+        overruled = outcomes == {"pass"} and verdict.outcome != "pass"
         record = Record(
             boot_id=self._boot_id or 0,
             part=entry.part,
@@ -130,7 +150,7 @@ class Ledger:
             acknowledgement=None if entry.answer is None else ANSWERS.get(entry.answer),
             latency_ms=entry.latency_ms,
             action=action,
-            judged=judged.outcome if judged and judged.outcome != verdict.outcome else None,
+            judged="pass" if overruled else None,
         )
         if job is None or measurement is None:
             self._on_record(record, None, None)
@@ -152,23 +172,17 @@ class Ledger:
         continuous = self._cloth_output is not None
         if job is None:
             return JobName(mode=mode, continuous=continuous, simulated=self._simulated)
-        models = job.inspector.kind, job.bundle_id, job.calibration_id, job.standard_id
-        return JobName(*models, job.product, job.lot, job.roll, mode, continuous, self._simulated)
-
-
-def _final(entry: Entry, cause: int) -> Verdict:
-    verdict = entry.verdict
-    if verdict is None and not entry.exposures and cause in (wire.NO_VERDICT, wire.NOT_ACTING):
-        return Verdict("uninspected", NOT_EXPOSED)
-    if verdict is not None and cause not in OVERRULED:
-        return verdict
-    return _overruled(verdict, *OVERRULED.get(cause, OVERRULED[wire.NO_VERDICT]))
-
-
-def _overruled(verdict: Verdict | None, outcome: Outcome, reason: str) -> Verdict:
-    """A part that was not going to pass keeps its own reason."""
-    if verdict is None:
-        return Verdict(outcome, reason)
-    return (
-        replace(verdict, outcome=outcome, reason=reason) if verdict.outcome == "pass" else verdict
-    )
+        return JobName(
+            kind=job.inspector.kind,
+            bundle=job.bundle_id,
+            calibration=job.loaded.calibration_id,
+            standard=job.loaded.standard_id,
+            product=job.product,
+            lot=job.lot,
+            roll=job.roll,
+            mode=mode,
+            continuous=continuous,
+            simulated=self._simulated,
+            checks=" ".join(job.inspector.checks),
+            specification=job.specification.model_dump_json(exclude_none=True),
+        )

@@ -1,33 +1,30 @@
 """Tells the records, the log, the page and the counts what the line has done."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 
 from edge.core.arrays import Arrays
-from edge.outputs.log import EventLog, Level
-from edge.products.job import JobEvent
-from edge.records.record import Event, Gap, Record
+from edge.core.events import Event
+from edge.records.record import Draw, Gap, Record
 from edge.records.writer import RecordWriter
 from edge.station.health import Condition
-from edge.station.ledger import Draw
 from edge.station.status import Counts
 
 COUNTED = {"pass": "passed", "reject": "rejected", "review": "review", "uninspected": "uninspected"}
-LEVELS: dict[str, Level] = {
-    **dict.fromkeys(("warning", "alarm", "refused", "rolled_back", "bypass", "shadow"), "warning"),
-    "fault": "error",
-}
+_WARNINGS = ("warning", "alarm", "refused", "rolled_back", "belt_stopped", "bypass", "shadow")
+LEVELS = {**dict.fromkeys(_WARNINGS, logging.WARNING), "fault": logging.ERROR}
 
 Listener = Callable[[Record, Draw | None], None]
 
+log = logging.getLogger(__name__)
+
 
 class Reporter:
-    """No call blocks."""
+    """Where records, gaps and events leave the line. No call blocks."""
 
-    def __init__(
-        self, records: RecordWriter, log: EventLog, position_mm: Callable[[], float]
-    ) -> None:
-        self._records, self._log, self._position_mm = records, log, position_mm
+    def __init__(self, records: RecordWriter, position_mm: Callable[[], float]) -> None:
+        self._records, self._position_mm = records, position_mm
         self.listeners: list[Listener] = []
         self.counts = Counts()
         self.last: Record | None = None
@@ -39,27 +36,27 @@ class Reporter:
         self.counts = replace(self.counts, **{name: getattr(self.counts, name) + 1})
         self.last = record
         if verdict.outcome != "pass" and record.job.mode != "bypass":
-            self._log.info(f"part {record.part} {verdict.outcome}: {verdict.reason}")
+            log.info("part %s %s: %s", record.part, verdict.outcome, verdict.reason)
         for listener in self.listeners:
             listener(record, picture)
 
     def gap(self, gap: Gap) -> None:
         self._records.gap(gap)
         self.counts = replace(self.counts, unrecorded=self.counts.unrecorded + (gap.parts or 0))
-        self._log.warning(f"gap of {gap.parts} parts: {gap.reason}" if gap.parts else gap.reason)
+        log.warning(f"gap of {gap.parts} parts: {gap.reason}" if gap.parts else gap.reason)
 
-    def event(self, kind: str, text: str) -> None:
-        self.job_event(Event(kind, text))
+    def tell(self, kind: str, text: str) -> None:
+        self.event(Event(kind, text))
 
-    def job_event(self, event: Event | JobEvent) -> None:
-        bundle = event.bundle_id if isinstance(event, JobEvent) else None
-        position_mm = self._position_mm() if event.position_mm is None else event.position_mm
-        self._records.event(Event(event.kind, event.text, bundle, position_mm))
-        self._log.event(LEVELS.get(event.kind, "info"), f"{event.kind}: {event.text}")
+    def event(self, event: Event) -> None:
+        if event.position_mm is None:
+            event = replace(event, position_mm=self._position_mm())
+        self._records.event(event)
+        log.log(LEVELS.get(event.kind, logging.INFO), "%s: %s", event.kind, event.text)
 
     def condition(self, condition: Condition) -> None:
-        """Each change is told once. A warning's details change with every part, so they are not."""
-        summary = condition.state, condition.reason.partition(" (")[0]
+        """Each change is told once."""
+        summary = condition.state, condition.topic or condition.reason
         if summary != self._told:
             self._told = summary
-            self.event(condition.state, condition.reason or "all is well")
+            self.tell(condition.state, condition.reason or "all is well")

@@ -4,6 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,24 +12,35 @@ from edge.core import store
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, Exposure
-from edge.station.status import is_running
+from edge.station.liveness import is_running
 
 POLL_S = 0.05
+# What lies under the camera now; the next part; the next part, with consent to start the belt
+Subject = Literal["still", "part", "start"]
 ABANDONED_S = 2.0  # The asker touches its request while it waits.
 
 
 @dataclass(eq=False)
 class Request:
+    """Another command's wish for frames. Its file's name says all of it."""
+
     path: Path
     lamps: tuple[str, ...]  # Empty: those of the part's job
-    still: bool  # Of whatever lies under the camera now, rather than of the next part
     frames: dict[str, Exposure] | None = None
+
+    @property
+    def still(self) -> bool:
+        return self.path.suffix == ".still"
+
+    @property
+    def has_consent(self) -> bool:
+        return self.path.suffix == ".start"
 
 
 def ask(
-    folder: StationFolder, lamps: tuple[str, ...], still: bool, timeout_s: float
+    folder: StationFolder, lamps: tuple[str, ...], subject: Subject, timeout_s: float
 ) -> dict[str, Exposure]:
-    path = folder.live / f"{secrets.token_hex(4)}.{'+'.join(lamps)}.{'still' if still else 'part'}"
+    path = folder.live / f"{secrets.token_hex(4)}.{'+'.join(lamps)}.{subject}"
     reply, give_up_s = path.with_suffix(".npz"), time.monotonic() + timeout_s
     try:
         while not reply.exists():
@@ -37,7 +49,7 @@ def ask(
             if time.monotonic() > give_up_s:
                 raise InputError(
                     f"no frames came in {timeout_s:g} s; "
-                    + ("stop the belt" if still else "put a part on the belt")
+                    + ("stop the belt" if subject == "still" else "put a part on the belt")
                     + ", and see shadeline status"
                 )
             path.touch()
@@ -60,7 +72,7 @@ def serve(folder: StationFolder, request: Request | None) -> Request | None:
         scratch.replace(request.path.with_suffix(".npz"))
         return None
     for path in sorted(folder.live.iterdir()):
-        if path.suffix not in (".still", ".part") or path.with_suffix(".npz").exists():
+        if path.suffix[1:] not in get_args(Subject) or path.with_suffix(".npz").exists():
             continue
         if time.time() - path.stat().st_mtime > ABANDONED_S:
             path.unlink()
@@ -68,7 +80,5 @@ def serve(folder: StationFolder, request: Request | None) -> Request | None:
             return request
         else:
             named = path.stem.partition(".")[2].split("+")
-            return Request(
-                path, tuple(lamp for lamp in LAMPS if lamp in named), path.suffix == ".still"
-            )
+            return Request(path, tuple(lamp for lamp in LAMPS if lamp in named))
     return None

@@ -1,11 +1,16 @@
-"""The line's sections of a station's configuration."""
+"""The settings of a station's line. The app adds those of its outputs and of the simulator."""
 
+import math
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, model_validator
 
-from edge.core.settings import Settings
+from edge.calibration.scene import Scene
+from edge.cameras.settings import CameraSettings
+from edge.core.settings import RunnerName, Settings
+from edge.records.cap import RecordSettings
+from edge.records.record import Mode
 from firmware_bridge.controller.messages import SORT_GATES
 
 
@@ -16,7 +21,7 @@ class ControllerSettings(Settings):
 
 
 class BeltSettings(Settings):
-    """Distances run along the belt from the part sensor."""
+    """The belt and its gates. Distances run along it from the part sensor."""
 
     ticks_per_mm: float = Field(
         default=10.0,
@@ -108,21 +113,55 @@ class AlarmSettings(Settings):
     )
 
 
-class SimulatorSettings(Settings):
-    clock: Literal["simulated", "real"] = Field(
-        default="simulated",
-        description="simulated: the belt waits when the computer is busy. real: it does not.",
+class ModelSettings(Settings):
+    runner: RunnerName = Field(
+        default="auto",
+        description="What runs the models: auto takes the fastest present; "
+        "tensorrt, cuda or cpu is that runner or an error.",
     )
-    pace: float = Field(
-        default=1.0, ge=0, description="Simulated seconds per real second at most; 0: no limit."
+    sticks: tuple[Path, ...] = Field(
+        default=(Path("/media"),),
+        description="Folders under which USB sticks are mounted. Newer bundles that a trusted key "
+        "signed are installed from them; [] turns that off.",
     )
-    parts: int | None = Field(
-        default=None, ge=1, description="Stop after this many parts; by default, run on."
+
+
+class LineSettings(Settings):
+    format_version: int = Field(default=1, ge=1, description="The version of this file's format.")
+    name: str = Field(default="shadeline", description="The station's name on pages and reports.")
+    devices: Literal["simulator", "real"] = Field(
+        default="simulator",
+        description="simulator: a simulated belt, camera and controller. real: those set below.",
     )
-    replay: Path | None = Field(
-        default=None,
-        description="A folder of images, or a video, to put on the belt, a part for each picture. "
-        "By default the belt carries simulated pieces of dyed cloth.",
+    mode: Mode = Field(
+        default="inspect",
+        description="inspect; shadow (grade and record, but let everything through); "
+        "or bypass (let everything through ungraded).",
     )
-    speed_mm_s: float = Field(default=400.0, gt=0, le=50_000, description="The belt's speed.")
-    seed: int = Field(default=0, ge=0, description="The same seed gives the same parts.")
+    camera: CameraSettings = Field(default=CameraSettings(), description="The camera.")
+    scene: Scene = Field(
+        default=Scene(), description="What the camera sees; calibrate takes it from here."
+    )
+    controller: ControllerSettings = Field(
+        default=ControllerSettings(), description="The controller."
+    )
+    belt: BeltSettings = Field(default=BeltSettings(), description="The belt and its gates.")
+    lamps: LampSettings = Field(default=LampSettings(), description="The lamps.")
+    alarms: AlarmSettings = Field(default=AlarmSettings(), description="Alarms.")
+    models: ModelSettings = Field(default=ModelSettings(), description="Models and bundles.")
+    records: RecordSettings = Field(default=RecordSettings(), description="The records.")
+
+    @property
+    def frame_gap_ms(self) -> int:
+        """A camera that runs freely needs longer: a whole frame must fall within each flash."""
+        least_ms = self.camera.least_frame_gap_ms if self.devices == "real" else 0
+        return max(self.lamps.frame_gap_ms, math.ceil(least_ms))
+
+    @model_validator(mode="after")
+    def _exposure_fits(self) -> "LineSettings":
+        if self.camera.exposure_us + 2000 > 1000 * self.frame_gap_ms:
+            raise ValueError(
+                "camera.exposure_us does not fit in lamps.frame_gap_ms; "
+                "shorten the exposure or lengthen the gap"
+            )
+        return self

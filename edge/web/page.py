@@ -18,18 +18,30 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
+
 from edge.core.arrays import Array
-from edge.files.images import encode_image
+from edge.core.settings import Settings
 from edge.records.record import Record
 from edge.station.status import Status
-from edge.web.settings import PageSettings
 
 UPDATE_EVERY_S = 0.5
 RETRY_EVERY_S = 10.0
 PARTS_PER_UPDATE = 200
 
 
+class PageSettings(Settings):
+    enabled: bool = Field(default=True, description="Serve the read-only status page and /metrics.")
+    host: str = Field(
+        default="127.0.0.1",
+        description='The address to listen on. "0.0.0.0" shows the page to the whole network.',
+    )
+    port: int = Field(default=8470, ge=0, le=65535, description="Its port; 0 takes any free one.")
+
+
 class StatusPage:
+    """The page's process, and the thread that feeds it."""
+
     def __init__(
         self, settings: PageSettings, status: Callable[[], Status], warn: Callable[[str], None]
     ) -> None:
@@ -94,6 +106,8 @@ class StatusPage:
         return greeting
 
     def _update(self) -> dict[str, Any]:
+        from edge.files.images import encode_image  # Reading a configuration needs no OpenCV.
+
         parts = [_summary(*self._parts.popleft()) for _ in range(len(self._parts))]
         frame = None
         if self._frames:
@@ -105,7 +119,9 @@ class StatusPage:
 
 
 def _summary(time_s: float, record: Record) -> dict[str, Any]:
-    verdict, stone = record.verdict, record.job.kind == "stone"
+    verdict = record.verdict
+    measures = {"score": verdict.score, "confidence": verdict.confidence}
+    measure = next((name for name, value in measures.items() if value is not None), None)
     return {
         "time_s": time_s,
         "part": record.part,
@@ -113,8 +129,9 @@ def _summary(time_s: float, record: Record) -> dict[str, Any]:
         "outcome": verdict.outcome,
         "reason": verdict.reason,
         "action": record.action,
-        "measure": "confidence" if stone else "score",
-        "value": verdict.confidence if stone else verdict.score,
+        "checks": verdict.as_json()["checks"],
+        "measure": measure,
+        "value": measures.get(measure or ""),
         "tolerance": verdict.tolerance,
-        "words": verdict.label if stone else verdict.direction,
+        "words": verdict.label or verdict.direction,
     }

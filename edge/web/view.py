@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from edge.reports.chart import Chart, Series
 from edge.reports.rendering import render
+from edge.station.liveness import RELAYED_S, is_hung
 
-SILENT_AFTER_S = 5.0
 RECENT_PARTS = 12
 TREND_PARTS = 200
 DRIFT_EVERY_S = 5.0
@@ -23,12 +23,14 @@ COUNTS = {"pass": "passed", "reject": "rejected", "review": "review", "uninspect
 
 
 class View:
+    """The latest status, and the recent parts and drift."""
+
     def __init__(
         self, first: dict[str, Any], monotonic: Callable[[], float] = time.monotonic
     ) -> None:
         self._monotonic = monotonic
         self._status: dict[str, Any] = first["status"]
-        self._advanced_s = monotonic()
+
         self._parts: deque[dict[str, Any]] = deque(maxlen=TREND_PARTS)
         self._frame: dict[str, Any] | None = None
         self._drift: deque[tuple[float, dict[str, float]]] = deque(
@@ -39,8 +41,7 @@ class View:
 
     def update(self, update: dict[str, Any]) -> None:
         now_s, status = self._monotonic(), update["status"]
-        if status["uptime_s"] != self._status["uptime_s"]:
-            self._advanced_s = now_s
+
         self._status = status
         self._parts.extend(update["parts"])
         self._frame = update["frame"] or self._frame
@@ -55,9 +56,8 @@ class View:
     @property
     def state(self) -> str:
         """A frozen station still has its last state, which must not be shown."""
-        state = str(self._status["state"])
-        frozen = self._monotonic() - self._advanced_s > SILENT_AFTER_S
-        return "silent" if frozen and state != "starting" else state
+        hung = is_hung(self._status["stepped_s"], RELAYED_S)
+        return "silent" if hung else str(self._status["state"])
 
     @property
     def _counts(self) -> dict[str, int]:
@@ -74,7 +74,7 @@ class View:
             counts=self._counts,
             frame=self._frame,
             recent=recent[:RECENT_PARTS],
-            trend_of=recent[0]["measure"] if recent else "score",
+            trend_of=next((part["measure"] for part in recent if part["measure"]), "score"),
             trend=_trend(recent),
             drift=self._drift_chart(),
         )

@@ -2,22 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, report
-
-if TYPE_CHECKING:
-    from edge.checks.check import RunnerName
-    from edge.core.folder import StationFolder
-
-Station = Annotated[
-    str,
-    typer.Option(metavar="DIR|USER@HOST", help="The station's folder, or its login over ssh."),
-]
-Ssh = Annotated[str, typer.Option(help="The ssh command, as in 'ssh -p 2222 -i FILE'.")]
+from shadeline.output import JsonFlag, note, report
+from shadeline.stations import Ssh, Station, open_station
 
 
 @app.command()
@@ -80,32 +71,39 @@ def flash(
     piped = str(bundle) == "-"
     with sys.stdin.buffer if piped else open_bundle(bundle) as source:
         if remote := parse_station(station):
-            values = remote.run(
-                ["flash", "-", "--switch" if switch else "--no-switch"], ssh, source
-            )[-1]
+            options = ["flash", "-", "--switch" if switch else "--no-switch"]
+            values = remote.run(options, ssh, source)[-1]
         else:
             from edge.products.install import install_stream
 
-            folder, runner = _open_station(station)
+            folder, config = open_station(station)
             name = "the bundle" if piped else str(bundle)
-            installed, state = install_stream(
-                folder, source, name, runner, "flash" if switch else "hold"
+            done = install_stream(
+                folder, source, name, config.models.runner, "flash" if switch else "hold"
             )
-            values = {"installed": installed, **state.summary()}
+            values = {"installed": done.bundle_id, **done.state.summary(), "notes": done.notes}
     report(as_json, values, f"Installed bundle {values['installed']}.\n{_in_words(values)}")
+    for text in values.get("notes", ()):
+        note(f"Warning: {text}")
 
 
 @app.command()
-def rollback(station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False) -> None:
-    """Return to the bundle that the active one replaced."""
+def rollback(
+    station: Station,
+    product: Annotated[str | None, typer.Option(help="Default: the active one.")] = None,
+    ssh: Ssh = "ssh",
+    as_json: JsonFlag = False,
+) -> None:
+    """Return to a product's previous version, or from its only one to the product before."""
     from export.remote import parse_station
 
     if remote := parse_station(station):
-        values = remote.run(["rollback"], ssh)[-1]
+        values = remote.run(["rollback", *([f"--product={product}"] if product else [])], ssh)[-1]
     else:
         from edge.products.changes import roll_back
 
-        values = roll_back(*_open_station(station)).summary()
+        folder, config = open_station(station)
+        values = roll_back(folder, product, config.models.runner).summary()
     report(as_json, values, f"Rolled back.\n{_in_words(values)}")
 
 
@@ -132,29 +130,24 @@ def job(
         from edge.products.changes import change_job
         from edge.products.state import read_state
 
-        folder, runner = _open_station(station)
+        folder, config = open_station(station)
+        runner = config.models.runner
         state = change_job(folder, product, lot, roll, after_mm, runner) if given else None
         values = (state or read_state(folder)).summary()
     report(as_json, values, _in_words(values))
 
 
-def _open_station(text: str) -> "tuple[StationFolder, RunnerName]":
-    from edge.app.config import load_config
-    from edge.core.errors import InputError
-    from edge.core.folder import StationFolder
-
-    station = StationFolder(Path(text))
-    if not station.config.is_file():
-        raise InputError(
-            f"there is no station at {text}; give user@host, or a folder made by: shadeline init"
-        )
-    return station, load_config(station.config).models.runner
-
-
 def _in_words(values: dict[str, Any]) -> str:
-    job = [f"{what} {values[what]}" for what in ("product", "lot", "roll") if values[what]]
-    lines = [", ".join([f"Active: bundle {values['active'] or 'none'}", *job])]
-    others = {name: held for name, held in values["products"].items() if held != values["active"]}
-    return "\n".join(
-        lines + [f"Also held: bundle {held}, product {n}" for n, held in others.items()]
-    )
+    jobs: list[dict[str, Any]] = [*values.get("before", ()), values]
+    first, *waiting = jobs
+    lines = [f"Active: {_job(first)}", *(f"Waiting for the belt: {_job(job)}" for job in waiting)]
+    ordered = [job["active"] for job in jobs]
+    for name, held in values["products"].items():
+        if held not in ordered:
+            lines.append(f"Also held: bundle {held}, product {name}")
+    return "\n".join(lines)
+
+
+def _job(job: dict[str, Any]) -> str:
+    names = [f"{what} {job[what]}" for what in ("product", "lot", "roll") if job[what]]
+    return ", ".join([f"bundle {job['active'] or 'none'}", *names])

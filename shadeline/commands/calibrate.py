@@ -8,6 +8,8 @@ import typer
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
+from shadeline.stations import open_station
+from shadeline.technician import StartBelt, Terminal
 
 if TYPE_CHECKING:
     from edge.calibration.fitting import CalibrationFit
@@ -43,43 +45,34 @@ def calibrate(
         str | None,
         typer.Option(help="x,y of the patch area at dark skin, bluish green, black and white."),
     ] = None,
+    start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Calibrate the camera and lamps from a 24-patch chart."""
-    from edge.app.config import load_config
-    from edge.calibration import fitting
-    from edge.calibration.shot_files import ShotNotes, read_notes, read_reference, read_shots
+    from edge.calibration.scene import Scene
+    from edge.calibration.shot_files import calibrate_from_files, read_reference
     from edge.core import store
-    from edge.core.folder import StationFolder
     from edge.files.images import encode_image
-    from edge.imaging.frames import PixelFormat
 
-    folder = StationFolder(station) if station else None
+    folder, config = open_station(station) if station else (None, None)
     output = output or (folder.calibration if folder else None)
     if output is None:
         raise InputError("say where the calibration goes: give -o FOLDER or --station DIR")
     store.check_replaceable(output, "calibration")
     reflectances = read_reference(reference) if reference else None
+    placed = _parse_corners(corners) if corners else None
     if shots is None:
         if folder is None:
             raise InputError("there is nothing to calibrate from; give SHOTS or --station DIR")
-        from shadeline.commands.commission import take_live_shots
+        from edge.app.devices import open_bench
+        from edge.commissioning.live_shots import ShotTaker
 
-        shots = take_live_shots(folder)
-
-    notes = read_notes(shots) if shots.is_dir() else None
-    if notes is None:
-        notes = ShotNotes(pixel_format=PixelFormat(encoding="linear" if bayer else "srgb"))
-        if folder:
-            notes = notes.model_copy(update={"scene": load_config(folder.config).scene})
+        with open_bench(folder, Terminal(start_belt)) as bench:
+            ShotTaker(bench, folder.view).take(shots := folder.shots)
     given = {"bayer": bayer, "encoding": encoding, "bits": bits}
-    fit = fitting.calibrate(
-        read_shots(shots, notes.position_mm),
-        notes.pixel_format.model_copy(update={k: v for k, v in given.items() if v is not None}),
-        scene=notes.scene,
-        corners=_parse_corners(corners) if corners else None,
-        camera_settings=notes.camera_settings,
-        reflectances=reflectances,
+    stated = {name: value for name, value in given.items() if value is not None}
+    fit = calibrate_from_files(
+        shots, config.scene if config else Scene(), stated, placed, reflectances
     )
     fit.calibration.save(output, encode_image(fit.picture))
     _report(fit, output, as_json)

@@ -1,18 +1,19 @@
 """Commands that take a station from its box to a running line."""
 
 from enum import Enum
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
+from shadeline.stations import Folder, open_station
+from shadeline.technician import StartBelt, Terminal
 
-if TYPE_CHECKING:
-    from edge.core.folder import StationFolder
-
-Station = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder.")]
 Size = Enum("Size", {name: name for name in ("vga", "2mp", "5mp", "20mp")})  # type: ignore[misc]
 Format = Enum("Format", {name: name for name in ("bayer8", "bayer16", "srgb8", "srgb16")})  # type: ignore[misc]
 
@@ -33,7 +34,6 @@ def init(
     from edge.app.config import StationConfig
     from edge.app.template import check_unused, make_station
     from edge.bundle.trust import read_public_key
-    from edge.core.folder import StationFolder
     from export.keys import signing_key
 
     station = StationFolder(folder)
@@ -50,73 +50,50 @@ def init(
 
 
 @app.command()
-def doctor(station: Station, as_json: JsonFlag = False) -> None:
+def doctor(station: Folder, as_json: JsonFlag = False) -> None:
     """Try every part of a station, and state its top belt speed. Exits with 1 on a failure."""
-    from edge.app.config import load_config
+    from edge.app.devices import open_bench
     from edge.commissioning.doctor import Doctor
-    from edge.core.folder import StationFolder
 
-    folder, failed = StationFolder(station), False
-    for finding in Doctor(folder, load_config(folder.config)).examine():
-        remedy = f"\n{'':<21}-> {finding.remedy}" if finding.remedy else ""
-        text = f"{finding.result:<8}{finding.check:<13}{finding.detail}{remedy}"
-        report(as_json, vars(finding), text)
-        failed |= finding.result == "failed"
+    (folder, config), failed = open_station(station), False
+    replays = config.devices == "simulator" and config.simulator.replay
+    bench = None if replays else partial(open_bench, folder, Terminal())
+    for found in Doctor(folder, config, bench).examine():
+        remedy = f"\n{'':<21}-> {found.remedy}" if found.remedy else ""
+        report(as_json, vars(found), f"{found.result:<8}{found.check:<13}{found.detail}{remedy}")
+        failed |= found.result == "failed"
     raise typer.Exit(int(failed))
-
-
-def take_live_shots(folder: "StationFolder") -> Path:
-    """For `calibrate --station`. The shots stay in the station's folder."""
-    from edge.commissioning.live_shots import ShotTaker
-    from edge.commissioning.looks import VIEW
-    from edge.commissioning.staging import open_stage
-    from edge.core import store
-    from shadeline.technician import Terminal
-
-    shots, view = folder.root / "shots", folder.live / VIEW
-    store.check_replaceable(shots, "shots")
-    with open_stage(folder, Terminal()) as stage:
-        note(f"Each try is saved as {view}, with clipping in red.")
-        ShotTaker(stage, view).take(shots)
-    return shots
 
 
 @app.command()
 def repeatability(
-    station: Station,
+    station: Folder,
     passes: Annotated[int, typer.Option(min=4, max=100, help="Times to measure it.")] = 10,
     tolerance: Annotated[
         float | None, typer.Option(min=0.01, help="Default: the active product's, else 1.")
     ] = None,
+    start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure one swatch several times, and find the tightest tolerance that the station holds."""
-    from edge.checks.shade.inspector import FabricInspector
-    from edge.checks.shade.job import FabricJob
-    from edge.commissioning.repeatability import repeatability_of
-    from edge.commissioning.staging import open_stage
-    from edge.commissioning.standard import fabric_product, station_calibration
-    from edge.core.folder import StationFolder
-    from shadeline.technician import Terminal
-    from training.fabric.train import train_fabric
+    from edge.app.devices import open_bench
+    from edge.calibration.model import required_calibration
+    from edge.checks.specification import USUAL_SHADE_LIMITS
+    from edge.commissioning.standard import shade_product
+    from training.fabric.repeatability import measure_repeatability
 
-    folder = StationFolder(station)
-    calibration, product = station_calibration(folder), fabric_product(folder)
-    job = product.model.manifest.job if product else FabricJob()
-    tolerance = tolerance or job.tolerance
-    with open_stage(folder, Terminal(), calibration) as stage:
-        samples = stage.passes("standard", passes, calibration.lamps)
-    # Only colours are read, so a wide tolerance keeps an uneven swatch from being refused.
-    lenient = job.model_copy(update={"tolerance": 5.0})
-    taught = train_fabric(samples[0], calibration, lenient, name="the swatch")
-    inspector = FabricInspector(taught.model)
-    found = repeatability_of([inspector.inspect(frames) for frames in samples], job.formula)
+    folder = StationFolder.existing(station)
+    calibration, product = required_calibration(folder), shade_product(folder)
+    formula, usual = (product.specification if product else USUAL_SHADE_LIMITS).shade_limits()
+    tolerance = tolerance or usual
+    with open_bench(folder, Terminal(start_belt)) as bench:
+        found = measure_repeatability(bench, calibration, passes, formula)
     resolves = found.tightest_tolerance <= tolerance
     values = {"tightest_tolerance": found.tightest_tolerance, "tolerance": tolerance}
     report(
         as_json,
-        {**vars(found), **values, "formula": job.formula, "resolves": resolves},
-        f"Over {passes} passes a zone varies by {found.spread:.3f} ({job.formula}), at worst "
+        {**vars(found), **values, "formula": formula, "resolves": resolves},
+        f"Over {passes} passes a zone varies by {found.spread:.3f} ({formula}), at worst "
         f"{found.worst:.3f}.\nOn this shade the station holds a tolerance of "
         f"{found.tightest_tolerance:.2f} or more; yours is {tolerance:g}.",
     )
@@ -129,7 +106,7 @@ def repeatability(
 
 @app.command()
 def remeasure(
-    station: Station,
+    station: Folder,
     sample: Annotated[
         Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
     ] = None,
@@ -140,27 +117,23 @@ def remeasure(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a fabric standard again, after a change of camera, lamps or calibration."""
-    from edge.commissioning.staging import shoot_standard
-    from edge.commissioning.standard import fabric_product, measure_again, station_calibration
-    from edge.core.errors import InputError
-    from edge.core.folder import StationFolder
+    from edge.app.devices import shoot_standard
+    from edge.calibration.model import required_calibration
+    from edge.commissioning import standard
     from edge.files.images import read_sample
-    from shadeline.technician import Terminal
 
-    folder = StationFolder(station)
-    calibration, chosen = station_calibration(folder), fabric_product(folder, product)
+    folder = StationFolder.existing(station)
+    required_calibration(folder)
+    chosen = standard.shade_product(folder, product)
     if chosen is None:
         raise InputError(
             "only a fabric product has a standard; flash one, or name it with --product"
         )
-    if sample:
-        frames = read_sample(sample)
-    else:
-        frames = shoot_standard(folder, chosen.name, calibration, Terminal())
-    verdict, shift_de00 = measure_again(folder, chosen, calibration, frames, anyway)
+    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.name, Terminal())
+    lab, shift_de00 = standard.remeasure(folder, chosen, frames, anyway)
     report(
         as_json,
-        {"product": chosen.name, "lab": verdict.lab, "shift_de00": shift_de00},
+        {"product": chosen.name, "lab": lab, "shift_de00": shift_de00},
         f"Measured the standard of {chosen.name} again: {shift_de00:.2f} dE00 from before.",
     )
     if chosen.model.grader:
@@ -184,17 +157,17 @@ def benchmark(
     from itertools import product
 
     from edge.gpu.device import find_gpu
-    from training.speed import timing as speed
+    from training.speed import timing
 
     gpu = find_gpu()
-    note(f"GPU: {gpu.name if gpu else 'none found'}\n{speed.TABLE_HEAD}")
+    note(f"GPU: {gpu.name if gpu else 'none found'}\n{timing.TABLE_HEAD}")
     for size, form in product(sizes or Size, formats or Format):
-        width, height = speed.SIZES[size.value]
-        case = speed.make_case(width, height, speed.FORMATS[form.value])
-        timings = {"cpu": speed.time_on_cpu(case, rounds)}
+        width, height = timing.SIZES[size.value]
+        case = timing.make_case(width, height, timing.FORMATS[form.value])
+        timings = {"cpu": timing.time_on_cpu(case, rounds)}
         if gpu:
-            timings["gpu"] = speed.time_on_gpu(case, gpu, rounds)
+            timings["gpu"] = timing.time_on_gpu(case, gpu, rounds)
         for device, ms in timings.items():
             where = {"width": width, "height": height, "format": form.value, "device": device}
-            text = speed.table_line(f"{width}x{height} {form.value}", device, ms)
+            text = timing.table_line(f"{width}x{height} {form.value}", device, ms)
             report(as_json, {**where, "paper_ms": None, **ms}, text)

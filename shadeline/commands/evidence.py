@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
+from shadeline.stations import Folder, open_station
+from shadeline.technician import StartBelt, Terminal, agrees
 
 if TYPE_CHECKING:
-    from edge.core.folder import StationFolder
     from edge.records.reader import Selection
 
-Station = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder, or a copy.")]
 Product = Annotated[str | None, typer.Option(help="Only this product.")]
 Lot = Annotated[str | None, typer.Option(help="Only this lot.")]
 Roll = Annotated[str | None, typer.Option(help="Only this roll.")]
@@ -23,7 +25,7 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="A date alone in
 
 @app.command("report")
 def write_report(
-    station: Station,
+    station: Folder,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("report"),
     product: Product = None,
     lot: Lot = None,
@@ -44,7 +46,9 @@ def write_report(
     from edge.reports.report import write_report
 
     selection = _selection(product, lot, roll, since, until, shift, hours)
-    done = write_report(_folder(station).records, selection, output, station.resolve().name, box)
+    done = write_report(
+        StationFolder.existing(station).records, selection, output, station.resolve().name, box
+    )
     parts = sum(done.counts.values())
     text = f"Wrote {done.page}: {parts:,} parts, {done.counts['pass']:,} passed"
     if done.rolls:
@@ -56,7 +60,7 @@ def write_report(
 
 @app.command()
 def replay(
-    station: Station,
+    station: Folder,
     records: Annotated[
         list[int] | None, typer.Argument(help="Record numbers, from a report. Default: all.")
     ] = None,
@@ -74,7 +78,7 @@ def replay(
 
     selection = replace(_selection(product, lot, roll, since, until), ids=tuple(records or ()))
     total = differing = 0
-    for each in replay(_folder(station), selection):
+    for each in replay(StationFolder.existing(station), selection):
         record, verdict = each.stored.record, each.verdict
         total, differing = total + 1, differing + (not each.same)
         values = {
@@ -99,7 +103,7 @@ def replay(
 @app.command()
 def capture(
     folder: Annotated[Path, typer.Argument(help="Where the samples go.")],
-    station: Station,
+    station: Folder,
     label: Annotated[
         str | None, typer.Option(help="The class of the next tiles, or a folder for swatches.")
     ] = None,
@@ -113,52 +117,50 @@ def capture(
     product: Annotated[str | None, typer.Option(help="With --review: only this product.")] = None,
     lot: Annotated[str | None, typer.Option(help="With --review: only this lot.")] = None,
     since: Annotated[str | None, typer.Option(help="With --review: from this time on.")] = None,
+    start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Save the next parts on the line as training samples."""
-    from edge.core.errors import InputError
-
     if review and (label or grade):
         raise InputError("--review pulls pictures for you to sort; leave out --label and --grade")
     if review:
         selection = _selection(product, lot, None, since, None)
-        _pull(_folder(station), selection, folder, count or 200, as_json)
+        _pull(StationFolder.existing(station), selection, folder, count or 200, as_json)
     elif product or lot or since:
         raise InputError("--product, --lot and --since choose among recorded parts; add --review")
     else:
-        _capture(_folder(station), folder, label, grade, count or 20, as_json)
+        from edge.app.devices import live_parts
+        from edge.commissioning.samples import save_samples
+
+        line, count = StationFolder.existing(station), count or 20
+        parts = live_parts(line, count, Terminal(start_belt))
+        paths = save_samples(line, parts, folder, label, grade)
+        note(f"Waiting for parts: {count}.")
+        for path in paths:
+            report(as_json, {"sample": str(path), "label": label, "grade": grade}, str(path))
 
 
-def _capture(
-    station: "StationFolder",
-    folder: Path,
-    label: str | None,
-    grade: int | None,
-    count: int,
-    as_json: bool,
+@app.command()
+def prune(
+    station: Folder,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
-    from edge.app.devices import live_parts
-    from edge.commissioning import samples as capture
-    from edge.core import store
-    from edge.products.state import read_state
+    """Delete the oldest records and unused bundles, down to a size cap that was lowered."""
+    from edge.records import cap
+    from edge.station.liveness import holding
 
-    if label is not None:
-        capture.check_label(label)
-    state = read_state(station)
-    kind = store.read_kind(station.bundles / state.active) if state.active else None
-    capture.keep_calibration(station, folder)
-    parts, into = live_parts(station.config, count), folder / (label or "")
-    note(f"Waiting for parts: {count}.")
-    if label is None or grade is not None or kind == "fabric":
-        paths = capture.save_swatches(parts, into, folder, state.lot, grade)
-    else:
-        paths = capture.save_tiles(parts, into)
-    for path in paths:
-        report(as_json, {"sample": str(path), "label": label, "grade": grade}, str(path))
+    folder, config = open_station(station)
+    cap_mb = config.records.size_cap_mb
+    with holding(folder.devices_lock):
+        if not yes and not agrees(f"Delete for good all but the latest {cap_mb:g} MB of records?"):
+            raise InputError("nothing was deleted; answer y, or give --yes")
+        cap.prune(folder, config.records)
+    report(as_json, {"size_cap_mb": cap_mb}, f"The records now fit in {cap_mb:g} MB.")
 
 
 def _pull(
-    station: "StationFolder", selection: "Selection", folder: Path, count: int, as_json: bool
+    station: StationFolder, selection: "Selection", folder: Path, count: int, as_json: bool
 ) -> None:
     from edge.commissioning.samples import pull_reviews
 
@@ -168,16 +170,6 @@ def _pull(
         values = {"record": pulled.stored.id, "label": verdict.label, "reason": verdict.reason}
         report(as_json, {"sample": str(pulled.path), **values}, f"{pulled.path}: {verdict.reason}")
     note(f"Pulled {total} pictures of parts that were held for review.")
-
-
-def _folder(path: Path) -> "StationFolder":
-    from edge.core.errors import InputError
-    from edge.core.folder import StationFolder
-
-    station = StationFolder(path)
-    if not station.config.is_file() and not station.records.is_dir():
-        raise InputError(f"there is no station at {path}; give its folder, or a copy of that")
-    return station
 
 
 def _selection(

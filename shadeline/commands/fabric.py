@@ -7,6 +7,7 @@ import typer
 
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
+from shadeline.stations import Formula, Tolerance, typed_limits
 
 if TYPE_CHECKING:
     from training.fabric.train import FabricFit
@@ -22,10 +23,8 @@ def train_fabric(
     graded: Annotated[
         Path | None, typer.Option(help="A table: sample, and L,a,b or grade; optionally lot.")
     ] = None,
-    formula: Annotated[
-        Literal["de00", "cmc", "de76"], typer.Option(case_sensitive=False, help="cmc is 2:1.")
-    ] = "de00",
-    tolerance: Annotated[float, typer.Option(help="For the worst zone.")] = 1.0,
+    formula: Formula = None,
+    tolerance: Tolerance = None,
     illuminant: Annotated[str, typer.Option(help="What the tolerance is under.")] = "D65",
     observer: Annotated[int, typer.Option(help="2 or 10 degrees.")] = 10,
     method: Annotated[
@@ -34,20 +33,19 @@ def train_fabric(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Teach a standard shade."""
+    """Teach a standard shade. Training into the same folder again keeps its limits."""
     from edge.calibration.model import Calibration
-    from edge.checks.shade.job import FabricJob
-    from edge.core import store
+    from edge.checks.specification import earlier_specification
+    from edge.colour.spectra import Viewing
     from edge.core.settings import checked
     from edge.files.images import read_sample
     from training.fabric import train as fabric
     from training.fabric.graded_table import read_graded
-    from training.validation.seen import seen_file
 
-    viewing = {"illuminant": illuminant.upper(), "observer": observer}
-    job = checked(FabricJob, formula=formula, tolerance=tolerance, viewing=viewing)
-    store.check_replaceable(output, "fabric")
-    rows = read_graded(graded, job.viewing) if graded else []
+    viewing = checked(Viewing, illuminant=illuminant.upper(), observer=observer)
+    typed = typed_limits(formula=formula, tolerance=tolerance)
+    earlier = earlier_specification(output, "fabric")
+    rows = read_graded(graded, viewing) if graded else []
     own = [row.lab for row in rows if row.path.resolve() == standard.resolve()]
     samples = (
         fabric.GradedSample(read_sample(row.path), row.lab, row.grade, row.group, str(row.path))
@@ -56,22 +54,25 @@ def train_fabric(
     fit = fabric.train_fabric(
         read_sample(standard),
         Calibration.open(calibration) if calibration else None,
-        job,
+        typed,
         samples if graded else None,
+        earlier=earlier,
+        viewing=viewing,
         standard_reading=own[0] if own else None,
         method=method,
         seed=seed,
         name=str(standard),
     )
-    fit.model.save(output, seen_file([standard, *(row.path for row in rows)]))
+    fit.save(output, [standard, *(row.path for row in rows)])
     _report(fit, output, as_json)
 
 
 def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
     verdict, grading = fit.verdict, fit.grading
-    decided_by = fit.model.grader.method if fit.model.grader else fit.model.manifest.job.formula
+    decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
     values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
+    lines.append(f"Its first specification is {fit.first.specification}.")
     errors = {}
     if grading:
         errors = {"formula_error": grading.formula_error, "rvfl_error": grading.grader_error}

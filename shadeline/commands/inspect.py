@@ -1,9 +1,7 @@
 """The command that runs a model on image files."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,15 +9,10 @@ from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
 
-if TYPE_CHECKING:
-    from edge.checks.check import Inspector
-    from edge.checks.verdict import Verdict
-
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[
     Literal["auto", "tensorrt", "cuda", "cpu"], typer.Option(help="auto: the fastest present.")
 ]
-_READ_AHEAD = 3
 
 
 @app.command()
@@ -34,18 +27,18 @@ def inspect(
 ) -> None:
     """Grade or sort image files."""
     from edge.checks.check import Placement
-    from edge.checks.verdict import Verdict
+    from edge.checks.verdict import Finding, decide
     from edge.inspector import load
 
     inspector = load(model, Placement(runner=runner))
     names = [name for sample in samples for name in _expand(sample)]
     unreadable = []
-    for name, result in zip(names, inspect_files(inspector, names), strict=True):
+    for name, result in zip(names, inspector.inspect_files(names), strict=True):
         if isinstance(result, InputError):
             unreadable.append(str(result))
             if len(names) == 1:
                 break
-            result = Verdict("uninspected", str(result))
+            result = decide({}, [Finding("uninspected", "unreadable", str(result))])
         values = {"sample": name, **result.as_json(), "runner": inspector.runner}
         report(as_json, values, f"{result.outcome:11} {name}: {result.reason}")
     inspector.close()
@@ -61,20 +54,3 @@ def _expand(sample: str) -> list[str]:
     if not path.is_dir() or is_lamp_folder(path):
         return [sample]
     return [str(each) for each in samples_in(path)] or [sample]
-
-
-def inspect_files(inspector: "Inspector", names: Sequence[str]) -> Iterator["Verdict | InputError"]:
-    """In order. Decoding costs more than a verdict, so the next files are read meanwhile."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    from edge.files.images import read_sample
-
-    with ThreadPoolExecutor(_READ_AHEAD) as pool:
-        reads = deque(pool.submit(read_sample, name) for name in names[:_READ_AHEAD])
-        for index, name in enumerate(names):
-            if index + _READ_AHEAD < len(names):
-                reads.append(pool.submit(read_sample, names[index + _READ_AHEAD]))
-            try:
-                yield inspector.inspect(reads.popleft().result())
-            except InputError as error:
-                yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")

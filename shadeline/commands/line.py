@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from shadeline.commands.bundles import Ssh, Station
+from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
+from shadeline.stations import Folder, Ssh, Station
+from shadeline.technician import StartBelt, Terminal
 
 
 class Demo(str, Enum):
@@ -52,31 +54,20 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a station until it is stopped."""
-    from collections import Counter
-    from contextlib import closing
+    from edge.core.workers import QueueWorker, stop_signals
 
-    from edge.app import service
+    # A reader that stalls loses lines, and holds up nothing; the records lose none.
+    printer = QueueWorker[Any](
+        "printer", lambda record, _: report(True, record.as_json(), ""), 10_000
+    )
+    listeners = [lambda record, _: printer.offer(record)] if as_json else []
+    with stop_signals() as stop:
+        from edge.app.service import run_station
 
-    with service.stop_signals() as stop:
-        from edge.app.config import load_config
-        from edge.app.devices import open_devices
-        from edge.core.folder import StationFolder
-        from edge.outputs.log import EventLog
-        from shadeline.printing import RecordPrinter
-
-        path = StationFolder(config).config if config.is_dir() else config
-        settings = load_config(path)
-        real_clock = settings.simulator.clock == "real"
-        with (
-            open_devices(settings, path.parent, False, real_clock) as devices,
-            closing(EventLog(settings.console)) as log,
-            closing(RecordPrinter(as_json)) as printer,
-        ):
-            fates: Counter[str] = Counter()
-            if devices.rig is not None:
-                devices.rig.belt.on_passed = lambda passage: fates.update([passage.fate])
-            station = service.serve(path, settings, devices, devices.rig, log, stop, printer.follow)
-    counts = station.reporter.counts
+        try:
+            counts, fates = run_station(config, stop, listeners)
+        finally:
+            printer.close(2.0)
     values = {"parts": counts.parts, **vars(counts)}
     text = _listed(values) + (f"\nOn the simulated belt: {_listed(fates)}" if fates else "")
     report(as_json, {**values, "simulated_belt": fates or None}, text)
@@ -91,8 +82,12 @@ def status(
     """Show what a station is doing."""
     from export.remote import parse_station
 
-    remote = parse_station(station)
-    values = remote.run(["status"], ssh)[-1] if remote else _local_status(Path(station))
+    if remote := parse_station(station):
+        values = remote.run(["status"], ssh)[-1]
+    else:
+        from edge.app.overview import overview
+
+        values = overview(StationFolder.existing(Path(station)))
     report(as_json, values, _in_words(values))
 
 
@@ -101,34 +96,19 @@ def mode(
     mode: Annotated[
         Mode, typer.Argument(help="shadow grades but rejects nothing; bypass neither.")
     ],
-    station: Annotated[Path, typer.Option(help="A station's folder.")],
+    station: Folder,
+    start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Put a station in shadow or bypass, or back to inspecting."""
     from edge.app.config import write_mode
-    from edge.core.folder import StationFolder
+    from edge.station.liveness import read_status
+    from edge.station.permit import check_mode_change
 
-    write_mode(StationFolder(station).config, mode.value)
+    folder = StationFolder.existing(station)
+    check_mode_change(read_status(folder), mode.value, Terminal(start_belt).permits_belt)
+    write_mode(folder.config, mode.value)
     report(as_json, {"mode": mode.value}, f"The mode is now {mode.value}.")
-
-
-def _local_status(root: Path) -> dict[str, Any]:
-    from dataclasses import asdict
-
-    from edge.core.errors import InputError
-    from edge.core.folder import StationFolder
-    from edge.products.state import read_state
-    from edge.station.status import read_status
-
-    folder = StationFolder(root)
-    if not folder.config.is_file() and not folder.trusted_keys.is_dir():
-        raise InputError(f"{root} is not a station's folder; make one with shadeline init")
-    live, job = read_status(folder), read_state(folder)
-    # A running station takes up a new bundle a moment after it is flashed, or at a belt position.
-    values = {**asdict(live), "active": job.active, "deciding": live.active}
-    if live.active is None:
-        values |= {"product": job.product, "lot": job.lot, "roll": job.roll}
-    return values
 
 
 def _listed(counts: dict[str, int]) -> str:

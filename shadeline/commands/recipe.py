@@ -39,15 +39,15 @@ def train_recipe(
     from edge.core import store
     from training.recipe import fitting
     from training.recipe.dyeings import read_dyeings
-    from training.recipe.selection import RecipeJob
+    from training.recipe.selection import RecipeOptions
 
     store.check_replaceable(folder, "recipe")
     if not all(map(str.isdecimal, _items(neurons))):
         raise InputError(f"--neurons {neurons} is not whole numbers; write it like 3,4,3")
     refiner = None if optimiser == "none" else optimiser
-    job = RecipeJob(method, list(map(int, _items(neurons))), refiner)
+    options = RecipeOptions(method, list(map(int, _items(neurons))), refiner)
     dyeings = read_dyeings(table, _items(inputs))
-    fit = fitting.train_recipe(dyeings, job, seed)
+    fit = fitting.train_recipe(dyeings, options, seed)
     fit.model.save(folder)
     for note in fit.notes:
         output.note(note)

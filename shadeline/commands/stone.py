@@ -8,11 +8,11 @@ import typer
 
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
+from shadeline.stations import CloseCall, Gated, Passed, Rejected, typed_limits
 
 if TYPE_CHECKING:
     from edge.calibration.model import Calibration
-    from edge.checks.sorting.settings import Action
-    from training.stone.train import StoneFit, StoneJob
+    from training.stone.train import StoneFit, StoneOptions
 
 
 class Method(str, Enum):
@@ -28,10 +28,9 @@ def _option(text: str, *names: str, **options: Any) -> Any:
 def train_stone(
     folder: Annotated[Path, typer.Argument(help="A folder per class, and maybe groups.csv.")],
     output: Annotated[Path, _option("The model folder to write.", "--output", "-o")],
-    reject: Annotated[list[str] | None, _option("A class to reject.", metavar="CLASS")] = None,
-    gate: Annotated[
-        list[str] | None, _option("Send a class to gate 1, 2 or 3.", metavar="CLASS=N")
-    ] = None,
+    passed: Passed = None,
+    reject: Rejected = None,
+    gate: Gated = None,
     calibration: Annotated[
         Path | None, _option("For raw frames that show the belt. Default: the one capture left.")
     ] = None,
@@ -48,24 +47,23 @@ def train_stone(
     size: Annotated[
         str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
     ] = None,
-    close_call: Annotated[
-        float | None, _option("Review when the best class leads by less (0.1).", min=0, max=1)
-    ] = None,
+    close_call: CloseCall = None,
     method: Annotated[Method, _option("paper: logits, 20-bit genome, 70/30.")] = Method.tuned,
     seed: Annotated[int, _option("For the folds and the search.", min=0, max=2**31 - 1)] = 0,
     as_json: JsonFlag = False,
 ) -> None:
-    """Learn stone types or grades from images. Every class passes unless you say otherwise."""
+    """Learn stone types or grades from images. At first, a class passes unless you name it."""
     from pydantic import ValidationError
 
     from edge.calibration.model import Calibration
-    from edge.checks.sorting.settings import PAPER_BACKBONE, Backbone
-    from edge.core import store
+    from edge.checks.sorting.model import PAPER_BACKBONE, Backbone
+    from edge.checks.specification import earlier_specification
     from edge.core.errors import InputError
     from edge.core.settings import describe
-    from training.stone.train import CLOSE_CALL, StoneJob
+    from training.stone.train import StoneOptions
 
-    store.check_replaceable(output, "stone")
+    earlier = earlier_specification(output, "stone")
+    typed = typed_limits(passed, reject, gate, close_call=close_call)
     usual = PAPER_BACKBONE if method is Method.paper else Backbone()
     try:
         network = Backbone(
@@ -76,16 +74,17 @@ def train_stone(
         )
     except ValidationError as error:
         raise InputError(f"{describe(error)}; correct that option") from error
-    margin = CLOSE_CALL if close_call is None else close_call
-    actions = _actions(reject or [], gate or [])
-    job = StoneJob(network, weights, method.value, actions, margin, _size_px(size), seed)
-    fit = train_with_progress(folder, job, Calibration.open(calibration) if calibration else None)
+    options = StoneOptions(network, weights, method.value, typed, earlier, _size_px(size), seed)
+    taught = Calibration.open(calibration) if calibration else None
+    fit = train_with_progress(folder, options, taught)
     fit.save(output)
     values = _results(fit, output)
     report(as_json, values, _in_words(values))
 
 
-def train_with_progress(folder: Path, job: "StoneJob", taught: "Calibration | None") -> "StoneFit":
+def train_with_progress(
+    folder: Path, options: "StoneOptions", taught: "Calibration | None"
+) -> "StoneFit":
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -102,7 +101,7 @@ def train_with_progress(folder: Path, job: "StoneJob", taught: "Calibration | No
             stage = "Reading tiles" if done < total else "Tuning"
             bar.update(task, description=stage, completed=done, total=total)
 
-        fit = training.train_stone(folder, job, export_graphs, taught, advance)
+        fit = training.train_stone(folder, options, export_graphs, taught, advance)
     for skipped in fit.described.skipped:
         note(f"Left out {skipped.path}: {skipped.reason}")
     return fit
@@ -123,34 +122,22 @@ def _size_px(text: str | None) -> tuple[int, int] | None:
     return max(sides), min(sides)
 
 
-def _actions(rejected: list[str], gates: list[str]) -> dict[str, "Action"]:
-    from edge.core.errors import InputError
-
-    actions: dict[str, Action] = dict.fromkeys(rejected, "reject")
-    for text in gates:
-        name, _, number = text.rpartition("=")
-        if not name or number not in ("1", "2", "3"):
-            raise InputError(f"--gate {text} names no gate; write CLASS=1, CLASS=2 or CLASS=3")
-        if actions.setdefault(name, int(number)) != int(number):
-            raise InputError(f"the class {name} is sent two ways; name it once")
-    return actions
-
-
 def _results(fit: "StoneFit", output: Path) -> dict[str, Any]:
     from training.stone.train import CONFUSION
 
     assessment, manifest = fit.assessment, fit.model.manifest
-    per_class = assessment.per_class()
+    per_class, specification = assessment.per_class(), fit.first.specification
+    routes = specification.routes or {}
     return {
         "model": str(output),
         "cv_accuracy": assessment.accuracy,
         "cv_interval": assessment.interval,
         "cv_method": assessment.method,
-        "close_calls": float(assessment.close_calls(manifest.close_call).mean()),
+        "close_calls": float(assessment.close_calls(specification.close_call or 0).mean()),
         "images": len(fit.described.tiles),
         "groups": len(set(fit.described.groups)),
         "skipped": [str(each.path) for each in fit.described.skipped],
-        "classes": {n: {**per_class[n], "action": a} for n, a in manifest.classes.items()},
+        "classes": {n: {**per_class[n], "action": routes.get(n, "held")} for n in manifest.classes},
         "confusion": assessment.confusion.tolist(),
         "confusion_picture": str(output / CONFUSION),
         "suspects": assessment.suspects(),
@@ -171,6 +158,8 @@ def _in_words(values: dict[str, Any]) -> str:
         action = row["action"] if isinstance(row["action"], str) else f"gate {row['action']}"
         figures = "{images:6}  {precision:9.2f}  {recall:6.2f}  {f1:4.2f}".format_map(row)
         lines.append(f"{name:{width}}  {figures}  {action}")
+    if any(row["action"] == "held" for row in values["classes"].values()):
+        lines.append("\nA new class is held for review until --pass, --gate or --reject names it.")
     if values["suspects"]:
         lines.append("\nMost likely mislabelled:")
         lines += ["  {path} looks like {looks_like}".format_map(row) for row in values["suspects"]]

@@ -1,6 +1,5 @@
 """The live view of a demo's line, in the terminal."""
 
-import threading
 from collections import deque
 from types import TracebackType
 
@@ -14,8 +13,8 @@ from rich.text import Text
 
 from edge.app.station import Station
 from edge.core.arrays import Array
-from edge.records.record import Record
-from edge.station.ledger import Draw
+from edge.core.workers import Repeater
+from edge.records.record import Draw, Record
 
 COLOURS = {"pass": "green", "reject": "red", "review": "yellow", "uninspected": "magenta"}
 ROWS, VIEW_COLUMNS = 10, 26
@@ -23,7 +22,7 @@ KEPT_PICTURES = 48
 
 
 class Display:
-    """Also keeps the first parts' pictures."""
+    """The latest verdicts, redrawn ten times a second. It also keeps the first parts' pictures."""
 
     def __init__(self, shown: bool) -> None:
         console = Console(stderr=True)
@@ -33,8 +32,7 @@ class Display:
         self._recent: deque[Record] = deque(maxlen=ROWS)
         self._draw: Draw | None = None
         self._live = Live(console=console, auto_refresh=False) if self.live else None
-        self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="display", daemon=True)
+        self._thread = Repeater("display", self._redraw, 0.1)
 
     def __enter__(self) -> "Display":
         if self._live:
@@ -45,8 +43,7 @@ class Display:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._done.set()
-        self._thread.join()
+        self._thread.close()
         if self._live:
             self._live.stop()
 
@@ -60,10 +57,9 @@ class Display:
         if draw and len(self.pictures) < KEPT_PICTURES:
             self.pictures[record.part] = draw()
 
-    def _watch(self) -> None:
-        while self._live and not self._done.wait(0.1):
-            if self._station and not self._station.line.draining:
-                self._live.update(self._view(self._station), refresh=True)
+    def _redraw(self) -> None:
+        if self._live and self._station:
+            self._live.update(self._view(self._station), refresh=True)
 
     def _view(self, station: Station) -> RenderableType:
         status, counts = station.status(), station.reporter.counts

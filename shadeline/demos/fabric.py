@@ -4,18 +4,16 @@ from itertools import islice
 
 import numpy as np
 
-from edge.calibration.fitting import CalibrationFit, calibrate
 from edge.calibration.model import Calibration
 from edge.core.arrays import Array
 from edge.core.errors import InputError
-from edge.simulator.camera import LOCKED
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
 from edge.simulator.loads import fabric_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.plant import FRAME_SHAPE
 from edge.simulator.renderer import Renderer
-from edge.simulator.shots import calibration_shots
+from edge.simulator.shots import calibrate_simulator
 from shadeline.demos.line import run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
@@ -43,14 +41,9 @@ def run(options: DemoOptions) -> None:
             f"{grading.grader_error:.3f} against the formula's {grading.formula_error:.3f}, "
             f"so the {'RVFL' if grading.grader else 'formula'} decides."
         )
-    taught.model.save(options.output / "fabric")
+    taught.save(options.output / "fabric")
     loads = islice(fabric_loads(standard, rng), options.parts or PARTS)
     run_on_line(options, options.output / "fabric", renderer.optics, loads, fit.calibration)
-
-
-def calibrate_simulator(renderer: Renderer) -> CalibrationFit:
-    optics, shots = renderer.optics, calibration_shots(renderer, step_mm=STEP_MM)
-    return calibrate(shots, optics.pixel_format, scene=optics.scene, camera_settings=LOCKED)
 
 
 def teach(

@@ -1,5 +1,6 @@
 """The part that the fabric and stone demos share: flash a model, run the line, and score it."""
 
+import logging
 import shutil
 from collections.abc import Iterable
 from contextlib import closing
@@ -7,22 +8,24 @@ from dataclasses import asdict
 from pathlib import Path
 
 from edge.app.config import StationConfig, load_config
-from edge.app.service import serve, stop_signals
+from edge.app.service import serve
+from edge.app.station import Station
 from edge.app.template import make_station
 from edge.calibration.model import Calibration
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
+from edge.core.workers import stop_signals
 from edge.imaging.frames import PixelFormat
-from edge.outputs.log import EventLog
 from edge.products.install import install
 from edge.records.reader import RecordReader
 from edge.simulator.belt import Load, Passage
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import Score, score_run
-from edge.station.settings import BeltSettings, SimulatorSettings
-from edge.station.status import holding
-from edge.web.settings import PageSettings
+from edge.simulator.settings import SimulatorSettings
+from edge.station.liveness import holding
+from edge.station.settings import BeltSettings
+from edge.web.page import PageSettings
 from export.keys import signing_key
 from export.packing import export_bundle
 from shadeline.demos.display import Display
@@ -58,10 +61,19 @@ def run_on_line(
     note(f"Flashed bundle {install(folder, bundle).active}. Running the simulated line.")
 
     passages: list[Passage] = []
-    with holding(folder), closing(Rig(config, optics, loads)) as rig, stop_signals() as stop:
-        rig.belt.on_passed = passages.append
-        with closing(rig.hardware()) as ends, closing(EventLog(journal=None)) as log, display:
-            serve(folder.config, config, ends, rig, log, stop, display.follow)
+    rig = Rig(config, config.simulator, optics, loads)
+    rig.belt.on_passed = passages.append
+    logging.getLogger("edge").addHandler(logging.NullHandler())  # The display stands for the log.
+    with (
+        closing(rig),
+        holding(folder.devices_lock),
+        stop_signals() as stop,
+        display,
+        closing(rig.hardware()) as hardware,
+    ):
+        station = Station(folder.config, config, hardware)
+        display.follow(station)
+        serve(station, config, rig, stop)
     with RecordReader(folder.records) as reader:
         records = [stored.record for stored in reader.records()]
         score = score_run(passages, rig.sensed, records, reader.gaps())
@@ -75,7 +87,7 @@ def run_on_line(
 def _fresh_station(root: Path, config: StationConfig) -> StationFolder:
     folder = StationFolder(root)
     if folder.config.is_file() and load_config(folder.config).name == NAME:
-        with holding(folder):
+        with holding(folder.devices_lock):
             shutil.rmtree(root)
     elif root.exists():
         raise InputError(f"{root} exists and is not a demo's; choose another --output")

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.checks.sorting.settings import Action
+from edge.checks.specification import Route, Specification
 from edge.core.arrays import Array
 from edge.files.images import write_image
 from edge.simulator.belt import Load
 from edge.simulator.items import Picture, centred
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
+from edge.simulator.shots import calibrate_simulator
 from edge.simulator.stone import make_tile
 from shadeline.commands.stone import train_with_progress
-from shadeline.demos.fabric import calibrate_simulator
 from shadeline.demos.line import run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
@@ -24,12 +24,12 @@ from training.stone.copies import fingerprint, join_copies
 from training.stone.dataset import read_dataset
 from training.stone.paper import split_70_30
 from training.stone.tiles import TileReader, digest_of
-from training.stone.train import StoneJob, captured_calibration
+from training.stone.train import StoneOptions, captured_calibration
 
 _PARTS = 40
 _TAUGHT_PER_CLASS = 20
 _LONG_SIDE_MM = 110.0
-_ACTIONS: dict[str, Action] = {
+_ROUTES: dict[str, Route] = {
     "white marble": 1,
     "grey granite": 2,
     "travertine": "pass",
@@ -43,10 +43,10 @@ Tiles = list[tuple[str, Array]]  # Class and picture
 def run(options: DemoOptions) -> None:
     rng, parts = np.random.default_rng(options.seed), options.parts or _PARTS
     if options.source:
-        actions, taught, others = _from_folder(options.source, rng, options.seed)
+        routes, taught, others = _from_folder(options.source, rng, options.seed)
         optics = Optics(1000, 800)
     else:
-        actions, taught, others = _ACTIONS, *_made_up(rng, parts)
+        routes, taught, others = _ROUTES, *_made_up(rng, parts)
         optics = Optics(400, 320)
     optics = replace(optics, lamps={"D65": optics.lamps["D65"]})
     renderer = Renderer(optics, options.seed)
@@ -58,22 +58,24 @@ def run(options: DemoOptions) -> None:
     for number, (name, picture) in enumerate(taught):
         lying = centred(_as_tile(picture), rng.uniform(-8, 8))
         write_image(frames / name / f"{number}.png", renderer.expose([lying], "D65", 0.0).pixels)
-    fit = train_with_progress(frames, StoneJob(actions=actions, seed=options.seed), calibration)
+    fit = train_with_progress(
+        frames, StoneOptions(typed=Specification(routes=routes), seed=options.seed), calibration
+    )
     fit.save(model)
     note(f"Cross-validated accuracy {fit.assessment.accuracy:.1%} (simulated camera)")
-    run_on_line(options, model, optics, _loads(others, actions, parts, rng), calibration)
+    run_on_line(options, model, optics, _loads(others, routes, parts, rng), calibration)
 
 
 def _made_up(rng: np.random.Generator, parts: int) -> tuple[Tiles, Iterator[tuple[str, Array]]]:
     """One tile in ten is of a stone that was never taught."""
-    taught = [(name, make_tile(name, rng)) for name in _ACTIONS for _ in range(_TAUGHT_PER_CLASS)]
-    names = (rng.choice(_STRANGERS if rng.random() < 0.1 else list(_ACTIONS)) for _ in range(parts))
+    taught = [(name, make_tile(name, rng)) for name in _ROUTES for _ in range(_TAUGHT_PER_CLASS)]
+    names = (rng.choice(_STRANGERS if rng.random() < 0.1 else list(_ROUTES)) for _ in range(parts))
     return taught, ((str(name), make_tile(name, rng)) for name in names)
 
 
 def _from_folder(
     folder: Path, rng: np.random.Generator, seed: int
-) -> tuple[dict[str, Action], Tiles, Iterator[tuple[str, Array]]]:
+) -> tuple[dict[str, Route], Tiles, Iterator[tuple[str, Array]]]:
     """Seven tiles in ten are taught and the rest ride the belt. The last class is unwanted."""
     dataset, reader = read_dataset(folder), TileReader(captured_calibration(folder))
     size_px = reader.input_size_px(dataset.paths)
@@ -85,9 +87,9 @@ def _from_folder(
         for rows in split_70_30(dataset.labels, groups, seed)
     )
     *wanted, unwanted = dataset.classes
-    actions: dict[str, Action] = {name: n if n <= 3 else "pass" for n, name in enumerate(wanted, 1)}
+    routes: dict[str, Route] = {name: n if n <= 3 else "pass" for n, name in enumerate(wanted, 1)}
     note(f"The class {unwanted} is rejected, and the first others go to sorting gates")
-    return {**actions, unwanted: "reject"}, taught, cycle(others)
+    return {**routes, unwanted: "reject"}, taught, cycle(others)
 
 
 def _as_tile(picture: Array) -> Picture:
@@ -96,17 +98,17 @@ def _as_tile(picture: Array) -> Picture:
 
 def _loads(
     tiles: Iterator[tuple[str, Array]],
-    actions: dict[str, Action],
+    routes: dict[str, Route],
     parts: int,
     rng: np.random.Generator,
 ) -> Iterator[Load]:
     for name, picture in islice(tiles, parts):
-        action = actions.get(name, "reject")
+        route = routes.get(name, "reject")
         yield Load(
             _as_tile(picture),
-            should_pass=action != "reject",
-            gate=action if isinstance(action, int) else None,
+            should_pass=route != "reject",
+            gate=route if isinstance(route, int) else None,
             across_mm=rng.uniform(-8, 8),
             angle_deg=rng.uniform(-8, 8),
-            note=name if name in actions else f"{name}, never taught",
+            note=name if name in routes else f"{name}, never taught",
         )

@@ -72,7 +72,7 @@ class EmulatedGpu:
     name = "emulated"
     stream_handle = 0
     current = nullcontext
-    shared_buffer = scratch = Memory
+    shared_buffer = device_buffer = scratch = Memory
     compile = staticmethod(_build)
 
     def launch(self, module, kernel, threads, *arguments):

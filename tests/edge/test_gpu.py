@@ -7,19 +7,27 @@ import ctypes
 import gc
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from edge.checks.check import Placement
+from edge.gpu import device
 from edge.imaging.frames import PixelFormat
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
+from edge.imaging.sampling import ENCODE
+from edge.inspector import Inspector
+from edge.simulator.stone import make_tile
+from tests.edge.checks.sorting.toy import LIMITS, toy_inspector, write_tiles
 from tests.edge.emulated_gpu import EmulatedGpu
 
 
-def stand_in(integrated, leaks):
+def stand_in(integrated, leaks, calls):
     local, queue, emulated = threading.local(), [], EmulatedGpu()
 
     def depth():
@@ -64,6 +72,7 @@ def stand_in(integrated, leaks):
             return launch
 
     def copy(to, source, nbytes):
+        calls["copied bytes"] += nbytes
         queue.append(lambda: ctypes.memmove(to, source, nbytes))
 
     context = SimpleNamespace(
@@ -76,7 +85,11 @@ def stand_in(integrated, leaks):
 
         def __init__(self, number):
             self.name, self.compute_capability = lambda: "Orin", lambda: (8, 7)
-            self.get_attribute, self.retain_primary_context = lambda _: integrated, lambda: context
+            self.get_attribute = lambda _: integrated
+
+        def retain_primary_context(self):
+            calls["context"] += 1
+            return context
 
     driver = SimpleNamespace(
         init=lambda: None,
@@ -95,18 +108,37 @@ def stand_in(integrated, leaks):
     return {"pycuda": package, "pycuda.compiler": SimpleNamespace(SourceModule=SourceModule)}
 
 
-@pytest.mark.parametrize("integrated", [True, False], ids=["mapped", "staged"])
-def test_a_reducer_moves_between_threads_and_leaks_nothing(monkeypatch, integrated):
-    leaks = []
-    for name, module in stand_in(integrated, leaks).items():
+@pytest.fixture(params=[True, False], ids=["mapped", "staged"])
+def driver(request, monkeypatch):
+    leaks, calls = [], Counter()
+    for name, module in stand_in(request.param, leaks, calls).items():
         monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setattr(device, "_primary_context", cache(device._primary_context.__wrapped__))
+    return SimpleNamespace(leaks=leaks, calls=calls, integrated=request.param)
+
+
+def test_a_tile_is_uploaded_once_in_one_context_with_its_tables_on_the_device(driver, tmp_path):
+    on_cpu = toy_inspector(write_tiles(tmp_path))
+    for _ in range(2):  # Each opens the GPU anew, as a flash does.
+        inspector = Inspector(on_cpu.model, LIMITS, Placement(runner="cuda"))
+        inspector.self_test()
+    assert driver.calls["context"] == 1
+    assert driver.calls["copied bytes"] > 2 * ENCODE.nbytes, "also where memory is shared"
+    tile = make_tile("travertine", np.random.default_rng(1), (576, 384))
+    inspector.inspect(tile)
+    driver.calls.clear()
+    assert inspector.inspect(tile).label == on_cpu.inspect(tile).label
+    assert driver.calls["copied bytes"] // tile.nbytes == (0 if driver.integrated else 1)
+
+
+def test_an_imager_moves_between_threads_and_leaks_nothing(driver):
     with ThreadPoolExecutor(1) as elsewhere:
-        reducer = elsewhere.submit(open_reducer, "cuda").result()
-    assert "Orin" in reducer.name
+        imager = elsewhere.submit(open_imager, "cuda").result()
+    assert "Orin" in imager.name
     for shape in [(700, 900, 3), (700, 900, 3), (90, 70, 3)]:
         pixels = np.random.default_rng(shape).integers(0, 256, shape, np.uint8)
-        expected = open_reducer("cpu").reduce(pixels, PixelFormat()).mean
-        np.testing.assert_allclose(reducer.reduce(pixels, PixelFormat()).mean, expected, rtol=2e-4)
-    del reducer
+        expected = open_imager("cpu").reduce(pixels, PixelFormat()).mean
+        np.testing.assert_allclose(imager.reduce(pixels, PixelFormat()).mean, expected, rtol=2e-4)
+    del imager
     gc.collect()
-    assert leaks == []
+    assert driver.leaks == []

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edge.checks.sorting.settings import Backbone
+from edge.checks.sorting.model import Backbone
 from edge.core.errors import InputError
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32
 from export import backbone as exporting

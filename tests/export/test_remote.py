@@ -62,12 +62,17 @@ def test_flash_job_and_rollback_over_ssh_keep_names_as_text(cli, ssh, tmp_path):
 
     lot, roll = "Elazığ Vişne =1+1", "--x '$(echo a)' `echo b` \"*\""
     (job,) = remote("job", "--product", "<b>x</b>", "--lot", lot, f"--roll={roll}").lines
-    state = read_state(station)
+    (state,) = read_state(station).orders
     assert (job["lot"], job["roll"]) == (state.lot, state.roll) == (lot, roll)
 
     words = write_faulty("signed by a stranger", new, tmp_path / "faulty")
     assert words in remote("flash", tmp_path / "faulty").refusal
     assert remote("rollback").lines[0]["active"] == old_id
+    assert remote("product", "set", "<b>x</b>", "--tolerance", 0.6).code == 0
+    (listed,) = remote("product", "list").lines
+    assert listed["specification"]["tolerance"] == 0.6
+    assert remote("product", "show", "<b>x</b>").lines == [listed]
+    assert "choose another" in remote("product", "remove", "<b>x</b>").refusal
 
 
 def test_a_login_that_fails_is_one_line(cli, ssh):

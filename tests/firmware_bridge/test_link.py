@@ -3,16 +3,17 @@ from contextlib import closing
 
 import pytest
 
-from edge.app.config import StationConfig
 from edge.imaging.frames import PixelFormat
 from edge.simulator.rig import Rig
+from edge.simulator.settings import SimulatorSettings
+from edge.station.settings import LineSettings
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.link import enter_service
 
 
 @pytest.fixture
 def rig():
-    with closing(Rig(StationConfig(), PixelFormat(), [])) as rig:
+    with closing(Rig(LineSettings(), SimulatorSettings(), PixelFormat(), [])) as rig:
         yield rig
 
 

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from firmware_bridge.modbus import PlcMirror, PlcSnapshot, answer, last_request, with_crc
 
-SNAPSHOT = PlcSnapshot("running", 70_010, 70_000, 5, 3, 2, last_part=66_000, last_outcome="reject")
+SNAPSHOT = PlcSnapshot(
+    "running", 65_576, 70_010, 70_000, 5, 3, 2, last_part=66_000, last_outcome="reject"
+)
 
 
 class Bus:
@@ -18,14 +20,14 @@ class Bus:
 
     def __init__(self, folder):
         self.station, self.plc = folder / "station", folder / "plc"
-        self.now_s, self.warnings = 0.0, []
+        self.snapshot, self.warnings = PlcSnapshot("starting"), []
         self.plug()
         self.mirror = PlcMirror(
             str(self.station),
+            lambda: self.snapshot,
             self.warnings.append,
             parity="none",
             unit=7,
-            monotonic=lambda: self.now_s,
         )
 
     def plug(self):
@@ -63,19 +65,9 @@ def bus(needs, tmp_path):
 
 @pytest.mark.parametrize("table", [3, 4])
 def test_a_plc_reads_the_map_as_input_or_holding_registers(bus, table):
-    bus.now_s = 10.0
-    bus.mirror.publish(SNAPSHOT)
+    bus.snapshot = SNAPSHOT
     assert bus.read(f"-t {table} -r 0 -c 4") == [2, 40, 2, 1]
     assert bus.read(f"-t {table}:int -r 4 -c 6") == [66_000, 70_010, 70_000, 5, 3, 2]
-
-
-def test_a_frozen_station_stops_the_heartbeat_and_reads_as_a_fault(bus):
-    bus.now_s = 1.0
-    bus.mirror.publish(SNAPSHOT)
-    bus.now_s = 3.5
-    assert bus.read("-t 3 -r 0 -c 2") == [4, 4]
-    bus.mirror.publish(SNAPSHOT)
-    assert bus.read("-t 3 -r 0 -c 2") == [2, 14]
 
 
 def test_writes_and_other_addresses_are_refused_and_other_units_ignored(bus):

@@ -67,3 +67,31 @@ def test_the_calibrated_station_runs_on_with_its_own_standard(cli):
     *records, _ = cli("run", "calibrated", "--json").lines
     assert [record["outcome"] for record in records] == ["pass"] * 3
     assert all(record["standard"] for record in records)
+
+
+@pytest.mark.parametrize(("name", "kept"), [("sorter", 4), ("calibrated", 4)])
+def test_records_replay_and_report_the_same_before_and_after_their_upgrade(cli, name, kept):
+    def report():
+        assert cli("report", "--station", name, "-o", "report").code == 0
+        tables = (Path("report") / each for each in ("parts.csv", "rolls.csv", "classes.csv"))
+        return {path.name: path.read_text("utf-8").splitlines() for path in tables if path.exists()}
+
+    before, replayed = report(), cli("replay", "--station", name, "--json").lines
+    assert [line["same"] for line in replayed] == [True] * kept
+    assert len(before) == 2 and cli("run", name).code == 0
+    after = report()
+    assert after.keys() == before.keys()
+    assert after["parts.csv"][: len(before["parts.csv"])] == before["parts.csv"]
+    assert cli("replay", "--station", name, "--json").lines[:kept] == replayed
+
+
+def test_the_sorter_keeps_its_products_their_limits_and_its_way_back(cli):
+    station = ("--station", "sorter", "--json")
+    blue, stone = cli("product", "list", *station).lines
+    assert blue["specification"] == {"formula": "cmc", "tolerance": 0.7} and blue["can_run"]
+    routes = {"grey granite": 2, "travertine": "pass", "white marble": "reject"}
+    assert stone["specification"] == {"close_call": 0.1, "routes": routes}
+    assert len(stone["versions"]) == 2, "the third was rolled back"
+    actives = [cli("rollback", *station).lines[0]["active"] for _ in range(2)]
+    assert actives == [stone["versions"][0], blue["bundle"]]
+    assert cli("flash", "stone.bundle", *station).lines[0]["active"] == stone["bundle"]

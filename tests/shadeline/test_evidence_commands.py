@@ -15,7 +15,7 @@ from edge.records.reader import RecordReader
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots
-from edge.station.status import read_status
+from edge.station.liveness import read_status
 from export.packing import export_bundle
 from tests import manual
 from tests.edge.products.making import make_bundle, make_station

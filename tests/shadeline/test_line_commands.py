@@ -14,7 +14,8 @@ from edge.app.devices import live_parts, open_bench
 from edge.core.folder import StationFolder
 from edge.files.images import write_image
 from edge.records.reader import RecordReader
-from edge.station.status import read_status
+from edge.station.liveness import read_status
+from shadeline.technician import Terminal
 from tests import manual
 from tests.edge.station.plant import commission, teach_shade
 from tests.shadeline.cotton import replay
@@ -132,7 +133,7 @@ def test_mistakes_get_one_line(cli, tmp_path):
 
 def test_the_bench_takes_single_shots(taught, tmp_path):
     commission(tmp_path, taught)
-    with open_bench(tmp_path / "station.toml") as bench:
+    with open_bench(StationFolder(tmp_path), Terminal()) as bench:
         dark, lit = bench.expose(None), bench.expose("A")
         part = bench.next_part(["A", "D65"])
     assert dark.pixels.max() < 100 < 2000 < lit.pixels.max()
@@ -145,7 +146,7 @@ def test_a_station_in_its_own_process_answers_is_killed_and_drains(cli, taught, 
     with running(folder) as process:
         wait_for(lambda: read_status(folder).counts.parts > 3)
         assert "already running" in cli("run", folder.config).refusal
-        first, second = live_parts(folder.config, 2)
+        first, second = live_parts(folder, 2, Terminal())
         assert list(first) == ["D65", "D50", "A"] and first["A"].pixels.shape == (256, 320)
         assert second["A"].position_mm > first["A"].position_mm + 100
         cli("mode", "bypass", "--station", tmp_path)

@@ -42,7 +42,7 @@ def hanging(stage, name):
         return work(*arguments)
     setattr(stage, name, hang_or_work)
 
-hanging(JobWatcher, "start")
+hanging(JobWatcher, "begin")
 for stage in (Capture, Inspection, Line):
     hanging(stage, "step")
 main()

@@ -10,7 +10,7 @@ from edge.colour.spaces import lab_to_linear_srgb
 from edge.core.errors import InputError
 from edge.core.store import pack_arrays
 from training.fabric.grader import Readings, fit_grader
-from training.rvfl.correction import assign_folds
+from training.validation.folds import grouped_folds
 
 STANDARD = np.array([45.0, 22, -14])
 # This camera reads 5 units off, understates changes in a* and confuses L* with b*.
@@ -156,7 +156,7 @@ def test_ten_samples_are_enough_in_any_groups(groups):
 
 def test_folds_keep_groups_whole():
     groups = np.random.default_rng(0).integers(12, size=200)
-    folds = assign_folds(groups, 5, np.random.default_rng(0))
+    folds = grouped_folds(groups, 5, np.random.default_rng(0))
     assert set(folds) == set(range(5))
     assert all(len(set(folds[groups == group])) == 1 for group in groups)
 

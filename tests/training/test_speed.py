@@ -17,7 +17,7 @@ def test_benchmark_reports_each_format_beside_its_baseline(cli):
 
 def test_the_gpu_rows_run_on_the_emulated_gpu(monkeypatch):
     gpu = EmulatedGpu()
-    monkeypatch.setattr("edge.imaging.reduce.find_gpu", lambda: gpu)
+    monkeypatch.setattr("edge.imaging.imager.find_gpu", lambda: gpu)
     monkeypatch.setattr(speed, "_torch_has_cuda", lambda: False)
     ms = speed.time_on_gpu(speed.make_case(320, 240, speed.FORMATS["bayer16"]), gpu, 1)
     assert set(ms) == {"verdict_ms", "cold_ms", "grid_ms", "floor_ms"}

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
 from edge.core.arrays import Array
-from training.recipe.selection import Examples, RecipeJob, select
+from training.recipe.selection import Examples, RecipeOptions, select
 
 
 class RecipeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -41,11 +41,11 @@ class RecipeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
         )
         neurons = None if self.neurons is None else np.atleast_1d(self.neurons).tolist()
-        job = RecipeJob(self.method, neurons, self.optimiser)
+        options = RecipeOptions(self.method, neurons, self.optimiser)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         columns = np.asarray(targets, dtype=float).reshape(len(targets), -1)
         with threadpool_limits(1):
-            chosen = select(Examples(amounts, columns), job, rng)
+            chosen = select(Examples(amounts, columns), options, rng)
         self.predictor_, self.method_ = chosen.predictor, chosen.method
         self.cv_error_, self._target_shape = chosen.cv_error, targets.shape[1:]
         return self

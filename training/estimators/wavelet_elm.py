@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from edge.core.arrays import Array
 from training.stone.elm import MAX_CENTRES, Samples
-from training.stone.tuning import FOLDS, GENERATIONS, POPULATION, Tuner, assign_folds
+from training.stone.tuning import GENERATIONS, POPULATION, Tuner
+from training.validation.folds import stratified_folds
 
 
 class WaveletKernelELM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -25,7 +26,7 @@ class WaveletKernelELM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         population: int = POPULATION,
         iterations: int = GENERATIONS,
-        folds: int = FOLDS,
+        folds: int = 10,
         max_centres: int = MAX_CENTRES,
         random_state: Any = 0,
     ) -> None:
@@ -51,7 +52,7 @@ class WaveletKernelELM(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             np.arange(len(labels)),
             check_random_state(self.random_state).randint(2**31 - 1),
         )
-        folds = assign_folds(
+        folds = stratified_folds(
             labels, rows if groups is None else np.asarray(groups), seed, self.folds
         )
         samples = Samples(features, labels, seed, self.max_centres)

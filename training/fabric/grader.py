@@ -9,10 +9,10 @@ from edge.checks.shade.comparison import Comparison, features
 from edge.checks.shade.grader import Difference, Grader, Method
 from edge.core.arrays import Array
 from edge.core.errors import InputError
-from training.rvfl.correction import assign_folds
 from training.rvfl.teaching import averaged, teach_correction, teach_paper
 from training.rvfl.threads import single_threaded_blas
 from training.rvfl.truth import Readings, Truth, gather_truth
+from training.validation.folds import grouped_folds
 
 __all__ = ["LEAST_SAMPLES", "GraderFit", "Readings", "fit_grader"]
 
@@ -58,7 +58,7 @@ def fit_grader(
     teach = {"rvfl": teach_correction, "paper": teach_paper}[method]
     with single_threaded_blas():
         truth = gather_truth(comparison, formula, readings, grades, scores, groups)
-        folds = assign_folds(truth.groups, FOLDS, rng)
+        folds = grouped_folds(truth.groups, FOLDS, rng)
         held_out, partial = np.empty(len(comparison)), []
         for fold in np.unique(folds):
             rest = folds != fold

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 from edge.core.arrays import Array
 from edge.recipe.model import COVERAGE, RecipeManifest, RecipeModel
 from training.recipe.dyeings import Dyeings
-from training.recipe.selection import Examples, RecipeJob, Selection, only_ladders, select
+from training.recipe.selection import Examples, RecipeOptions, Selection, only_ladders, select
 
-DEFAULT_JOB = RecipeJob()
+DEFAULT_JOB = RecipeOptions()
 FAR_RATIO = 2.0  # Times the doubt that nearly every held-out row stayed under
 SUSPECT_RATIO, SUSPECT_DE00, SUSPECTS_NAMED = 6.0, 2.0, 3
 
@@ -41,10 +41,12 @@ class RecipeFit:
         )
 
 
-def train_recipe(dyeings: Dyeings, job: RecipeJob = DEFAULT_JOB, seed: int = 0) -> RecipeFit:
+def train_recipe(
+    dyeings: Dyeings, options: RecipeOptions = DEFAULT_JOB, seed: int = 0
+) -> RecipeFit:
     examples = Examples(dyeings.amounts, dyeings.lab, dyeings.spectra, dyeings.viewing)
     with threadpool_limits(1):  # The matrices are small, and threads would only wait on each other.
-        chosen = select(examples, job, np.random.default_rng(seed))
+        chosen = select(examples, options, np.random.default_rng(seed))
     manifest = RecipeManifest(
         inputs=dyeings.inputs,
         viewing=dyeings.viewing,

@@ -15,6 +15,7 @@ from edge.recipe.predictor import PARTS, Method, Part, Predictor
 from training.recipe.gaussian_process import fit_process
 from training.recipe.kubelka_munk import fit_kubelka_munk
 from training.recipe.network import NEURONS, OPTIMISERS, fit_networks
+from training.validation.folds import grouped_folds
 
 MIN_RECIPES, MAX_ROWS, MAX_INPUTS = 5, 5_000, 100
 SMALL_TABLE = 60  # Up to here ten folds, so that each trains on nearly all
@@ -24,7 +25,7 @@ NEGLIGIBLE_SHARE = 1e-3  # Or once another's error is this share of the colours'
 
 
 @dataclass(frozen=True)
-class RecipeJob:
+class RecipeOptions:
     method: str = "auto"
     neurons: Sequence[int] | None = None  # One count, or one for each coordinate; None: choose
     optimiser: str | None = "pso-local"  # What refines a network; None: nothing
@@ -67,19 +68,19 @@ class Selection:
     cv_error: float  # Of the whole procedure: each fold's method is chosen on the other folds
 
 
-def select(examples: Examples, job: RecipeJob, rng: np.random.Generator) -> Selection:
+def select(examples: Examples, options: RecipeOptions, rng: np.random.Generator) -> Selection:
     # A row pasted twice would pass for a perfect repeat.
     table = np.hstack([examples.amounts, examples.targets])
     rows = np.sort(np.unique(table, axis=0, return_index=True)[1])
     examples = examples.take(rows)
-    folds, methods = recipe_folds(examples.amounts, rng), _candidates(examples, job)
+    folds, methods = recipe_folds(examples.amounts, rng), _candidates(examples, options)
     errors = {method: np.full(len(rows), np.nan) for method in methods}
     doubts = {method: np.ones(len(rows)) for method in methods}
     for fold in range(folds.max() + 1):
         held, kept = folds == fold, examples.take(folds != fold)
         guide = fit_process(kept.amounts, kept.targets, rng)
         for method in methods:
-            predictor = Predictor(_fit(method, kept, guide, job, rng), guide)
+            predictor = Predictor(_fit(method, kept, guide, options, rng), guide)
             predicted = predictor.predict(examples.amounts[held])
             distance = ciede2000 if examples.is_lab else cie76
             errors[method][held] = distance(examples.targets[held], predicted)
@@ -94,7 +95,7 @@ def select(examples: Examples, job: RecipeJob, rng: np.random.Generator) -> Sele
     winner = best_on(folds >= 0)
     honest = sum(errors[best_on(folds != fold)][folds == fold].sum() for fold in np.unique(folds))
     guide = fit_process(examples.amounts, examples.targets, rng)
-    predictor = Predictor(_fit(winner, examples, guide, job, rng), guide)
+    predictor = Predictor(_fit(winner, examples, guide, options, rng), guide)
     means = {str(method): float(np.nanmean(values)) for method, values in errors.items()}
     cv_error = float(honest / len(rows))
     return Selection(winner, predictor, rows, errors[winner], doubts[winner], means, cv_error)
@@ -118,15 +119,15 @@ def recipe_folds(amounts: Array, rng: np.random.Generator, count: int | None = N
             "train one for each fibre or range of dyes"
         )
     count = count or (10 if len(recipes) <= SMALL_TABLE else 5)
-    return np.asarray(rng.permutation(len(recipes))[recipe.ravel()] % count)
+    return grouped_folds(recipe.ravel(), count, rng)
 
 
-def _candidates(examples: Examples, job: RecipeJob) -> list[Method]:
+def _candidates(examples: Examples, options: RecipeOptions) -> list[Method]:
     physical = examples.is_lab and examples.amounts.min() >= 0
-    if job.method == "kubelka-munk" and not physical:
+    if options.method == "kubelka-munk" and not physical:
         raise InputError("Kubelka-Munk needs Lab, and amounts of 0 or more; use another method")
-    if job.method != "auto":
-        return [method for method in PARTS if method == job.method]
+    if options.method != "auto":
+        return [method for method in PARTS if method == options.method]
     # Held-out rows of a ladder say nothing of mixtures, which theory alone can predict.
     if physical and only_ladders(examples.amounts):
         return ["kubelka-munk"]
@@ -148,7 +149,7 @@ def _fit(
     method: Method,
     examples: Examples,
     guide: GaussianProcess,
-    job: RecipeJob,
+    options: RecipeOptions,
     rng: np.random.Generator,
 ) -> tuple[Part, ...]:
     amounts, targets = examples.amounts, examples.targets
@@ -157,11 +158,11 @@ def _fit(
     if method == "linear":
         return (fit_linear(amounts, targets),)
     if method == "network":
-        counts = list(job.neurons or ())
+        counts = list(options.neurons or ())
         if len(counts) not in (0, 1, targets.shape[1]):
             raise InputError("give one number of neurons, or one for each coordinate: 3,4,3")
         choices = [[counts[i % len(counts)]] if counts else NEURONS for i in range(len(targets.T))]
-        return (fit_networks(amounts, targets, rng, choices, job.optimiser),)
+        return (fit_networks(amounts, targets, rng, choices, options.optimiser),)
     theory = fit_kubelka_munk(amounts, targets, examples.spectra, weights(examples.viewing), rng)
     return theory, fit_process(amounts, targets - theory.predict(amounts), rng)
 

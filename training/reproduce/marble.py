@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.checks.sorting.settings import PAPER_BACKBONE, Backbone
+from edge.checks.sorting.model import PAPER_BACKBONE, Backbone
 from edge.core.errors import InputError
 from edge.files.images import write_image
 from edge.simulator.stone import KINDS, make_tile
@@ -20,7 +20,8 @@ from training.stone.dataset import Dataset, read_dataset
 from training.stone.elm import Samples
 from training.stone.tiles import TileReader
 from training.stone.train import Described, captured_calibration, gather
-from training.stone.tuning import Tuner, assign_folds
+from training.stone.tuning import Tuner
+from training.validation.folds import stratified_folds
 
 # The paper's Tables 3 and 4: k, l, m, neurons; then accuracy, macro precision, recall and F1.
 PUBLISHED = {
@@ -133,7 +134,9 @@ def _paper_runs(name: str, data: Described, seed: int) -> Iterator[_Run]:
 def _default_run(data: Described, seed: int) -> _Run:
     train, test = _split(data, seed)
     samples = Samples(data.features[train], data.labels[train], seed)
-    chosen = Tuner(samples, assign_folds(data.labels[train], data.groups[train], seed), seed).tune()
+    chosen = Tuner(
+        samples, stratified_folds(data.labels[train], data.groups[train], seed), seed
+    ).tune()
     scores = samples.fit(np.arange(len(train)), chosen).scores(data.features[test])
     settings = "ratio {ratio:g}, width {width:g}, penalty {penalty:.2g}".format_map(vars(chosen))
     return _Run(Backbone().name, OURS, data.assess(test, scores, settings))

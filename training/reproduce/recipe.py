@@ -17,7 +17,7 @@ from training.recipe import simulated
 from training.recipe.anova import SIGNIFICANCE, one_way_anova
 from training.recipe.dyeings import Dyeings, read_dyeings
 from training.recipe.network import FITTING_ROWS, NEURONS, RUNS
-from training.recipe.selection import Examples, RecipeJob, fit_linear, recipe_folds, select
+from training.recipe.selection import Examples, RecipeOptions, fit_linear, recipe_folds, select
 from training.reproduce import recipe_figures as figures
 from training.reproduce.recipe_figures import COORDINATES, WEIGHTINGS
 from training.reproduce.recipe_trials import Split, Trial, run_trials
@@ -139,7 +139,7 @@ def _predictions(
     return {
         **{name: np.column_stack([t.predicted for t in three]) for name, three in chosen.items()},
         "Linear regression": fit_linear(seen.amounts, seen.targets).predict(unseen.amounts),
-        DEFAULT: select(seen, RecipeJob(), rng).predictor.predict(unseen.amounts),
+        DEFAULT: select(seen, RecipeOptions(), rng).predictor.predict(unseen.amounts),
     }
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from edge.core.arrays import Array
 from edge.models.rvfl import ACTIVATIONS, Rvfl
 from training.optimisers.search import minimise
+from training.validation.folds import grouped_folds
 
 SEARCH_NODES = 64
 ACTIVATION = "sin"
@@ -25,7 +26,7 @@ SIZE_POWERS, START_SIZE_POWER = (-1.5, 0.0), -0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """Outputs should lie from `low` to `high`; an exact target has them equal."""
 
     inputs: Array  # (n, d)
@@ -35,57 +36,46 @@ class Lesson:
     weight: Array  # (n,) of each sample's error, before squaring
     groups: Array
 
-    def take(self, rows: Array) -> "Lesson":
+    def take(self, rows: Array) -> "TrainingSet":
         parts = {name: part[rows] for name, part in vars(self).items() if part is not None}
         return replace(self, **parts)
 
 
-def assign_folds(groups: Array, most: int, rng: np.random.Generator) -> Array:
-    """Folds of like size that keep groups whole. A lone group is split by sample."""
-    _, group = np.unique(groups, return_inverse=True)
-    if group.max() == 0:
-        group = np.arange(len(group))
-    group = rng.permutation(group.max() + 1)[group]
-    sizes = np.bincount(group)
-    middles = (np.cumsum(sizes) - sizes / 2) / len(group)
-    return np.asarray((middles * most).astype(int)[group])
-
-
 def fit_correction(
-    lesson: Lesson, hidden: int, least_spread: Array | float, rng: np.random.Generator
+    examples: TrainingSet, hidden: int, least_spread: Array | float, rng: np.random.Generator
 ) -> Rvfl:
-    """`least_spread` keeps an input that hardly varies, such as a job's one standard, small."""
-    centre = lesson.inputs.mean(axis=0)
-    scale = np.maximum(lesson.inputs.std(axis=0), least_spread)
+    """`least_spread` keeps an input that hardly varies, such as a product's one standard, small."""
+    centre = examples.inputs.mean(axis=0)
+    scale = np.maximum(examples.inputs.std(axis=0), least_spread)
     # A group's samples share its errors, so a large group counts for less than its size.
-    _, group, sizes = np.unique(lesson.groups, return_inverse=True, return_counts=True)
-    weight = lesson.weight / np.sqrt(1 + sizes[group] / FULL_GROUP)
-    lesson = replace(
-        lesson,
-        inputs=(lesson.inputs - centre) / scale,
-        origins=None if lesson.origins is None else (lesson.origins - centre) / scale,
+    _, group, sizes = np.unique(examples.groups, return_inverse=True, return_counts=True)
+    weight = examples.weight / np.sqrt(1 + sizes[group] / FULL_GROUP)
+    examples = replace(
+        examples,
+        inputs=(examples.inputs - centre) / scale,
+        origins=None if examples.origins is None else (examples.origins - centre) / scale,
         weight=weight / np.sqrt(np.mean(weight**2)),
     )
     layer = rng.standard_normal((len(centre) + 1, hidden))
-    genome = _search(lesson, layer[:, :SEARCH_NODES], rng)
+    genome = _search(examples, layer[:, :SEARCH_NODES], rng)
 
-    everything = np.ones((1, len(lesson.weight)), dtype=bool)
-    solution = _solve(lesson, layer, genome, everything)[0][0]
+    everything = np.ones((1, len(examples.weight)), dtype=bool)
+    solution = _solve(examples, layer, genome, everything)[0][0]
     readout, links, intercept = np.split(solution, [hidden, -1])
     network = Rvfl(layer[:-1], layer[-1], readout, links, intercept[0], ACTIVATION)
     return network.for_raw_inputs(centre, scale / 10 ** genome[2:])
 
 
-def _search(lesson: Lesson, layer: Array, rng: np.random.Generator) -> Array:
+def _search(examples: TrainingSet, layer: Array, rng: np.random.Generator) -> Array:
     """Powers of ten: the hidden nodes' penalty, the direct links', then each input's size."""
-    lesson = lesson.take(rng.permutation(len(lesson.weight))[:MOST_SEARCH_ROWS])
-    folds = assign_folds(lesson.groups, INNER_FOLDS, rng)
+    examples = examples.take(rng.permutation(len(examples.weight))[:MOST_SEARCH_ROWS])
+    folds = grouped_folds(examples.groups, INNER_FOLDS, rng)
     taught = folds != np.unique(folds)[:, None]
     own_fold = (~taught).argmax(axis=0), np.arange(len(folds))
 
     def held_out_error(genome: Array) -> float:
-        outputs = _solve(lesson, layer, genome, taught)[1][own_fold]
-        miss = (outputs - np.clip(outputs, lesson.low, lesson.high)) * lesson.weight[:, None]
+        outputs = _solve(examples, layer, genome, taught)[1][own_fold]
+        miss = (outputs - np.clip(outputs, examples.low, examples.high)) * examples.weight[:, None]
         return float(np.mean(miss**2))
 
     lower, upper = np.array([PENALTY_POWERS] * 2 + [SIZE_POWERS] * (len(layer) - 1)).T
@@ -99,27 +89,29 @@ def _search(lesson: Lesson, layer: Array, rng: np.random.Generator) -> Array:
     ).position  # fmt: skip
 
 
-def _solve(lesson: Lesson, layer: Array, genome: Array, taught: Array) -> tuple[Array, Array]:
+def _solve(
+    examples: TrainingSet, layer: Array, genome: Array, taught: Array
+) -> tuple[Array, Array]:
     """For each row of the mask `taught`, the readout fitted to it and its output on all samples."""
 
     def expand(inputs: Array) -> Array:
         linked = np.column_stack([inputs * 10 ** genome[2:], np.ones(len(inputs))])
         return np.hstack([ACTIVATIONS[ACTIVATION](linked @ layer), linked])
 
-    expanded = expand(lesson.inputs)
-    if lesson.origins is not None:
-        expanded -= expand(lesson.origins)
-    weighted = expanded * lesson.weight[:, None]
+    expanded = expand(examples.inputs)
+    if examples.origins is not None:
+        expanded -= expand(examples.origins)
+    weighted = expanded * examples.weight[:, None]
     # A node's penalty grows with their number, so that a genome suits a layer of any width.
     nodes = layer.shape[1]
     penalties = [10 ** genome[0] * nodes / SEARCH_NODES, 10 ** genome[1], 1]
     whole = weighted.T @ weighted + np.diag(np.repeat(penalties, [nodes, len(layer) - 1, 1]))
     left_out = [weighted[~rows] for rows in taught]
     inverses = np.linalg.inv([whole - part.T @ part for part in left_out])
-    kept = (taught * lesson.weight)[:, :, None]
+    kept = (taught * examples.weight)[:, :, None]
 
     # Each round aims at the point of the interval nearest to the last round's answer.
-    low, high = lesson.low, lesson.high
+    low, high = examples.low, examples.high
     targets = nearest = np.where(np.isfinite(high), (low + high) / 2, np.maximum(low, 0))
     for _ in range(1 if np.array_equal(low, high) else INTERVAL_ROUNDS):
         solutions = inverses @ (weighted.T @ (kept * targets))

@@ -9,7 +9,7 @@ from edge.checks.shade.grader import GRADE_FLOORS, MOST_GAIN, Difference, Grader
 from edge.core.arrays import Array
 from edge.models.rvfl import Rvfl
 from training.rvfl.classifier import Tuning, fit_classifier
-from training.rvfl.correction import Lesson, fit_correction
+from training.rvfl.correction import TrainingSet, fit_correction
 from training.rvfl.truth import Truth, reading_weights
 
 LEAST_ROWS = 4
@@ -65,8 +65,10 @@ def _mean_network(networks: list[Rvfl]) -> Rvfl | None:
 
 def _fit_shift(values: Array, truth: Truth, rng: np.random.Generator) -> Rvfl:
     weight = reading_weights(values, truth.error)
-    lesson = Lesson(values, at_standard(values), truth.error, truth.error, weight, truth.groups)
-    return fit_correction(lesson, SHIFT_NODES, 5 * _slack(values), rng)
+    examples = TrainingSet(
+        values, at_standard(values), truth.error, truth.error, weight, truth.groups
+    )
+    return fit_correction(examples, SHIFT_NODES, 5 * _slack(values), rng)
 
 
 def _fit_gain(values: Array, score: Array, truth: Truth, rng: np.random.Generator) -> Rvfl:
@@ -77,8 +79,8 @@ def _fit_gain(values: Array, score: Array, truth: Truth, rng: np.random.Generato
     exact = (truth.low == truth.high)[:, None]
     low, high = np.where(exact, np.clip(low, 1 / MOST_GAIN - 1, MOST_GAIN - 1), (low, high))
     weight = divisor[:, 0] / np.sqrt(1 + score)
-    lesson = Lesson(inputs, None, low, high, weight, truth.groups)
-    return fit_correction(lesson, GAIN_NODES, 0.1, rng)
+    examples = TrainingSet(inputs, None, low, high, weight, truth.groups)
+    return fit_correction(examples, GAIN_NODES, 0.1, rng)
 
 
 def _slack(values: Array) -> Array:

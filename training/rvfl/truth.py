@@ -17,7 +17,7 @@ OUTLIER_MEDIANS = 6
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """A spectrophotometer's Lab, under the job's illuminant."""
+    """A spectrophotometer's Lab, under the product's illuminant."""
 
     sample_lab: Array  # (n, 3); NaN where a sample was not read
     standard_lab: Array | None = None  # None: the samples share one standard, to be estimated

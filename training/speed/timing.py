@@ -11,20 +11,19 @@ import numpy as np
 
 from edge.calibration.fitting import Shots, calibrate
 from edge.checks.check import Placement
-from edge.checks.shade.inspector import FabricInspector
-from edge.checks.shade.model import FabricModel
 from edge.colour.spectra import chart_reflectances
 from edge.core.arrays import Array
 from edge.gpu.device import Gpu
 from edge.imaging.frames import PixelFormat
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
+from edge.inspector import Inspector
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
 from edge.simulator.library import led_lamps
 from edge.simulator.optics import Optics, photographic
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import chart_corners, props
-from training.fabric.train import train_fabric
+from training.fabric.train import FabricFit, train_fabric
 from training.speed import paper_recipe
 
 SIZES = {"vga": (640, 480), "2mp": (1600, 1200), "5mp": (2448, 2048), "20mp": (5472, 3648)}
@@ -51,7 +50,7 @@ Steps = dict[str, Callable[[Array], object]]
 
 @dataclass(frozen=True)
 class Case:
-    model: FabricModel
+    fit: FabricFit
     pixels: Array
     pixel_format: PixelFormat
 
@@ -95,15 +94,15 @@ def make_case(width_px: int, height_px: int, pixel_format: PixelFormat) -> Case:
         for de00 in (0, SHADE_ERROR_DE00)
     ]
     standard, part = (renderer.expose([centred(piece)], LAMP).pixels for piece in pieces)
-    return Case(train_fabric(standard, calibration).model, part, pixel_format)
+    return Case(train_fabric(standard, calibration), part, pixel_format)
 
 
 def time_on_cpu(case: Case, rounds: int) -> dict[str, float]:
-    inspector, reducer = _passing_inspector(case, Placement(runner="cpu")), open_reducer("cpu")
+    inspector, imager = _passing_inspector(case, Placement(runner="cpu")), open_imager("cpu")
     steps: Steps = {
         "paper_ms": paper_recipe.in_opencv(case.pixel_format),
         "verdict_ms": inspector.inspect,
-        "grid_ms": lambda pixels: reducer.reduce(pixels, case.pixel_format),
+        "grid_ms": lambda pixels: imager.reduce(pixels, case.pixel_format),
         "floor_ms": lambda pixels: pixels.reshape(-1).view(np.uint64).max(),
     }
     return _time(steps, case.pixels, rounds)
@@ -111,7 +110,7 @@ def time_on_cpu(case: Case, rounds: int) -> dict[str, float]:
 
 def time_on_gpu(case: Case, gpu: Gpu, rounds: int) -> dict[str, float]:
     """The paper's recipe is left out where torch has no CUDA."""
-    inspector, reducer = _passing_inspector(case, Placement(runner="cuda")), open_reducer("cuda")
+    inspector, imager = _passing_inspector(case, Placement(runner="cuda")), open_imager("cuda")
     with gpu.current():
         buffer = gpu.shared_buffer(case.pixels.nbytes)
 
@@ -122,7 +121,7 @@ def time_on_gpu(case: Case, gpu: Gpu, rounds: int) -> dict[str, float]:
 
     steps: Steps = {
         "verdict_ms": inspector.inspect,
-        "grid_ms": lambda pixels: reducer.reduce(pixels, case.pixel_format),
+        "grid_ms": lambda pixels: imager.reduce(pixels, case.pixel_format),
         "floor_ms": upload,
     }
     if _torch_has_cuda():
@@ -149,9 +148,9 @@ def _time(steps: Steps, pixels: Array, rounds: int) -> dict[str, float]:
     return {**side_by_side(calls, rounds, BLOCK), "cold_ms": cold_ms}
 
 
-def _passing_inspector(case: Case, placement: Placement) -> FabricInspector:
+def _passing_inspector(case: Case, placement: Placement) -> Inspector:
     """A part that is turned away early would flatter the time."""
-    inspector = FabricInspector(case.model, placement)
+    inspector = case.fit.inspector(placement)
     verdict = inspector.inspect(case.pixels)
     if verdict.outcome != "pass":
         raise RuntimeError(f"the benchmark's good part did not pass: {verdict.reason}")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import platformdirs
 
-from edge.checks.sorting.settings import Backbone
+from edge.checks.sorting.model import Backbone
 from edge.core.arrays import Array
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
@@ -50,7 +50,7 @@ class FeatureStore:
         self._features = self._folder / (self._folder / _CHECKSUM).read_text()
         self._features.mkdir(exist_ok=True)
         self._lock, self._misses = Lock(), 0
-        self._cpu = OnnxCpuRunner(self._folder / BACKBONE_FP32, threads=1)
+        self.cpu = OnnxCpuRunner(self._folder / BACKBONE_FP32, threads=1)
         self._gpu: Runner | None = None
 
     def describe(self, tile: Array, digest: str) -> Array:
@@ -64,10 +64,6 @@ class FeatureStore:
         np.save(path, features)
         return np.asarray(features)
 
-    def reference(self, tile: Array) -> Array:
-        """In FP32, whatever did the rest."""
-        return np.asarray(self._cpu.run(tile[None])[0])
-
     def _run(self, batch: Array) -> Array:
         with self._lock:
             self._misses += 1
@@ -75,7 +71,7 @@ class FeatureStore:
                 self._gpu = self._open_gpu()
             if self._gpu:
                 return self._gpu.run(batch)
-        return self._cpu.run(batch)
+        return self.cpu.run(batch)
 
     def _open_gpu(self) -> Runner | None:
         runner = open_runner(self._folder, "auto", self._cache)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edge.checks.sorting.settings import LOGITS, MIDDLE, Backbone, Statistic
+from edge.checks.sorting.model import LOGITS, MIDDLE, Backbone, Statistic
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from training.stone.pretrained import Network

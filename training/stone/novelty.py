@@ -7,7 +7,7 @@ import numpy as np
 from edge.core.arrays import Array
 from edge.models.novelty import Novelty
 from training.stone.elm import MAX_CENTRES, class_by_class, inverse_spread
-from training.stone.tuning import assign_folds
+from training.validation.folds import stratified_folds
 
 _AXES = 32
 _SHRINKAGE = 0.003  # Of the whole scatter within classes
@@ -24,7 +24,7 @@ _MOST_SCATTERS = 4.0  # A feature's typical distance from its class, in that cla
 def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) -> Novelty:
     rows = class_by_class(labels, np.random.default_rng(seed))[:MAX_CENTRES]
     features, labels = features[rows], labels[rows]
-    folds = assign_folds(labels, groups[rows], seed, _FOLDS)
+    folds = stratified_folds(labels, groups[rows], seed, _FOLDS)
     held_out = []
     for fold in range(folds.max() + 1):
         train = folds != fold

@@ -12,7 +12,8 @@ import numpy as np
 from edge.core.arrays import Array
 from training.optimisers.search import minimise
 from training.stone.elm import Hyperparameters, Samples
-from training.stone.tuning import assign_folds, read_bits
+from training.stone.tuning import read_bits
+from training.validation.folds import stratified_folds
 
 SIZE_PX = (224, 224)
 PENALTY = 0.01  # The paper neither states nor tunes it.
@@ -46,13 +47,13 @@ def decode(bits: Array) -> Genome:
 
 
 def split_70_30(labels: Array, groups: Array, seed: int = 0) -> Split:
-    folds = assign_folds(labels, groups, seed)
+    folds = stratified_folds(labels, groups, seed)
     test = folds < max(1, round(0.3 * (folds.max() + 1)))
     return np.flatnonzero(~test), np.flatnonzero(test)
 
 
 def inner_splits(labels: Array, groups: Array, rows: Array, seed: int = 0) -> list[Split]:
-    folds = assign_folds(labels[rows], groups[rows], seed, _INNER_FOLDS)
+    folds = stratified_folds(labels[rows], groups[rows], seed, _INNER_FOLDS)
     if folds.max() == 0:
         return [(rows, rows)]
     return [(rows[folds != fold], rows[folds == fold]) for fold in range(folds.max() + 1)]

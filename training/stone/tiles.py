@@ -1,4 +1,4 @@
-"""From image files to features, through the station's own cutter."""
+"""From image files to features, through the station's own code."""
 
 import hashlib
 import os
@@ -11,10 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from edge.calibration.model import Calibration
-from edge.checks.locating import Cutter, Sighting
+from edge.checks.locating import Location
+from edge.checks.part import Part, PartReader
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import read_sample
+from edge.imaging.imager import open_imager
 from training.stone.copies import fingerprint
 
 MAX_AREA_PX = 448 * 256
@@ -52,10 +54,9 @@ class TileReader:
     def input_size_px(self, paths: Sequence[Path]) -> tuple[int, int]:
         """The usual tile's own shape, reduced to the area that the backbone has time for."""
         spread = paths[:: max(1, len(paths) // _SIZING_IMAGES)]
-        sizes = np.array(
-            [(*s.outline.size_px, bool(_unusable(s))) for s in map(self._find, spread)]
-        )
-        size = np.median(sizes[sizes[:, 2] == sizes[:, 2].min(), :2], axis=0)
+        locations = [self._part(path).location for path in spread]
+        whole = [each for each in locations if not _unusable(each)] or locations
+        size = np.median([each.outline.size_px for each in whole], axis=0)
         size *= min(1, np.sqrt(MAX_AREA_PX / size.prod()))
         if size[0] < 1.1 * size[1]:
             size[:] = size.mean()
@@ -63,7 +64,7 @@ class TileReader:
         return int(height), int(width)
 
     def picture(self, path: Path, size_px: tuple[int, int]) -> Array:
-        return self._cutter.cut(self._find(path), size_px)
+        return self._part(path).straightened(size_px)
 
     def read(
         self,
@@ -75,15 +76,16 @@ class TileReader:
         """A thread per core. Only the features are kept, so memory grows slowly."""
 
         def read_one(path: Path) -> Tile | Skipped:
-            sighting = self._find(path)
-            if reason := _unusable(sighting):
+            part = self._part(path)
+            location = part.location
+            if reason := _unusable(location):
                 return Skipped(path, reason)
-            picture = self._cutter.cut(sighting, size_px)
+            picture = part.straightened(size_px)
             digest = digest_of(picture)
-            long_px, short_px = sighting.outline.size_px
-            shape = long_px / short_px, sighting.size_mm
+            long_px, short_px = location.outline.size_px
+            shape = long_px / short_px, location.size_mm
             features = describe(picture, digest)
-            return Tile(path, features, digest, fingerprint(picture), sighting.clipped, *shape)
+            return Tile(path, features, digest, fingerprint(picture), location.clipped, *shape)
 
         tiles = []
         with ThreadPoolExecutor(os.cpu_count()) as workers:
@@ -92,17 +94,16 @@ class TileReader:
                 progress(len(tiles), len(paths))
         return tiles
 
-    @property
-    def _cutter(self) -> Cutter:
-        if not hasattr(self._local, "cutter"):
-            self._local.cutter = Cutter(self._calibration, "cpu")
-        cutter: Cutter = self._local.cutter
-        return cutter
-
-    def _find(self, path: Path) -> Sighting:
+    def _part(self, path: Path) -> Part:
+        if not hasattr(self._local, "reader"):
+            imager = open_imager("cpu")
+            self._local.reader = PartReader(
+                self._calibration, imager, all_lamps=False, strict=False
+            )
+        reader: PartReader = self._local.reader
         frames = read_sample(path)
         try:
-            return self._cutter.find(frames)
+            return reader.read(frames)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
@@ -111,5 +112,5 @@ def digest_of(picture: Array) -> str:
     return hashlib.sha256(picture.data).hexdigest()[:32]
 
 
-def _unusable(sighting: Sighting) -> str | None:
-    return sighting.absent or sighting.flaw
+def _unusable(location: Location) -> str | None:
+    return location.absent or location.flaw

@@ -1,18 +1,17 @@
 """From a folder per class to a stone model."""
 
-import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from edge.calibration.model import Calibration
-from edge.checks.sorting.model import StoneManifest, StoneModel
-from edge.checks.sorting.settings import Action, Backbone
+from edge.calibration.model import CAPTURED_WITH, Calibration
+from edge.checks.sorting.model import Backbone, StoneManifest, StoneModel
+from edge.checks.specification import USUAL_CLOSE_CALL, FirstSpecification, Specification
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.inference.runner import Runner
 from edge.models.kernel_elm import KernelELM
 from training.stone import paper
 from training.stone.assessment import Assessment
@@ -22,22 +21,22 @@ from training.stone.elm import Samples
 from training.stone.features import Exporter, FeatureStore
 from training.stone.novelty import fit_novelty
 from training.stone.tiles import Progress, Skipped, Tile, TileReader
-from training.stone.tuning import Tuner, assign_folds
+from training.stone.tuning import Tuner
+from training.validation.folds import stratified_folds
 from training.validation.seen import seen_file
 
 CONFUSION = "confusion.png"
-CLOSE_CALL = 0.1
-_CAPTURED_CALIBRATION = ".calibration"
+
 _CLIPPING_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
-class StoneJob:
+class StoneOptions:
     backbone: Backbone = field(default_factory=Backbone)
     weights: Path | None = None
     method: Literal["tuned", "paper"] = "tuned"
-    actions: Mapping[str, Action] = field(default_factory=dict)  # A class left out passes.
-    close_call: float = CLOSE_CALL
+    typed: Specification = field(default_factory=Specification)
+    earlier: Specification | None = None  # Of the model that this one replaces
     size_px: tuple[int, int] | None = None  # None: from the tiles' own shape
     seed: int = 0
 
@@ -61,61 +60,64 @@ class Described:
 @dataclass(frozen=True)
 class StoneFit:
     model: StoneModel
+    first: FirstSpecification
     graphs: dict[str, bytes]
     described: Described
     assessment: Assessment
 
     def save(self, folder: Path) -> None:
         seen = seen_file(tile.path for tile in self.described.tiles)
-        self.model.save(folder, {**self.graphs, **seen, CONFUSION: self.assessment.confusion_png()})
+        confusion = {CONFUSION: self.assessment.confusion_png()}
+        self.model.save(folder, {**self.graphs, **self.first.file(), **seen, **confusion})
 
 
 def train_stone(
     folder: Path,
-    job: StoneJob,
+    options: StoneOptions,
     exporter: Exporter,
     calibration: Calibration | None = None,
     progress: Progress = lambda done, total: None,
     cache: Path | None = None,
 ) -> StoneFit:
     dataset = read_dataset(folder)
-    actions = _checked_actions(dataset, job.actions)
+    first = first_specification(dataset.classes, options)
     calibration = calibration or captured_calibration(folder)
     reader = TileReader(calibration)
-    usual = paper.SIZE_PX if job.method == "paper" else reader.input_size_px(dataset.paths)
-    size_px = job.size_px or usual
-    store = FeatureStore(job.backbone, size_px, exporter, job.weights, cache)
+    usual = paper.SIZE_PX if options.method == "paper" else reader.input_size_px(dataset.paths)
+    size_px = options.size_px or usual
+    store = FeatureStore(options.backbone, size_px, exporter, options.weights, cache)
     described = gather(dataset, reader.read(dataset.paths, size_px, store.describe, progress))
     sample = reader.picture(described.tiles[0].path, size_px)
-    job = replace(job, actions=actions)
-    model, assessment = fit_model(described, job, sample, store.reference(sample), calibration)
-    return StoneFit(model, store.graphs, described, assessment)
+    model, assessment = fit_model(described, options, sample, store.cpu, calibration)
+    return StoneFit(model, first, store.graphs, described, assessment)
 
 
 def fit_model(
     described: Described,
-    job: StoneJob,
+    options: StoneOptions,
     sample_tile: Array,
-    sample_features: Array,
+    backbone: Runner,
     calibration: Calibration | None,
 ) -> tuple[StoneModel, Assessment]:
-    elm, assessment = (fit_paper if job.method == "paper" else fit_tuned)(described, job.seed)
-    novelty = fit_novelty(described.features, described.labels, described.groups, job.seed)
+    elm, assessment = (fit_paper if options.method == "paper" else fit_tuned)(
+        described, options.seed
+    )
+    novelty = fit_novelty(described.features, described.labels, described.groups, options.seed)
     manifest = StoneManifest(
-        classes={name: job.actions.get(name, "pass") for name in described.classes},
-        backbone=job.backbone,
+        classes=tuple(described.classes),
+        backbone=options.backbone,
         size_px=sample_tile.shape[:2],
-        close_call=job.close_call,
         most_clipped=_most_clipped(described),
         sizes_mm=_common([tile.size_mm for tile in described.tiles if tile.size_mm is not None]),
         aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in described.tiles})),
     )
-    return StoneModel(manifest, elm, novelty, sample_tile, sample_features, calibration), assessment
+    sample = sample_tile, backbone.run(sample_tile[None])[0]
+    return StoneModel(manifest, elm, novelty, *sample, calibration, backbone), assessment
 
 
 def captured_calibration(folder: Path) -> Calibration | None:
     """The station's, which `capture` leaves beside its frames."""
-    kept = folder / _CAPTURED_CALIBRATION
+    kept = folder / CAPTURED_WITH
     return Calibration.open(kept) if kept.is_dir() else None
 
 
@@ -149,7 +151,7 @@ def fit_tuned(described: Described, seed: int = 0) -> tuple[KernelELM, Assessmen
         Samples(described.features, described.labels, seed),
         np.arange(len(described.tiles)),
     )
-    folds = assign_folds(described.labels, described.groups, seed)
+    folds = stratified_folds(described.labels, described.groups, seed)
     tuner = Tuner(samples, folds, seed)
     method = f"nested, {folds.max() + 1} grouped folds"
     return samples.fit(rows, tuner.tune()), described.assess(rows, tuner.nested_scores(), method)
@@ -167,12 +169,12 @@ def fit_paper(described: Described, seed: int = 0) -> tuple[KernelELM, Assessmen
     return elm, described.assess(split[1], genome.scores(samples, split), method)
 
 
-def _checked_actions(dataset: Dataset, given: Mapping[str, Action]) -> dict[str, Action]:
-    actions = {unicodedata.normalize("NFC", name): action for name, action in given.items()}
-    for name in actions.keys() - dataset.classes:
-        known = ", ".join(dataset.classes)
-        raise InputError(f"{dataset.folder} has no class {name}; give one of {known}")
-    return actions
+def first_specification(classes: list[str], options: StoneOptions) -> FirstSpecification:
+    """A first training passes every class that it is not told of. A later one passes no new one."""
+    options.typed.check_classes(classes)
+    usual = Specification(close_call=USUAL_CLOSE_CALL, routes=dict.fromkeys(classes, "pass"))
+    specification = (options.earlier or usual).changed(options.typed)
+    return FirstSpecification(specification=specification, typed=options.typed)
 
 
 def _most_clipped(described: Described) -> float:

@@ -5,17 +5,14 @@ A[S, S]⁻¹ (A Y)[S], whatever their labels are. So one eigendecomposition of a
 penalty, and every pair of an outer and an inner fold.
 """
 
-import warnings
 from functools import cache
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from edge.core.arrays import Array
 from training.optimisers.search import minimise
 from training.stone.elm import Hyperparameters, Samples
 
-FOLDS = 10
 POPULATION, GENERATIONS = 12, 6
 _TUNING_ROWS = 500
 # Ratio, width and penalty, for distances of about 1: eight bits in all.
@@ -26,19 +23,6 @@ _GENES = (
 )
 _BITS = (2, 3, 3)
 _START = np.array([0, 1, 1, 0, 1, 0, 1, 1])  # Stands where too few samples allow no choice
-
-
-def assign_folds(labels: Array, groups: Array, seed: int = 0, folds: int = FOLDS) -> Array:
-    """Each row's fold, from 0. A group is never split, and the classes are spread evenly."""
-    count = min(folds, len(np.unique(groups)), np.bincount(labels).max())
-    assigned = np.zeros(len(labels), int)
-    if count > 1:
-        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            for fold, (_, test) in enumerate(splitter.split(labels, labels, groups)):
-                assigned[test] = fold
-    return np.asarray(np.unique(assigned, return_inverse=True)[1])
 
 
 def read_bits(genome: Array, widths: tuple[int, ...]) -> list[int]:

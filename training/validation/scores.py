@@ -1,15 +1,22 @@
 """Score verdicts against what a person decided."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.bundle.opening import model_folder
+from edge.checks.check import Placement
 from edge.checks.verdict import Verdict
 from edge.colour.spectra import Viewing
+from edge.core import store
 from edge.core.errors import InputError
+from edge.core.settings import RunnerName
+from edge.inspector import load
 from training.fabric.graded_table import read_graded
 from training.stone.dataset import read_dataset
+from training.validation.seen import read_seen, sample_digest
 
 FABRIC_CLASSES = ("pass", "reject", "1", "2", "3", "4", "5")
 
@@ -21,7 +28,60 @@ class ClassScore:
     outcomes: dict[str, int]
 
 
-def read_labelled(source: Path, kind: str) -> dict[Path, str]:
+@dataclass(frozen=True)
+class HeldOut:
+    """Samples that none of some models was trained on."""
+
+    kind: str
+    labels: dict[Path, str]
+    left_out: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    classes: dict[str, ClassScore]
+    right: list[bool]  # For each sample
+
+    @property
+    def accuracy(self) -> float:
+        return sum(self.right) / len(self.right)
+
+
+def read_held_out(models: Sequence[Path], source: Path) -> HeldOut:
+    kinds, seen = set(), set()
+    for model in models:
+        with model_folder(model) as folder:
+            kinds.add(store.read_kind(folder))
+            seen |= read_seen(folder)
+    if len(kinds) > 1:
+        raise InputError(
+            f"the models are a {' and a '.join(sorted(kinds))} one; compare like kinds"
+        )
+    kind = kinds.pop()
+    labelled = _read_labelled(source, kind)
+    unseen = {path: label for path, label in labelled.items() if sample_digest(path) not in seen}
+    if not unseen:
+        raise InputError(f"every sample in {source} was used in training; capture new ones")
+    return HeldOut(kind, unseen, len(labelled) - len(unseen))
+
+
+def evaluate(model: Path, held_out: HeldOut, runner: RunnerName) -> Evaluation:
+    right, by_class = [], defaultdict(list)
+    with closing(load(model, Placement(runner=runner))) as inspector:
+        verdicts = inspector.inspect_files(list(map(str, held_out.labels)))
+        for label, verdict in zip(held_out.labels.values(), verdicts, strict=True):
+            if isinstance(verdict, InputError):
+                raise verdict
+            right.append(_is_right(held_out.kind, label, verdict))
+            by_class[label].append((right[-1], verdict.outcome))
+    classes = {}
+    for name, own in sorted(by_class.items()):
+        hits, outcomes = zip(*own, strict=True)
+        classes[name] = ClassScore(len(own), sum(hits), dict(Counter(outcomes)))
+    return Evaluation(classes, right)
+
+
+def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
     """A folder per class, or for fabric also a table with a grade for each sample."""
     if kind == "fabric" and source.is_file():
         rows = read_graded(source, Viewing())
@@ -38,23 +98,12 @@ def read_labelled(source: Path, kind: str) -> dict[Path, str]:
     return dict(zip(dataset.paths, names, strict=True))
 
 
-def is_right(kind: str, label: str, verdict: Verdict) -> bool:
+def _is_right(kind: str, label: str, verdict: Verdict) -> bool:
     if kind != "fabric":
         return verdict.label == label
     if label == "reject":  # A part that is held for review does not reach the customer either.
         return verdict.outcome in ("reject", "review")
     return label in (verdict.outcome, str(verdict.grade))
-
-
-def score_classes(
-    kind: str, labels: Sequence[str], verdicts: Sequence[Verdict]
-) -> dict[str, ClassScore]:
-    scores = {}
-    for name in sorted(set(labels)):
-        own = [verdict for label, verdict in zip(labels, verdicts, strict=True) if label == name]
-        right = sum(is_right(kind, name, verdict) for verdict in own)
-        scores[name] = ClassScore(len(own), right, dict(Counter(each.outcome for each in own)))
-    return scores
 
 
 def compare(new: Sequence[bool], old: Sequence[bool]) -> tuple[int, int, float]:

@@ -8,11 +8,13 @@ import numpy as np
 from edge.calibration.belt import find_part
 from edge.calibration.model import Calibration
 from edge.calibration.view import View, look
+from edge.checks.verdict import ZONES
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import UnmeasuredError
+from edge.core.errors import NOT_A_NUMBER, UnmeasuredError
 from edge.imaging.grid import NO_LIGHT
 
-ZONES = ("left", "centre", "right")
+MAX_MASKED = 0.2
+
 _THIRDS = np.linspace(0, 1, len(ZONES) + 1)[:, None]
 
 
@@ -52,16 +54,22 @@ def find_cloth(
 ) -> Cloth:
     """Cells closer than `contrast` to the belt's colour are belt."""
     if not np.isfinite(grids["mean"].sum() + grids["position_mm"].sum()):
-        raise UnmeasuredError("the measurement holds values that are not numbers (NaN)")
+        raise UnmeasuredError(
+            NOT_A_NUMBER, "the measurement holds values that are not numbers (NaN)"
+        )
     view = look(calibration, grids, drifts)
     _check_lamps_differ(calibration, grids["mean"])
     cloth = Cloth(view, *find_part(view, calibration, contrast), view.glare)
     if not cloth.inner.any():
-        raise UnmeasuredError("the picture shows nothing: it is all transparent or unlit")
+        raise UnmeasuredError(
+            "no_part", "the picture shows nothing: it is all transparent or unlit"
+        )
     if cloth.means is not None:
         for lamp, colour in zip(calibration.lamps, cloth.means[0].reshape(-1, 3), strict=True):
             if colour.max() < NO_LIGHT:
-                raise UnmeasuredError(f"the frame of lamp {lamp} is black; check lamp and lens")
+                raise UnmeasuredError(
+                    "black_frame", f"the frame of lamp {lamp} is black; check lamp and lens"
+                )
     return cloth
 
 
@@ -73,12 +81,13 @@ def _zone_shares(widths: Array) -> Array:
 
 
 def _check_lamps_differ(calibration: Calibration, means: Array) -> None:
-    if calibration.manifest.held_out_de00 is None:
+    if not calibration.is_measured:
         return
     for later in range(1, len(means)):
         for earlier in range(later):
             if np.array_equal(means[earlier], means[later]):
                 raise UnmeasuredError(
+                    "repeated_frame",
                     f"lamp {calibration.lamps[later]} has a repeated frame, the same as lamp "
-                    f"{calibration.lamps[earlier]}'s; check the camera"
+                    f"{calibration.lamps[earlier]}'s; check the camera",
                 )

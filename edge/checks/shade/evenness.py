@@ -26,7 +26,7 @@ _SUM = np.ones((1, 3))
 
 
 class Texture(Settings):
-    """In dE00 from the cloth's usual colour."""
+    """How rough cloth is, in dE00 from its usual colour."""
 
     grain: float  # What four in five cells stay under
     cloudiness: float  # The median of 3 x 3 blocks
@@ -58,14 +58,13 @@ class Evenness:
 
 
 class EvennessGauge:
-    """Measures in a space where, near one colour, plain distance is dE00."""
+    """Measures evenness, in a space where plain distance is dE00 near one colour."""
 
-    def __init__(self, cell_to_xyz: Array, colour: Array, tolerance: float) -> None:
+    def __init__(self, cell_to_xyz: Array, colour: Array) -> None:
         self._to_xyz = np.column_stack([cell_to_xyz.T, np.full(3, _TOE)])
         self._to_even = _local_metric(np.maximum(colour @ cell_to_xyz, 0))
-        self._least = max(LEAST_PATCH_DE00, 2 * tolerance)
 
-    def __call__(self, cloth: Cloth, cell_px: int) -> Evenness:
+    def __call__(self, cloth: Cloth, cell_px: int, tolerance: float) -> Evenness:
         counted = cloth.counted
         mask = counted.view(np.uint8)
         roots = np.sqrt(np.maximum(cv2.transform(cloth.view.channels[0], self._to_xyz), 0))
@@ -82,7 +81,7 @@ class EvennessGauge:
             cloudiness=float(_quantile(distance.reshape(-1)[sampled], 0.5)),
             cell_px=cell_px,
         )
-        off = distance > self._least
+        off = distance > max(LEAST_PATCH_DE00, 2 * tolerance)
         patch = halo = None
         if off.any():
             off &= _stands_out(blocks, blocks[counted & (distance <= 3 * texture.cloudiness)])

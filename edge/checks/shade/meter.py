@@ -18,7 +18,7 @@ from edge.imaging.frames import LAMPS
 
 
 class Meter:
-    """`tables` is (4, 31, 3): tristimulus weights for the job's viewing, then D65, D50 and A."""
+    """A colorimeter. `tables` is (4, 31, 3): weights for the product's viewing, D65, D50 and A."""
 
     def __init__(self, calibration: Calibration, illuminant: str, tables: Array) -> None:
         self._calibration = calibration

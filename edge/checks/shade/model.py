@@ -3,38 +3,51 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import model_validator
 
-from edge.calibration.model import Calibration
+from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.checks.check import Placement
 from edge.checks.shade.grader import Grader
-from edge.checks.shade.job import FabricJob
 from edge.checks.shade.judge import Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, read_remeasured
 from edge.checks.verdict import Lab
-from edge.colour.difference import ciede2000
+from edge.colour.difference import Formula, ciede2000
+from edge.colour.spectra import Viewing
 from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 
-CALIBRATION = "calibration"
 SAMPLE = "sample.npz"
 _SAME_OPTICS_DE00 = 0.15
 
 
 class FabricManifest(store.Manifest):
+    format_version: int = 2
     kind: Literal["fabric"] = "fabric"
-    job: FabricJob
+    viewing: Viewing
+    grader_formula: Formula  # A grader corrects this formula, and no other.
     standard: Standard
     sample_lab: Lab  # What the stored sample must give
     sample_score: float
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if values.get("format_version") == 1:
+            values = {**values, "format_version": 2}
+            job = values.pop("job", {})
+            values |= {"viewing": job.get("viewing"), "grader_formula": job.get("formula")}
+        return values
+
 
 @dataclass(frozen=True, eq=False)
 class FabricModel:
+    """What was learnt of a shade."""
+
     manifest: FabricManifest
     calibration: Calibration  # The one that it was taught with
     tables: Array  # See Meter
@@ -42,39 +55,39 @@ class FabricModel:
     sample: Arrays
 
     def judge(self, placement: Placement | None = None) -> Judge:
-        job, standard = self.manifest.job, self.manifest.standard
+        viewing, standard = self.manifest.viewing, self.manifest.standard
         station = placement.calibration if placement else None
         if placement and station and placement.standard:
             # The grader learnt the old camera's errors, so it does not come along.
-            return Judge(job, station, read_remeasured(placement.standard, station), self.tables)
+            return Judge(
+                viewing, station, read_remeasured(placement.standard, station), self.tables
+            )
         if station is not None and not self._same_optics(station):
             raise InputError(
                 "the standard was taught with another camera or lamps than this calibration's; "
                 "measure it again with shadeline remeasure, or train with --calibration"
             )
-        return Judge(job, station or self.calibration, standard, self.tables, self.grader)
+        graders = {self.manifest.grader_formula: self.grader} if self.grader else {}
+        return Judge(viewing, station or self.calibration, standard, self.tables, graders)
 
     def _same_optics(self, station: Calibration) -> bool:
         """Whether the chart, as it was seen then, would read the same now."""
         taught = self.calibration
         if (taught.lamps, taught.camera_settings) != (station.lamps, station.camera_settings):
             return False
-        meter = Meter(station, self.manifest.job.viewing.illuminant, self.tables)
+        meter = Meter(station, self.manifest.viewing.illuminant, self.tables)
         change = ciede2000(meter.labs(taught.chart), meter.labs(station.chart))
         return bool(np.quantile(change, 0.75, axis=1).max() < _SAME_OPTICS_DE00)
 
-    def save(self, folder: Path, extra: Mapping[str, bytes] | None = None) -> None:
+    def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
         arrays = {"tables": self.tables, **(self.grader.to_arrays() if self.grader else {})}
-        files = {f"{CALIBRATION}/{name}": data for name, data in self.calibration.files().items()}
-        files[SAMPLE] = store.pack_arrays(self.sample)
-        store.save(folder, self.manifest, arrays, {**files, **(extra or {})})
+        own = {**self.calibration.files(TAUGHT_WITH), SAMPLE: store.pack_arrays(self.sample)}
+        store.save(folder, self.manifest, arrays, {**own, **files})
 
     @classmethod
     def open(cls, folder: Path) -> "FabricModel":
         manifest, arrays = store.read_manifest(folder, FabricManifest), store.read_arrays(folder)
         grader = Grader.from_arrays(arrays) if "grader_method" in arrays else None
-        calibration, sample = (
-            Calibration.open(folder / CALIBRATION),
-            store.read_arrays(folder, SAMPLE),
-        )
+        calibration = Calibration.open(folder / TAUGHT_WITH)
+        sample = store.read_arrays(folder, SAMPLE)
         return cls(manifest, calibration, arrays["tables"], grader, sample)

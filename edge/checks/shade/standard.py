@@ -7,10 +7,10 @@ import numpy as np
 
 from edge.calibration.belt import contrast
 from edge.calibration.model import Calibration
-from edge.checks.shade.cloth import find_cloth
+from edge.checks.shade.cloth import MAX_MASKED, find_cloth
 from edge.checks.shade.evenness import EvennessGauge, Texture
-from edge.checks.shade.job import MAX_MASKED, REVIEW_BAND, FabricJob
 from edge.checks.shade.meter import Meter
+from edge.checks.specification import REVIEW_BAND, Specification
 from edge.colour.difference import FORMULAS
 from edge.core import store
 from edge.core.arrays import Array, Arrays
@@ -44,8 +44,10 @@ def belt_threshold(calibration: Calibration, channels: Array) -> float:
     return _CLOTH_FROM_BELT * float(contrast(colour, calibration.belt).item())
 
 
-def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array) -> Standard:
-    meter = Meter(calibration, job.viewing.illuminant, tables)
+def teach(
+    grids: Arrays, calibration: Calibration, meter: Meter, specification: Specification
+) -> Standard:
+    formula, tolerance = specification.shade_limits()
     clipped = InputError("the standard is clipped or in glare; shorten the exposure")
     first = find_cloth(calibration, grids, {}).means
     if first is None:
@@ -53,14 +55,14 @@ def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array
     cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, first[0]))
     if cloth.masked > MAX_MASKED:
         raise clipped
-    gauge = EvennessGauge(meter.cell_to_xyz, first[0, :3], job.tolerance)
-    evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px)
+    gauge = EvennessGauge(meter.cell_to_xyz, first[0, :3])
+    evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px, tolerance)
     cloth, texture = cloth.without(evenness.halo), evenness.texture
     if cloth.means is None or cloth.masked > MAX_MASKED:
         raise clipped
     full_scale = int(grids["full_scale"])
     # With so little signal, noise looks like a pattern; nothing will pass, and that is the reason.
-    resolved = meter.one_count_de00(cloth.means[0], full_scale) <= job.tolerance
+    resolved = meter.one_count_de00(cloth.means[0], full_scale) <= tolerance
     rough = texture.grain > _MOST_GRAIN_DE00 or texture.cloudiness > _MOST_CLOUDINESS_DE00
     if resolved and (evenness.patch or rough):
         raise InputError(
@@ -69,8 +71,8 @@ def teach(grids: Arrays, calibration: Calibration, job: FabricJob, tables: Array
             "defocus a little if the weave makes moiré"
         )
     labs = meter.labs(cloth.means)[0]
-    spread = FORMULAS[job.formula](labs[0], labs[1:]).max()
-    if resolved and spread > job.tolerance - REVIEW_BAND:
+    spread = FORMULAS[formula](labs[0], labs[1:]).max()
+    if resolved and spread > tolerance - REVIEW_BAND:
         raise InputError(
             f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use a "
             "plain, even piece, or calibrate with a white shot if the light is uneven"

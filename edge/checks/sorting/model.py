@@ -3,54 +3,79 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from edge.calibration.model import Calibration
-from edge.checks.sorting.settings import Action, Backbone
+from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.core.settings import Settings
+from edge.inference.runner import Runner
 from edge.models.kernel_elm import KernelELM
 from edge.models.novelty import Novelty
 
-CALIBRATION = "calibration"
+Statistic = Literal["mean", "deviation", "maximum"]
+MIDDLE, LOGITS = "middle", "logits"
+
+
+class Backbone(Settings):
+    """How a tile becomes features. The model's ONNX graph does all of it."""
+
+    name: str = "convnext_tiny.fb_in22k"
+    # MIDDLE: every activation in the middle of the network. LOGITS: the paper's. Or module names.
+    taps: tuple[str, ...] = Field(default=(MIDDLE,), min_length=1)
+    statistics: tuple[Statistic, ...] = Field(default=("mean",), min_length=1)
+    # Average with a second view, so that the way the veins lean does not matter.
+    two_views: bool = True
+
+
+PAPER_BACKBONE = Backbone(name="resnet50", taps=(LOGITS,), two_views=False)
 
 
 class StoneManifest(store.Manifest):
+    format_version: int = 2
     kind: Literal["stone"] = "stone"
-    classes: dict[str, Action] = Field(min_length=2)  # In the order of the head's scores
+    classes: tuple[str, ...] = Field(min_length=2)  # In the order of the head's scores
     backbone: Backbone
     size_px: tuple[int, int]  # The backbone's input: height and width
-    close_call: float  # The least lead of the best class's score over the next
     most_clipped: float  # The share of a tile's values that may be at full scale
     # The taught tiles' shapes: long and short side where the scale was known, else their ratio.
     sizes_mm: tuple[tuple[float, float], ...] = ()
     aspects: tuple[float, ...] = ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, values: Any) -> Any:
+        if values.get("format_version") == 1:
+            values = {**values, "format_version": 2, "classes": list(values.get("classes", ()))}
+            values.pop("close_call", None)
+        return values
+
 
 @dataclass(frozen=True, eq=False)
 class StoneModel:
+    """What was learnt of some stones."""
+
     manifest: StoneManifest
     elm: KernelELM
     novelty: Novelty
     sample_tile: Array  # With what it must give, for the self-test
     sample_features: Array
-    calibration: Calibration | None = None  # The one that it was taught with
+    calibration: Calibration | None  # The one that it was taught with
+    backbone: Path | Runner  # The folder that holds its graphs, or what already runs them
 
     def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
         """`files` holds the backbone's graphs, and anything else to keep with the model."""
         sample = {"sample_tile": self.sample_tile, "sample_features": self.sample_features}
         arrays = {**self.elm.to_arrays(), **self.novelty.to_arrays(), **sample}
-        taught = self.calibration.files() if self.calibration else {}
-        nested = {f"{CALIBRATION}/{name}": data for name, data in taught.items()}
-        store.save(folder, self.manifest, arrays, {**files, **nested})
+        taught = self.calibration.files(TAUGHT_WITH) if self.calibration else {}
+        store.save(folder, self.manifest, arrays, {**files, **taught})
 
     @classmethod
     def open(cls, folder: Path) -> "StoneModel":
         manifest, arrays = store.read_manifest(folder, StoneManifest), store.read_arrays(folder)
-        taught = folder / CALIBRATION
         try:
             head = KernelELM.from_arrays(arrays), Novelty.from_arrays(arrays)
             sample = arrays["sample_tile"], arrays["sample_features"]
@@ -58,4 +83,6 @@ class StoneModel:
             raise InputError(f"{folder} lacks the array {error}; train the model again") from error
         if len(head[0].bias) != len(manifest.classes):
             raise InputError(f"{folder} lists other classes than it learnt; train the model again")
-        return cls(manifest, *head, *sample, Calibration.open(taught) if taught.is_dir() else None)
+        taught = folder / TAUGHT_WITH
+        calibration = Calibration.open(taught) if taught.is_dir() else None
+        return cls(manifest, *head, *sample, calibration, folder)

@@ -10,7 +10,7 @@ from edge.calibration.patches import patch_boxes
 from edge.colour.spectra import chart_reflectances
 from edge.core.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
 from edge.simulator.items import Sheet, centred, grey
 from edge.simulator.optics import Conditions, Optics
 from edge.simulator.renderer import Renderer
@@ -38,7 +38,7 @@ def test_repeatable_lamps_are_fused_and_beat_one(fit):
 
 def test_a_plain_sheet_reads_its_reflectance_everywhere(fit):
     frame = Renderer(OPTICS, 7).expose([centred(Sheet(grey(0.3), 400, 400))], "A")
-    grid = open_reducer("cpu").reduce(frame.pixels, FORM)
+    grid = open_imager("cpu").reduce(frame.pixels, FORM)
     channels, drift = fit.calibration.normalise("A", grid.mean, grid.clipped)
     assert drift.fault is None
     np.testing.assert_allclose(channels[:, 10:70].reshape(4, -1, 3).mean(axis=1), 0.3, rtol=0.01)
@@ -130,11 +130,11 @@ def test_repeatability_tells_flicker_from_channel_noise():
 
 def test_a_noisy_reference_is_not_taken_for_a_dirty_one():
     optics = Optics(full_well_e=1500)
-    renderer, reducer = Renderer(optics), open_reducer("cpu")
+    renderer, imager = Renderer(optics), open_imager("cpu")
     calibration = calibrate(calibration_shots(renderer), FORM, scene=optics.scene).calibration
 
     def fault(dirt):
-        grid = reducer.reduce(renderer.expose([], "D65", 0, Conditions(dirt=dirt)).pixels, FORM)
+        grid = imager.reduce(renderer.expose([], "D65", 0, Conditions(dirt=dirt)).pixels, FORM)
         return calibration.normalise("D65", grid.mean, grid.clipped)[1].fault
 
     assert not any(fault(0) for _ in range(200))

@@ -8,10 +8,12 @@ from edge.app.config import StationConfig, read_document
 from edge.app.devices import open_bench
 from edge.app.template import make_station
 from edge.calibration.fitting import calibrate
+from edge.core.folder import StationFolder
 from edge.simulator import plant
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots, chart_corners
+from shadeline.technician import Terminal
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +22,7 @@ def calibration_folder(tmp_path_factory):
     make_station(
         root, StationConfig(devices="simulator"), [Ed25519PrivateKey.generate().public_key()]
     )
-    with open_bench(root / "station.toml") as bench:
+    with open_bench(StationFolder(root), Terminal()) as bench:
         settings = bench.camera.locked
     shots, corners = calibration_shots(Renderer(optics)), chart_corners(optics)
     fit = calibrate(

@@ -5,10 +5,11 @@ import pytest
 
 from edge.app.config import StationConfig
 from edge.calibration.scene import Scene
-from edge.commissioning.belt_speed import speed_limits, view_length_mm
+from edge.commissioning.belt_speed import speed_limits
 from edge.core.folder import StationFolder
 from edge.simulator.optics import Conditions
-from edge.station.status import Status, holding, write_status
+from edge.station.liveness import StatusFile, holding
+from edge.station.status import Status
 
 
 def examine(cli, station):
@@ -56,7 +57,7 @@ def test_one_run_names_every_failure(cli, calibrated, configure, monkeypatch, tm
     configure("camera", driver="v4l2", device=str(tmp_path / "no camera"))
     configure("controller", port=str(tmp_path / "no controller"))
     configure("models", runner="cuda")
-    monkeypatch.setattr("edge.imaging.reduce.find_gpu", lambda: None)
+    monkeypatch.setattr("edge.imaging.imager.find_gpu", lambda: None)
     monkeypatch.setattr("edge.commissioning.bench.CONNECT_S", 0.1)
     nearly_full = shutil.disk_usage(tmp_path)._replace(free=10**8)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
@@ -69,8 +70,8 @@ def test_one_run_names_every_failure(cli, calibrated, configure, monkeypatch, tm
 
 def test_a_running_station_keeps_its_devices(cli, station):
     folder = StationFolder(station)
-    with holding(folder):
-        write_status(folder, Status("fault", "lamp A is dark; check its wiring"))
+    with holding(folder.line_lock):
+        StatusFile(folder).write(Status("fault", "lamp A is dark; check its wiring"))
         findings, failed = examine(cli, station)
     assert failed["line"]["remedy"] == "check its wiring"
     assert findings["devices"]["result"] == "skipped"
@@ -95,5 +96,5 @@ def test_the_slowest_limit_sets_the_top_speed(changes, inspect_s, mm_s, cause):
 
 def test_the_views_length_follows_the_direction_of_travel():
     scene = Scene(view=(0.25, 0, 0.75, 1), mm_per_px=0.5, travel="left")
-    assert view_length_mm(scene, (100, 400)) == 100
-    assert view_length_mm(scene.model_copy(update={"travel": "up"}), (100, 400)) == 50
+    assert scene.view_length_mm((100, 400)) == 100
+    assert scene.model_copy(update={"travel": "up"}).view_length_mm((100, 400)) == 50

@@ -1,13 +1,15 @@
 import pytest
 
 from edge.app.config import load_config
-from edge.app.devices import open_bench
+from edge.app.devices import open_devices
 from edge.calibration.model import Calibration
 from edge.calibration.patches import linear_picture
-from edge.calibration.shot_files import read_notes
+from edge.calibration.shot_files import ShotNotes
+from edge.commissioning.bench import Bench
 from edge.commissioning.live_shots import ShotTaker
 from edge.commissioning.looks import edge_width_px
-from edge.commissioning.staging import Stage
+from edge.core import store
+from edge.core.folder import StationFolder
 from edge.simulator.optics import Conditions, Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import props
@@ -20,7 +22,7 @@ def test_a_station_calibrates_from_its_own_camera(cli, station):
     manifest = Calibration.open(station / "calibration").manifest
     assert manifest.camera_settings and manifest.scene.white
     assert manifest.repeatability.source == "swatch"
-    assert len(set(read_notes(station / "shots").position_mm.values())) >= 24
+    assert len(set(store.read_manifest(station / "shots", ShotNotes).position_mm.values())) >= 24
 
 
 @pytest.mark.parametrize(
@@ -43,28 +45,33 @@ class Clumsy:
     """A technician who gets each step wrong before getting it right."""
 
     def __init__(self, rig):
-        self.rig, self.questions = rig, []
+        self.rig, self.faults = rig, []
         self.moves = iter(["swatch", "chart", "chart", "white", "white", "belt"])
 
     def tell(self, text):
         pass
 
-    def do(self, instruction):
+    def lay(self, prop, instruction):
         self.rig.stage(props(self.rig.optics)[next(self.moves)])
 
+    def tries_again(self, fault):
+        self.faults.append(fault)
+        return True
+
     def confirms(self, question):
-        self.questions.append(question)
         return "swatch" not in question
 
 
 def test_each_step_is_tried_until_it_is_right(calibrated, configure):
     configure("scene", **Optics().scene.model_dump(mode="json"))
-    with open_bench(calibrated / "station.toml") as bench:
-        technician, bench.rig = Clumsy(bench.rig), None
-        stage = Stage(bench, load_config(calibrated / "station.toml"), technician)
-        ShotTaker(stage, calibrated / "view.png").take(calibrated / "shots")
-    faults = [question for question in technician.questions if "Not usable" in question]
-    for fault, words in zip(faults, ["no whole chart", "not cover", "still in view"], strict=True):
+    folder = StationFolder(calibrated)
+    config = load_config(folder.config)
+    with open_devices(config, folder, calibrating=True) as (hardware, rig):
+        technician = Clumsy(rig)
+        ShotTaker(Bench(hardware, config, technician), folder.view).take(folder.shots)
+    for fault, words in zip(
+        technician.faults, ["no whole chart", "not cover", "still in view"], strict=True
+    ):
         assert words in fault
     kinds = {path.name.split("-")[0] for path in (calibrated / "shots" / "A").iterdir()}
     assert kinds == {"chart", "white", "belt", "dark"}

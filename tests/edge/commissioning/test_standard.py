@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from edge.checks.verdict import Verdict, Zone
-from edge.commissioning.repeatability import repeatability_of
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.files.images import write_sample
@@ -16,6 +15,7 @@ from edge.simulator.loads import standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import save_shots
+from training.fabric.repeatability import repeatability_of
 
 
 def sample_of(reflectance, optics=None):
@@ -51,7 +51,7 @@ def test_a_standard_is_refused_until_it_is_measured_again(
     other = off_shade(standard_reflectance(), 8, np.random.default_rng(0))
     wrong = write_sample(station.parent / "wrong", sample_of(other))
     assert "--anyway" in cli("remeasure", wrong, "--station", station).refusal
-    assert "it holds: blue" in cli("remeasure", "--station", station, "--product", "x").refusal
+    assert 'one of "blue"' in cli("remeasure", "--station", station, "--product", "x").refusal
     assert not folder.standards.exists()
 
     [done] = cli("remeasure", "--station", station, "--json").lines

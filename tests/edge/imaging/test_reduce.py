@@ -9,10 +9,11 @@ from edge.colour.difference import ciede2000
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, srgb_decode, xyz_to_lab
 from edge.core.errors import InputError
 from edge.gpu.device import find_gpu
-from edge.imaging import sums_cuda
+from edge.imaging import cuda
+from edge.imaging.cuda import CudaKernels
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.imaging.reduce import Reducer, open_reducer
+from edge.imaging.imager import Imager, open_imager
 from tests.edge.emulated_gpu import EmulatedGpu, compile_for_an_orin
 
 formats = st.builds(
@@ -26,12 +27,12 @@ formats = st.builds(
 @pytest.fixture(
     scope="module", params=["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.gpu)]
 )
-def reducer(request):
+def imager(request):
     if request.param == "emulated":
-        return Reducer(sums_cuda.CudaSummer(EmulatedGpu()))
+        return Imager(CudaKernels(EmulatedGpu()))
     if request.param == "cuda" and find_gpu() is None:
         pytest.skip("needs a CUDA device")
-    return open_reducer(request.param)
+    return open_imager(request.param)
 
 
 def plain_reduction(pixels, form):
@@ -59,40 +60,40 @@ def lab(linear):
 
 
 @given(formats, st.integers(2, 400), st.integers(2, 400), st.integers(0, 2**32 - 1))
-def test_every_format_and_size_matches_the_plain_computation(reducer, form, height, width, seed):
+def test_every_format_and_size_matches_the_plain_computation(imager, form, height, width, seed):
     rng = np.random.default_rng(seed)
     top = 2**form.bits - 1
     shape = (height, width) if form.bayer else (height, width, 3)
     pixels = np.clip(rng.uniform(0, 1.3 * top * rng.random(), shape), 0, top)
     pixels = pixels.astype(np.uint8 if form.bits == 8 else np.uint16)
-    grid = reducer.reduce(pixels, form)
+    grid = imager.reduce(pixels, form)
     mean, clipped = plain_reduction(pixels, form)
     assert ciede2000(lab(mean), lab(grid.mean)).max() < 0.005
     np.testing.assert_allclose(grid.clipped, clipped, atol=1e-6)
 
 
-def test_a_frame_large_enough_for_threads(reducer):
+def test_a_frame_large_enough_for_threads(imager):
     pixels = np.random.default_rng(0).integers(0, 4096, (2051, 2449), np.uint16)
     form = PixelFormat(bayer="GRBG", encoding="linear", bits=12)
     np.testing.assert_allclose(
-        reducer.reduce(pixels, form).mean, plain_reduction(pixels, form)[0], rtol=1e-5
+        imager.reduce(pixels, form).mean, plain_reduction(pixels, form)[0], rtol=1e-5
     )
 
 
-def test_transparent_cells_are_marked_and_alpha_is_not_clipping(reducer):
+def test_transparent_cells_are_marked_and_alpha_is_not_clipping(imager):
     pixels = np.full((160, 160, 4), (90, 120, 30, 255), np.uint8)
     pixels[:11, :, 3] = 0
-    grid = reducer.reduce(pixels, PixelFormat())
+    grid = imager.reduce(pixels, PixelFormat())
     assert not grid.opaque[:6].any() and grid.opaque[6:].all()
     assert not grid.clipped.any()
     np.testing.assert_allclose(grid.mean[40, 40], srgb_decode(pixels[80, 80, :3] / 255), rtol=1e-4)
 
 
-def test_a_strided_view_is_read_and_left_writeable(reducer):
+def test_a_strided_view_is_read_and_left_writeable(imager):
     pixels = np.random.default_rng(1).integers(0, 256, (90, 120, 3), np.uint8)
-    forwards = reducer.reduce(pixels, PixelFormat()).mean
+    forwards = imager.reduce(pixels, PixelFormat()).mean
     np.testing.assert_allclose(
-        reducer.reduce(pixels[..., ::-1], PixelFormat()).mean, forwards[..., ::-1]
+        imager.reduce(pixels[..., ::-1], PixelFormat()).mean, forwards[..., ::-1]
     )
     assert pixels.flags.writeable
 
@@ -110,15 +111,15 @@ def test_a_strided_view_is_read_and_left_writeable(reducer):
 )
 def test_frames_that_do_not_fit_are_refused(pixels, form, cause):
     with pytest.raises(InputError, match=cause):
-        open_reducer("cpu").reduce(pixels, form)
+        open_imager("cpu").reduce(pixels, form)
 
 
 def test_a_named_gpu_runner_never_falls_back(monkeypatch):
-    monkeypatch.setattr("edge.imaging.reduce.find_gpu", lambda: None)
+    monkeypatch.setattr("edge.imaging.imager.find_gpu", lambda: None)
     with pytest.raises(InputError, match="CUDA device"):
-        open_reducer("cuda")
+        open_imager("cuda")
 
 
 def test_nvcc_compiles_the_kernels_for_an_orin(needs, tmp_path):
     needs(shutil.which("nvcc"), "nvcc")
-    assert b"sum_down" in compile_for_an_orin(sums_cuda.SOURCE, tmp_path)
+    assert b"sum_down" in compile_for_an_orin(cuda.SOURCE, tmp_path)

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from edge.colour.spaces import srgb_bytes, srgb_decode
 from edge.gpu.device import find_gpu
-from edge.imaging import sampling_cuda
+from edge.imaging import cuda
+from edge.imaging.cpu import CpuKernels
+from edge.imaging.cuda import CudaKernels
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.imaging.sampling import Correction, Outline, make_plan
-from edge.imaging.sampling_cpu import CpuSampler
-from edge.imaging.sampling_cuda import CudaSampler
+from edge.imaging.imager import Imager
+from edge.imaging.sampling import Correction, Outline
 from tests.edge.emulated_gpu import EmulatedGpu, compile_for_an_orin
 
 SRGB = PixelFormat()
@@ -24,17 +25,17 @@ SRGB = PixelFormat()
 )
 def sampler(request, needs):
     if request.param == "cpu":
-        return CpuSampler()
+        return CpuKernels()
     if request.param == "emulated":
         needs(shutil.which("g++"), "g++")
-        return CudaSampler(EmulatedGpu())
-    return CudaSampler(find_gpu() or pytest.skip("needs a CUDA device"))
+        return CudaKernels(EmulatedGpu())
+    return CudaKernels(find_gpu() or pytest.skip("needs a CUDA device"))
 
 
 def sample(sampler, pixels, size_px, form=SRGB, outline=None, correction=None):
     outline = outline or Outline.whole(*pixels.shape[:2])
-    plan = make_plan(pixels, form, outline, size_px, correction or Correction())
-    return sampler.sample(np.ascontiguousarray(pixels), plan)
+    frame = Imager(sampler).load(pixels, form)
+    return frame.sample(outline, size_px, correction or Correction())
 
 
 def noise(*shape, top=255, seed=0):
@@ -109,7 +110,7 @@ def test_the_twins_agree_even_past_the_frames_edge(sampler, shape, channels, top
         PixelFormat(bayer=None if channels else "GRBG"),
     )
     outline = Outline.around(np.array([20.0, 30.0]), sides, angle_deg)
-    tiles = [sample(each, pixels, (24, 16), form, outline) for each in (sampler, CpuSampler())]
+    tiles = [sample(each, pixels, (24, 16), form, outline) for each in (sampler, CpuKernels())]
     assert differs(*tiles) <= 1
     assert np.linalg.det([outline.across, outline.down]) > 0
     assert np.allclose(outline.size_px, sorted(sides, reverse=True))
@@ -117,4 +118,4 @@ def test_the_twins_agree_even_past_the_frames_edge(sampler, shape, channels, top
 
 def test_nvcc_compiles_the_kernel_for_an_orin(needs, tmp_path):
     needs(shutil.which("nvcc"), "nvcc")
-    assert b"sample_tile" in compile_for_an_orin(sampling_cuda.SOURCE, tmp_path)
+    assert b"sample_tile" in compile_for_an_orin(cuda.SOURCE, tmp_path)

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from edge.checks.sorting.inspector import FEATURE_TOLERANCE
-from edge.checks.sorting.settings import Backbone
+from edge.checks.sorting.check import FEATURE_TOLERANCE
+from edge.checks.sorting.model import Backbone
 from edge.inference.choice import open_runner
 from edge.inference.plans import compile_plan, read_plan
 from edge.inference.runner import BACKBONE_FP16

@@ -1,4 +1,5 @@
 import io
+import logging
 import os
 import re
 import select
@@ -9,7 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.outputs.log import ConsoleSettings, EventLog, one_line
+from edge.outputs.log import ConsoleSettings, one_line, open_log
+
+log = logging.getLogger("edge.test")
 
 
 @pytest.fixture
@@ -39,9 +42,8 @@ def test_any_text_is_one_printable_line(text):
 
 def test_names_stay_text_on_the_console_and_in_the_journal(terminal):
     journal = io.StringIO()
-    log = EventLog(ConsoleSettings(port=terminal[1]), journal)
-    log.warning("lot <b>x</b> =1+1 Elazığ Vişne %s\n\x1b[2J.")
-    log.close()
+    with open_log(ConsoleSettings(port=terminal[1]), journal):
+        log.warning("lot <b>x</b> =1+1 Elazığ Vişne %s\n\x1b[2J.")
     line = read_until(terminal[0], b"\n")
     assert re.fullmatch(r"\d{4}-\d\d-\d\d [\d:.]{12} WARNING .*\r\n", line)
     assert line.endswith("lot <b>x</b> =1+1 Elazığ Vişne %s\\n\\x1b[2J.\r\n")
@@ -49,14 +51,13 @@ def test_names_stay_text_on_the_console_and_in_the_journal(terminal):
 
 
 def test_a_blocked_console_holds_up_nobody_and_counts_what_it_lost(terminal):
-    log = EventLog(ConsoleSettings(port=terminal[1]), journal=None)
-    flood = threading.Thread(target=lambda: [log.info(f"part {n:200}") for n in range(5000)])
-    flood.start()
-    flood.join(30)
-    assert not flood.is_alive()
-    log.error("lamp dead")
-    heard = read_until(terminal[0], b"lamp dead\r\n")
-    log.close()
+    with open_log(ConsoleSettings(port=terminal[1]), io.StringIO()):
+        flood = threading.Thread(target=lambda: [log.info(f"part {n:200}") for n in range(5000)])
+        flood.start()
+        flood.join(30)
+        assert not flood.is_alive()
+        log.error("lamp dead")
+        heard = read_until(terminal[0], b"lamp dead\r\n")
     lost = sum(map(int, re.findall(r"(\d+) log lines were lost", heard)))
     assert lost > 0
     assert lost + heard.count("part") == 5000
@@ -64,14 +65,13 @@ def test_a_blocked_console_holds_up_nobody_and_counts_what_it_lost(terminal):
 
 def test_a_missing_console_is_reported_once_and_used_when_it_appears(terminal, tmp_path):
     journal, port = io.StringIO(), tmp_path / "console"
-    log = EventLog(ConsoleSettings(port=str(port)), journal)
-    while "cannot be written" not in journal.getvalue():
-        log.info("unseen")
-        time.sleep(0.01)
-    port.symlink_to(terminal[1])
-    log.info("seen now")
-    assert "log lines were lost" in read_until(terminal[0], b"seen now")
-    log.close()
+    with open_log(ConsoleSettings(port=str(port)), journal):
+        while "cannot be written" not in journal.getvalue():
+            log.info("unseen")
+            time.sleep(0.01)
+        port.symlink_to(terminal[1])
+        log.info("seen now")
+        assert "log lines were lost" in read_until(terminal[0], b"seen now")
     assert journal.getvalue().count("cannot be written") == 1
 
 
@@ -79,8 +79,7 @@ def test_the_journal_gets_priorities_and_no_second_date(tmp_path, monkeypatch):
     with (tmp_path / "journal").open("w") as stream:
         file = os.fstat(stream.fileno())
         monkeypatch.setenv("JOURNAL_STREAM", f"{file.st_dev}:{file.st_ino}")
-        log = EventLog(journal=stream)
-        log.info("started")
-        log.error("lamp dead")
-        log.close()
+        with open_log(ConsoleSettings(), stream):
+            log.info("started")
+            log.error("lamp dead")
     assert (tmp_path / "journal").read_text() == "<6>started\n<3>lamp dead\n"

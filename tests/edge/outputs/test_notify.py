@@ -43,9 +43,14 @@ def test_the_watchdog_is_fed_by_progress_alone_and_sparingly(systemd):
     now_s = 60.0
     assert heard(systemd[0]) == []
     for _ in range(400):
-        notifier.progress()
+        notifier.progress(now_s)
         now_s += 1 / 128
     assert heard(systemd[0]) == ["WATCHDOG=1"] * 4
+    notifier.progress(now_s)
+    heard(systemd[0])
+    stalled_s, now_s = now_s, now_s + 60
+    notifier.progress(stalled_s)
+    assert heard(systemd[0]) == []
 
 
 def test_a_full_socket_does_not_block_and_the_status_is_sent_again(systemd):

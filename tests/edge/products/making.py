@@ -11,7 +11,6 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.bundle import signature
 from edge.bundle.trust import trust
-from edge.checks.shade.job import FabricJob
 from edge.core.folder import StationFolder
 from export.keys import signing_key
 from export.packing import export_bundle
@@ -26,7 +25,7 @@ def cloth(rgb):
 
 
 def make_model(folder, rgb=BLUE):
-    train_fabric(cloth(rgb), None, FabricJob()).model.save(folder)
+    train_fabric(cloth(rgb), None).save(folder)
     return folder
 
 
@@ -116,7 +115,7 @@ FAULTS = {
     "not a bundle": (lambda good: b"lot,roll\n", "not a bundle"),
     "newer bundle format": (lambda good: repack(good, label={"format_version": 2}), "newer format"),
     "newer model format": (
-        lambda good: repack(good, _edit_manifest(format_version=2)),
+        lambda good: repack(good, _edit_manifest(format_version=3)),
         "upgrade Shadeline",
     ),
     "past the size limit": (lambda good: good.read_bytes(), "size limit"),

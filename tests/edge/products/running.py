@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 
 from edge.records.reader import RecordReader
-from edge.station.status import read_status
+from edge.station.liveness import read_status
 
 
 @contextmanager

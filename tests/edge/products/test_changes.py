@@ -15,16 +15,17 @@ def test_rollback_walks_back_and_then_says_that_it_cannot(run, bundles):
     assert "no earlier bundle" in run("rollback").refusal
     for name in ("old", "new", "twill"):
         assert run("flash", bundles[name][0]).lines[0]["active"] == bundles[name][1]
-    assert run("rollback").lines[0]["products"] == {"shirting": bundles["new"][1]}
+    assert run("rollback").lines[0]["active"] == bundles["new"][1]
     assert run("rollback").lines[0]["active"] == bundles["old"][1]
     assert "no earlier bundle" in run("rollback").refusal
     assert run("flash", bundles["new"][0]).lines[0]["active"] == bundles["new"][1]
 
 
-def test_rollback_stays_with_the_product_and_never_goes_round(run, bundles):
+def test_rollback_takes_the_products_own_versions_first_and_never_goes_round(run, bundles):
     for name in ("old", "twill", "new", "old"):
         assert run("flash", bundles[name][0]).code == 0
     assert run("rollback").lines[0]["active"] == bundles["new"][1]
+    assert run("rollback").lines[0]["active"] == bundles["twill"][1]
     assert "no earlier bundle" in run("rollback").refusal
 
 
@@ -65,7 +66,7 @@ def test_rolling_back_a_first_version_returns_to_the_other_products_newest(run, 
     for name in ("old", "twill", "new"):
         run("flash", bundles[name][0])
     run("job", "--product", "twill")
-    assert run("rollback").lines[0]["products"] == {"shirting": bundles["new"][1]}
+    assert run("rollback").lines[0]["active"] == bundles["new"][1]
 
 
 def test_a_held_version_waits_through_a_change_of_roll(run, bundles):

@@ -16,7 +16,8 @@ from edge.bundle import archive, signature
 from edge.core.errors import InputError
 from edge.products.install import install
 from edge.products.loading import load_for_station
-from edge.products.state import read_state, state_path
+from edge.products.rules import earlier_version
+from edge.products.state import read_state
 from export.keys import signing_key, user_key_path
 from tests.edge.products.making import BLUE, FAULTS, RED, cloth, repack, write_faulty
 
@@ -30,7 +31,11 @@ def test_a_flash_switches_and_keeps_the_earlier_bundle(station, bundles):
     assert read_state(station).active is None
     assert install(station, old).active == old_id
     state = install(station, new)
-    assert (state.active, state.product, state.fallback()) == (new_id, "shirting", old_id)
+    assert (state.active, state.product, earlier_version(state, new_id)) == (
+        new_id,
+        "shirting",
+        old_id,
+    )
     assert install(station, new) == state == read_state(station)
     assert inspector.load(station.bundles / old_id).inspect(cloth(BLUE)).outcome == "pass"
     assert inspector.load(station.bundles / new_id).inspect(cloth(BLUE)).outcome == "reject"
@@ -103,7 +108,7 @@ def test_flashes_at_once_take_turns(station, bundles):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda bundle: install(station, bundle[0]), bundles.values()))
     state = read_state(station)
-    assert [change.number for change in state.changes] == [1, 2, 3]
+    assert [change.kind for change in state.changes] == ["installed", "activated"] * 3
     assert {path.name for path in station.bundles.iterdir()} == set(state.bundles)
     assert set(state.bundles) == {bundle_id for _, bundle_id in bundles.values()}
 
@@ -137,14 +142,14 @@ def test_data_and_folders_are_synced_before_the_switch(station, bundles, monkeyp
 
     def note(descriptor):
         in_place = (station.bundles / bundle_id).exists()
-        synced.append((os.fstat(descriptor).st_ino, in_place, state_path(station).exists()))
+        synced.append((os.fstat(descriptor).st_ino, in_place, station.state.exists()))
 
     monkeypatch.setattr(os, "fsync", note)
     install(station, path)
     folder = station.bundles / bundle_id
     for written in (folder, *folder.rglob("*")):
         assert (written.stat().st_ino, False, False) in synced
-    for written in (station.bundles, station.root, state_path(station)):
+    for written in (station.bundles, station.root, station.state):
         assert (written.stat().st_ino, True, False) in synced
     assert synced[-1] == (station.root.stat().st_ino, True, True)
 
@@ -161,13 +166,17 @@ def test_a_station_holds_no_private_key_and_refuses_to_trust_one(station, bundle
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{"format_version": 2}', "upgrade Shadeline"),
+        ('{"format_version": 3}', "upgrade Shadeline"),
+        (
+            '{"format_version": 2, "orders": [{"number": 1, "bundle_id": "0123456789abcdef"}]}',
+            "not installed",
+        ),
         ('{"format_version": 1, "act', "move it aside"),
         ('{"format_version": 1, "active": "0123456789abcdef"}', "not installed"),
     ],
 )
 def test_a_state_that_cannot_be_read_is_never_overwritten(station, bundles, text, words):
-    state_path(station).write_text(text)
+    station.state.write_text(text)
     with pytest.raises(InputError, match=words):
         install(station, bundles["old"][0])
-    assert state_path(station).read_text() == text
+    assert station.state.read_text() == text

@@ -2,6 +2,7 @@ import shutil
 from itertools import groupby
 
 from edge.files.images import write_image
+from edge.products.state import read_state
 from tests.edge.products.making import BLUE, FAULTS, cloth, write_faulty
 from tests.edge.products.running import recorded, running, wait_for, wait_for_parts
 
@@ -41,6 +42,11 @@ def test_the_line_runs_on_through_refusals_flashes_and_a_rollback(cli, station, 
         wait_for_parts(station, line, old_id, IN_FLIGHT)
         for bundle in (new, twill):
             shutil.copy(bundle, station.root / "media/STICK")
+        wait_for(station, line, lambda _: "twill" in read_state(station).products)
+        wait_for_parts(station, line, old_id, IN_FLIGHT)
+        command("product", "set", "shirting", "--tolerance", 0.7)
+        wait_for_parts(station, line, old_id, IN_FLIGHT + 5)
+        command("job", "--product", "twill")
         wait_for_parts(station, line, twill_id, IN_FLIGHT)
 
     stored, events, gaps = recorded(station)
@@ -55,12 +61,16 @@ def test_the_line_runs_on_through_refusals_flashes_and_a_rollback(cli, station, 
         (new_id, "", "reject"),
         (old_id, "", "pass"),
         (old_id, "=1+1", "pass"),
-        (twill_id, "=1+1", "reject"),
+        (twill_id, "", "reject"),
     ]
     activations = [event for event in events if event.kind == "activated"]
     assert [event.bundle for event in activations] == [old_id, new_id, old_id, old_id, twill_id]
     seam_mm = activations[3].position_mm
-    assert all(bool(part.job.roll) == (part.position_mm >= seam_mm) for part in graded)
+    shirting = [part for part in graded if part.job.product == "shirting"]
+    assert all(bool(part.job.roll) == (part.position_mm >= seam_mm) for part in shirting)
+    assert [limit for limit, _ in groupby(part.verdict.tolerance for part in shirting)] == [1, 0.7]
+    (change,) = [event.text for event in events if event.kind == "specification"]
+    assert "tolerance from 1.0 to 0.7 (set by " in change
     assert ["was rolled back" in event.text for event in events if event.kind == "refused"] == [
         True
     ]

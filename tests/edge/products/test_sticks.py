@@ -2,9 +2,8 @@ import shutil
 
 import pytest
 
-from edge.products.changes import change_job, roll_back
+from edge.products.changes import change_job, remove_product, roll_back
 from edge.products.install import install
-from edge.products.settings import ModelSettings
 from edge.products.state import read_state
 from edge.products.sticks import StickReader
 from tests.edge.products.making import write_faulty
@@ -14,7 +13,7 @@ from tests.edge.products.making import write_faulty
 def insert(station, tmp_path):
     """Swap the stick for one with these files, and return what the station then says."""
     events, stick = [], tmp_path / "media" / "technician" / "STICK"
-    reader = StickReader(station, ModelSettings(sticks=[tmp_path / "media"]), events.append)
+    reader = StickReader(station, [tmp_path / "media"], "cpu", events.append)
 
     def swap(*files):
         events.clear()
@@ -34,17 +33,24 @@ def insert(station, tmp_path):
 def test_only_the_newest_on_a_stick_is_installed(insert, station, bundles):
     (said,) = insert(bundles["old"][0], bundles["new"][0])
     assert "OLD.BUNDLE is older than bundle" in said
-    changes = read_state(station).changes
-    assert [(change.bundle_id, change.cause) for change in changes] == [
-        (bundles["new"][1], "stick")
-    ]
+    state = read_state(station)
+    assert list(state.bundles) == [state.active] == [bundles["new"][1]]
 
 
-def test_a_stick_never_installs_a_bundle_older_than_the_active_one(insert, station, bundles):
-    install(station, bundles["twill"][0])
-    (said,) = insert(bundles["new"][0])
-    assert "is older" in said
-    assert read_state(station).active == bundles["twill"][1]
+def test_a_stick_only_stores_another_product(insert, station, bundles):
+    install(station, bundles["old"][0])
+    before = change_job(station, lot="L-1", roll="R-1").orders
+    assert insert(bundles["twill"][0]) == []
+    state = read_state(station)
+    assert state.orders == before and state.products["twill"].versions == (bundles["twill"][1],)
+
+
+def test_a_stick_does_not_bring_back_a_product_that_was_removed(insert, station, bundles):
+    install(station, bundles["old"][0])
+    insert(bundles["twill"][0])
+    remove_product(station, "twill")
+    (said,) = insert(bundles["twill"][0])
+    assert "removed" in said and list(read_state(station).products) == ["shirting"]
 
 
 def test_a_stick_never_installs_what_was_rolled_back(insert, station, bundles):

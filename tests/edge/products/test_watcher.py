@@ -1,16 +1,16 @@
 import gc
-import threading
 
 import pytest
 
 from edge.core.errors import InputError
-from edge.products import health, state
+from edge.products import state
 from edge.products.changes import change_job, roll_back
 from edge.products.install import install
-from edge.products.settings import ModelSettings
-from edge.products.state import read_state, state_path
+from edge.products.loading import FAILURES_IN_A_ROW
+from edge.products.rules import MAX_CRASHED_STARTS, TRIAL_PARTS
+from edge.products.state import read_state
 from edge.products.watcher import RELOAD_S, RETRY_S, JobWatcher
-from tests.edge.products.making import BLUE, RED, cloth
+from tests.edge.products.making import BLUE, GREEN, RED, cloth
 
 
 class Line:
@@ -20,7 +20,7 @@ class Line:
         self.events, self.position_mm, self.now_s = [], 0.0, 0.0
         self.jobs = JobWatcher(
             station,
-            ModelSettings(sticks=[]),
+            "cpu",
             self.events.append,
             lambda: self.position_mm,
             clock_s=lambda: self.now_s,
@@ -30,11 +30,15 @@ class Line:
 
     def next_job(self):
         self.jobs.poll()
-        return self.jobs.job_at(self.position_mm)
+        return self.jobs.schedule.job_at(self.position_mm)
 
     def inspect(self, parts, failure=None):
         for _ in range(parts):
-            self.jobs.report(self.next_job(), failure)
+            self.next_job().loaded.count(failure)
+
+    @property
+    def problem(self):
+        return self.jobs.schedule.present.problem
 
     def said(self, kind):
         return [event.text for event in self.events if event.kind == kind]
@@ -49,11 +53,11 @@ def line(station, bundles):
 def test_a_station_without_a_bundle_says_so_and_takes_the_first(station, bundles):
     line = Line(station)
     assert line.next_job() is None
-    assert line.said("warning") == [line.jobs.problem]
-    assert "shadeline flash" in line.jobs.problem
+    assert line.said("warning") == [line.problem]
+    assert "shadeline flash" in line.problem
     install(station, bundles["old"][0])
     assert line.next_job().bundle_id == bundles["old"][1]
-    assert line.jobs.problem is None
+    assert line.problem is None
 
 
 def test_a_part_in_flight_keeps_its_model_until_it_is_done(line, station, bundles, monkeypatch):
@@ -75,7 +79,7 @@ def test_a_roll_begins_at_its_position_even_across_a_flash(line, station, bundle
     first = line.next_job()
     line.position_mm = 1000
     change_job(station, lot="L", roll="2", after_mm=500)
-    assert line.next_job() is first
+    assert (line.next_job().inspector, line.next_job().roll) == (first.inspector, "")
     assert line.events[-1].position_mm == 1500
     line.position_mm = 1499
     install(station, bundles["new"][0])
@@ -102,33 +106,35 @@ def test_activations_made_while_stopped_are_recorded_once(station, bundles):
         install(station, bundles[name][0])
     roll_back(station)
     line = Line(station)
-    activated = [event.bundle_id for event in line.events if event.kind == "activated"]
+    activated = [event.bundle for event in line.events if event.kind == "activated"]
     assert activated == [bundles[name][1] for name in ("old", "new", "old")]
-    assert line.said("rolled_back") == [f"bundle {bundles['new'][1]} was rolled back"]
+    (said,) = line.said("rolled_back")
+    assert said.startswith(f"bundle {bundles['new'][1]} (rolled back by ")
     (start,) = Line(station).events
-    assert start.text.endswith("(start)")
+    assert "(start)" in start.text
 
 
 def test_a_new_bundle_that_fails_on_the_line_is_rolled_back(line, station, bundles):
     install(station, bundles["new"][0])
     for _ in range(2):
-        line.inspect(health.FAILURES_IN_A_ROW - 1, "NaN")
+        line.inspect(FAILURES_IN_A_ROW - 1, "NaN")
         line.inspect(1)
     assert line.next_job().bundle_id == bundles["new"][1]
-    line.inspect(health.FAILURES_IN_A_ROW, "NaN")
+    line.inspect(FAILURES_IN_A_ROW, "NaN")
     assert line.next_job().bundle_id == bundles["old"][1] == read_state(station).active
-    assert line.said("rolled_back") == [f"bundle {bundles['new'][1]} failed: NaN"]
+    (said,) = line.said("rolled_back")
+    assert said.startswith(f"bundle {bundles['new'][1]} (by the station, as it failed: NaN)")
 
 
 def test_a_proven_bundle_that_fails_is_loaded_again(line, station, bundles):
     install(station, bundles["new"][0])
-    line.inspect(health.TRIAL_PARTS)
+    line.inspect(TRIAL_PARTS)
     before = line.next_job()
-    line.inspect(health.FAILURES_IN_A_ROW, "NaN")
+    line.inspect(FAILURES_IN_A_ROW, "NaN")
     assert line.next_job().bundle_id == before.bundle_id
     reloaded = line.next_job()
     assert reloaded.inspector is not before.inspector
-    line.inspect(10 * health.FAILURES_IN_A_ROW, "NaN")
+    line.inspect(10 * FAILURES_IN_A_ROW, "NaN")
     assert line.next_job() is reloaded
     line.now_s += RELOAD_S
     assert line.next_job() is not reloaded
@@ -145,24 +151,24 @@ def test_a_new_bundle_that_does_not_load_is_rolled_back(line, station, bundles):
 def test_a_new_bundle_that_keeps_crashing_the_station_is_rolled_back(station, bundles):
     for name in ("old", "new"):
         install(station, bundles[name][0])
-    for _ in range(health.MAX_BARREN_STARTS + 1):
+    for _ in range(MAX_CRASHED_STARTS + 1):
         Line(station).jobs.close()  # Clean stops do not count.
-    actives = [Line(station).next_job().bundle_id for _ in range(health.MAX_BARREN_STARTS + 1)]
-    assert actives == [bundles["new"][1]] * health.MAX_BARREN_STARTS + [bundles["old"][1]]
+    actives = [Line(station).next_job().bundle_id for _ in range(MAX_CRASHED_STARTS + 1)]
+    assert actives == [bundles["new"][1]] * MAX_CRASHED_STARTS + [bundles["old"][1]]
 
 
 def test_a_product_that_cannot_run_is_not_graded_as_the_last_one(station, bundles):
     refusing = True
 
-    def accept(job):
-        if refusing and job.product == "twill":
+    def accept(inspector):
+        if refusing and inspector.inspect(cloth(GREEN)).outcome == "pass":
             raise InputError("the camera's settings differ")
 
     install(station, bundles["old"][0])
     line = Line(station, accept=accept)
     install(station, bundles["twill"][0])
     assert line.next_job() is None
-    assert "the camera's settings differ" in line.jobs.problem
+    assert "the camera's settings differ" in line.problem
     refusing = False
     line.now_s += RETRY_S
     assert line.next_job().product == "twill"
@@ -175,22 +181,7 @@ def test_a_damaged_state_or_a_full_disk_does_not_stop_the_line(line, station, mo
 
     job = line.next_job()
     monkeypatch.setattr(state, "replace_file", full)
-    line.inspect(health.TRIAL_PARTS + 1)
-    state_path(station).write_text("{")
+    line.inspect(TRIAL_PARTS + 1)
+    station.state.write_text("{")
     assert line.next_job() is line.next_job() is job
     assert len(line.said("warning")) == 1
-
-
-def test_the_watcher_follows_a_flash_on_its_own_thread(station, bundles):
-    activated = threading.Event()
-    jobs = JobWatcher(
-        station,
-        ModelSettings(sticks=[]),
-        lambda event: event.kind == "activated" and activated.set(),
-        lambda: 0.0,
-    )
-    jobs.start()
-    install(station, bundles["old"][0])
-    assert activated.wait(60)
-    assert jobs.job_at(0.0).bundle_id == bundles["old"][1]
-    jobs.close()

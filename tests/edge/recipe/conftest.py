@@ -4,7 +4,7 @@ import pytest
 from training.recipe import simulated
 from training.recipe.dyeings import read_dyeings
 from training.recipe.fitting import train_recipe
-from training.recipe.selection import RecipeJob
+from training.recipe.selection import RecipeOptions
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ def dips(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def recipe_model(dips):
-    return train_recipe(read_dyeings(dips), RecipeJob("kubelka-munk")).model
+    return train_recipe(read_dyeings(dips), RecipeOptions("kubelka-munk")).model
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ from edge.colour.spectra import reflectance_to_lab
 from edge.core import store
 from edge.core.folder import StationFolder
 from edge.files.images import read_image
+from edge.records.cap import RecordSettings
 from edge.records.record import JobName, Record
-from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from tests import manual
 from training.recipe import simulated

@@ -5,7 +5,7 @@ import numpy as np
 from edge.checks.verdict import Verdict, Zone
 from edge.records.record import JobName, Record
 
-JOB = JobName("fabric", "b1", "c1", None, "navy", "L1", "R1")
+JOB = JobName("fabric", "b1", "c1", None, "navy", "L1", "R1", checks="shade")
 STANDARD = (30.0, 4.0, -22.0)
 
 
@@ -15,8 +15,10 @@ def fabric_verdict(outcome="pass", dl=0.25, side_dl=0.0, reason="within toleranc
         Zone(name, (lab[0] + offset, *lab[1:]), abs(dl + offset))
         for name, offset in (("left", side_dl), ("centre", 0.0), ("right", 0.0))
     )
+    code = "ok" if outcome == "pass" else "off_shade"
     return Verdict(
-        outcome, reason, drift={"D65": 0.002}, lab=lab, standard_lab=STANDARD, de00=abs(dl),
+        outcome, reason, code, drift={"D65": 0.002},
+        lab=lab, standard_lab=STANDARD, de00=abs(dl),
         cmc=abs(dl) / 2, score=max(zone.score for zone in zones), grade=1, tolerance=1.0,
         decided_by="de00", dl=dl, dc=0.0, dh=0.0, illuminants={"A": 0.5}, zones=zones,
     )  # fmt: skip

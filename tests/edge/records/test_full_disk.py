@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from edge.records.cap import RecordSettings
 from edge.records.reader import RecordReader
-from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from tests.edge.records.samples import measurement, picture, record
 

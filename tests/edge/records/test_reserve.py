@@ -1,9 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.core.slots import SLOT_BYTES
 from edge.records.gaps import MAX_GAPS, merge
 from edge.records.record import Gap, JobName
-from edge.records.reserve import FILE_NAME, SLOT_BYTES, Note, Reserve
+from edge.records.reserve import FILE_NAME, Note, Reserve
 
 
 @given(writes=st.integers(1, 4), torn_at=st.integers(0, 200))

@@ -13,11 +13,12 @@ import pytest
 
 from edge.checks.verdict import Verdict
 from edge.core.errors import InputError
+from edge.core.events import Event
 from edge.records import archive, writer
+from edge.records.cap import RecordSettings
 from edge.records.database import Database
 from edge.records.reader import RecordReader, Selection
-from edge.records.record import Event, Gap, Mark
-from edge.records.settings import RecordSettings
+from edge.records.record import Gap, Mark
 from edge.records.writer import RecordWriter
 from tests.edge.records.samples import JOB, measurement, picture, record
 
@@ -104,7 +105,7 @@ def test_a_name_that_is_not_unicode_costs_no_record(tmp_path, start):
 KILLED = """
 import sys, time
 from pathlib import Path
-from edge.records.settings import RecordSettings
+from edge.records.cap import RecordSettings
 from edge.records.writer import RecordWriter
 from tests.edge.records.samples import record
 records = RecordWriter(Path(sys.argv[1]), RecordSettings(), print)
@@ -298,10 +299,10 @@ def test_a_clock_jump_warns_and_keeps_the_order(tmp_path, start):
 def test_a_newer_format_is_refused_and_left_alone(tmp_path, start):
     start().close()
     connection = sqlite3.connect(tmp_path / "records.sqlite")
-    connection.execute("PRAGMA user_version = 2")
+    connection.execute("PRAGMA user_version = 3")
     connection.close()
     for attempt in (start, lambda: RecordReader(tmp_path)):
-        with pytest.raises(InputError, match=r"record format 2 .* upgrade"):
+        with pytest.raises(InputError, match=r"newer format \(3\) .* upgrade"):
             attempt()
     assert not any(tmp_path.glob("damaged-*"))
 

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from edge.calibration.fitting import assume_srgb
-from edge.checks.shade.inspector import remeasure
+from edge.checks.verdict import decide
+from edge.commissioning.standard import remeasure, shade_product
 from edge.files.images import read_image
 from edge.products.install import install
-from edge.products.loading import load_for_station, standard_folder
+from edge.products.loading import load_for_station
+from edge.records.cap import RecordSettings
 from edge.records.record import JobName, Record
-from edge.records.settings import RecordSettings
 from edge.records.writer import RecordWriter
 from edge.simulator.stone import make_tile
 from tests.edge.checks.sorting.toy import SIZE_PX, toy_inspector, write_tiles
@@ -34,12 +35,13 @@ def flash(station, name, rgb):
 def inspect(station, bundle, frames, change=lambda record: record):
     """Record frames as the station would, with what it has at present."""
     loaded = load_for_station(station, bundle, "cpu")
-    calibration = loaded.calibration and loaded.calibration.id
-    job = JobName("fabric", bundle, calibration, loaded.standard_id, lot="L1")
+    job = JobName("fabric", bundle, loaded.calibration_id, loaded.standard_id, lot="L1")
     writer = RecordWriter(station.records, RecordSettings(), print)
     for part, frame in enumerate(frames):
         measurement = loaded.inspector.measure(frame)
-        writer.add(change(Record(1, part, job, loaded.inspector.judge(measurement))), measurement)
+        writer.add(
+            change(Record(1, part, job, decide(loaded.inspector.judge(measurement)))), measurement
+        )
     writer.close()
 
 
@@ -50,10 +52,8 @@ def test_verdicts_replay_after_the_model_calibration_and_standard_changed(statio
     inspect(station, bundle, frames)
     calibration = assume_srgb(["A"])
     calibration.save(station.calibration)
-    standard = standard_folder(station, bundle, calibration.id)
-    standard.parent.mkdir(parents=True)
     for rgb in (GREEN, BLUE):
-        remeasure(station.bundles / bundle, cloth(rgb), calibration, standard)
+        remeasure(station, shade_product(station), cloth(rgb), anyway=True)
         inspect(station, bundle, frames)
 
     copy = shutil.copytree(station.root, tmp_path / "on a laptop")
@@ -115,7 +115,7 @@ def test_stone_replays_and_its_pulled_tiles_train_as_the_line_saw_them(
     seen = [inspector.measure(make_tile("red granite", rng, (144, 96))) for _ in range(3)]
     writer = RecordWriter(station.records, RecordSettings(), print)
     for part, measurement in enumerate(seen):
-        writer.add(Record(1, part, job, inspector.judge(measurement)), measurement)
+        writer.add(Record(1, part, job, decide(inspector.judge(measurement))), measurement)
     writer.close()
     lines = cli("replay", "--station", station.root, "--json").lines
     assert [(line["outcome"], line["same"]) for line in lines] == [("review", True)] * 3

@@ -7,8 +7,9 @@ import pytest
 
 from edge.checks.verdict import Verdict
 from edge.colour.difference import ciede2000
-from edge.records.record import Event, Gap, JobName
-from edge.records.settings import RecordSettings
+from edge.core.events import Event
+from edge.records.cap import RecordSettings
+from edge.records.record import Gap, JobName
 from edge.records.writer import RecordWriter
 from edge.reports import parts as parts_module
 from tests.browser import chromium, texts
@@ -132,7 +133,7 @@ def test_a_shift(write, report, table):
 
 
 def test_names_stay_text_in_the_page_and_the_tables(write, report, table, tmp_path, needs):
-    stone = JobName("stone", "b2", lot=NAMES[1])
+    stone = JobName("stone", "b2", lot=NAMES[1], checks="outline class")
     write(
         Event("activated", NAMES[0], "b1"),
         *(each for n, name in enumerate(NAMES) for each in roll(name, 5 * n, 5, NAMES[1], dl=-n)),

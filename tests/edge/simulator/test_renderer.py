@@ -6,7 +6,7 @@ import pytest
 
 from edge.imaging.frames import PixelFormat
 from edge.imaging.grid import Cells
-from edge.imaging.reduce import open_reducer
+from edge.imaging.imager import open_imager
 from edge.simulator.fabric import Stain, dye_piece
 from edge.simulator.items import Picture, Placed, Sheet, centred, grey
 from edge.simulator.library import shades
@@ -23,7 +23,7 @@ def ideal(**changes):
 
 
 def region_mean(optics, frame, region):
-    grid = open_reducer("cpu").reduce(frame.pixels, optics.pixel_format)
+    grid = open_imager("cpu").reduce(frame.pixels, optics.pixel_format)
     return grid.mean[Cells(*frame.pixels.shape[:2]).inside(region)].mean(axis=(0, 1))
 
 

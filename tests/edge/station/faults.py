@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from unittest.mock import patch
 
 import numpy as np
 
-from edge.checks.shade.inspector import FabricInspector
+from edge.checks.shade.check import ShadeCheck
+from edge.checks.verdict import OK, Finding
 from edge.simulator.optics import Conditions
 
 
@@ -36,26 +36,23 @@ def reset_controller(plant):
 
 
 def not_a_number(_plant):
-    measure = FabricInspector.measure
+    measure = ShadeCheck.measure
 
-    def spoilt(self, frames):
-        arrays = measure(self, frames)
+    def spoilt(self, part):
+        arrays = measure(self, part)
         return {**arrays, "mean": np.full_like(arrays["mean"], np.nan)}
 
-    return patch.object(FabricInspector, "measure", spoilt)
+    return patch.object(ShadeCheck, "measure", spoilt)
 
 
 def passes_not_a_number(_plant):
-    judge = FabricInspector.judge
     return patch.object(
-        FabricInspector,
-        "judge",
-        lambda self, arrays: replace(judge(self, arrays), outcome="pass", score=float("nan")),
+        ShadeCheck, "judge", return_value=Finding("pass", OK, "", {"score": np.nan})
     )
 
 
 def crash(_plant):
-    return patch.object(FabricInspector, "measure", side_effect=RuntimeError("out of memory"))
+    return patch.object(ShadeCheck, "measure", side_effect=RuntimeError("out of memory"))
 
 
 def lights(**conditions):

@@ -14,7 +14,6 @@ from edge.app.station import Station
 from edge.app.template import make_station
 from edge.calibration.model import Calibration
 from edge.core.folder import StationFolder
-from edge.outputs.log import EventLog
 from edge.products.install import install
 from edge.records.database import Database
 from edge.records.reader import RecordReader
@@ -26,10 +25,11 @@ from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import score_run
-from edge.station.status import holding
+from edge.simulator.shots import calibrate_simulator
+from edge.station.liveness import holding
 from export.keys import signing_key
 from export.packing import export_bundle
-from shadeline.demos.fabric import calibrate_simulator, teach
+from shadeline.demos.fabric import teach
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def teach_shade(folder, optics=None, standard=None, readings=0, lamps=3, seed=0)
     renderer = Renderer(optics, seed + 1000)
     calibration = calibrate_simulator(renderer).calibration
     fit = teach(renderer, calibration, standard, np.random.default_rng(seed + 1000), readings)
-    fit.model.save(folder / "shade")
+    fit.save(folder / "shade")
     export_bundle(folder / "shade", folder / "shade.bundle")
     return Taught(optics, calibration, standard, folder / "shade.bundle")
 
@@ -90,8 +90,10 @@ class Plant(Simulation):
     def __init__(self, root, taught, loads, view=None, **tables):
         self.folder, self.config = StationFolder(root), commission(root, taught, **tables)
         self._closing = ExitStack()
-        self._closing.enter_context(holding(self.folder))
-        rig = self._closing.enter_context(closing(Rig(self.config, view or taught.optics, loads)))
+        self._closing.enter_context(holding(self.folder.devices_lock))
+        rig = self._closing.enter_context(
+            closing(Rig(self.config, self.config.simulator, view or taught.optics, loads))
+        )
         super().__init__(rig, None)
         self.passages, self.listeners, self.disk_full = [], [], False
         rig.belt.on_passed = self.passages.append
@@ -120,8 +122,7 @@ class Plant(Simulation):
                 super().append(batch)
 
         self.hardware = self.rig.hardware()
-        log = EventLog(journal=None)
-        self.station = Station(self.folder.config, self.config, self.hardware, log, Disk)
+        self.station = Station(self.folder.config, self.config, self.hardware, Disk)
         self.station.reporter.listeners += self.listeners
         self.station.jobs.begin()
 
@@ -139,7 +140,7 @@ class Plant(Simulation):
         with station.records._lock:
             station.records._queue = type(station.records._queue)()
         station.records.close(clean=False)
-        station.jobs.close()
+        station._closing.close()  # The kernel would free its lock.
 
     @property
     def status(self):

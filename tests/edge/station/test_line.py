@@ -6,7 +6,7 @@ from unittest.mock import patch
 import pytest
 
 from edge.app.config import write_mode
-from edge.checks.shade.inspector import FabricInspector
+from edge.checks.shade.check import ShadeCheck
 from edge.products.changes import change_job
 from edge.simulator.optics import Conditions
 from edge.station.inspection import QUEUED_PARTS
@@ -109,17 +109,20 @@ def test_long_crowded_and_half_seen_parts_are_held_back_with_their_reasons(plant
 
 
 def test_sorting_gates_take_their_parts_and_a_missing_gate_is_a_review(plant_with, taught):
-    judge, gates = FabricInspector.judge, iter([2, None, 1, 3])
+    judge, gates = ShadeCheck.judge, iter([2, None, 1, 3])
 
-    def sort(self, arrays):
-        verdict = judge(self, arrays)
-        return replace(verdict, gate=next(gates)) if verdict.outcome == "pass" else verdict
+    def sort(self, arrays, specification):
+        finding = judge(self, arrays, specification)
+        if finding.outcome != "pass":
+            return finding
+        return replace(finding, figures={**finding.figures, "gate": next(gates)})
 
     belt = {"sort_gates_mm": [1000, 1200]}
-    with patch.object(FabricInspector, "judge", sort), plant_with([], belt=belt) as plant:
+    with plant_with([], belt=belt) as plant:
         plant.run_to(500)
         plant.rig.belt.carry([taught.piece()] * 4)
-        plant.finish()
+        with patch.object(ShadeCheck, "judge", sort):
+            plant.finish()
     assert plant.fates == ["gate 2", "through", "gate 1", "rejected"]
     assert [record.action for record in plant.records] == plant.fates
     assert "no gate 3" in plant.records[3].verdict.reason

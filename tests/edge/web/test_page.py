@@ -11,8 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from edge.checks.verdict import Verdict
 from edge.station.status import Counts, Status
 from edge.web import page as page_module
-from edge.web.page import StatusPage
-from edge.web.settings import PageSettings
+from edge.web.page import PageSettings, StatusPage
 from edge.web.view import View
 from tests.browser import chromium, texts
 from tests.edge.records.samples import picture, record
@@ -38,7 +37,7 @@ def station():
 
         def serve(self, **settings):
             def status():
-                return replace(self.status, uptime_s=time.monotonic())
+                return replace(self.status, stepped_s=time.monotonic())
 
             settings = PageSettings(**{"port": 0, **settings})
             self.pages.append(StatusPage(settings, status, self.warnings.append))
@@ -117,11 +116,13 @@ def test_a_page_that_is_off_starts_nothing(station):
 
 
 def test_a_frozen_station_is_not_shown_running():
-    now_s, update = [0.0], {"status": asdict(STATUS), "parts": [], "frame": None}
-    view = View(update, lambda: now_s[0])
+    def update(age_s):
+        status = replace(STATUS, stepped_s=time.monotonic() - age_s)
+        return {"status": asdict(status), "parts": [], "frame": None}
+
+    view = View(update(0))
     assert view.state == "running"
-    now_s[0] = 6
-    view.update(update)
+    view.update(update(6))
     assert view.state == "silent" and "No answer" in view.html()
-    view.update({**update, "status": asdict(replace(STATUS, uptime_s=6))})
+    view.update(update(0))
     assert view.state == "running"

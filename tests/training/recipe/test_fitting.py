@@ -7,9 +7,9 @@ from edge.core.errors import InputError
 from edge.recipe.model import RecipeModel
 from training.recipe.dyeings import Dyeings, read_dyeings
 from training.recipe.fitting import train_recipe
-from training.recipe.selection import MAX_ROWS, RecipeJob, recipe_folds
+from training.recipe.selection import MAX_ROWS, RecipeOptions, recipe_folds
 
-GP = RecipeJob("gp")
+GP = RecipeOptions("gp")
 
 
 def taught(amounts, lab):
@@ -25,7 +25,7 @@ def test_fogra_from_102_rows(data):
 
 
 @pytest.mark.parametrize(
-    ("draw", "job", "most"), [(natural(repeats=3), GP, 0.6), (synthetic(8), RecipeJob(), 0.9)]
+    ("draw", "job", "most"), [(natural(repeats=3), GP, 0.6), (synthetic(8), RecipeOptions(), 0.9)]
 )
 def test_stated_error_and_uncertainty_hold_on_new_recipes(draw, job, most):
     """Over several tables, since one table's estimate has its own sampling error."""
@@ -63,7 +63,7 @@ def test_a_mistyped_row_is_named():
 def test_each_method_survives_saving_and_constant_columns(method, tmp_path):
     amounts, lab, _ = natural()(np.random.default_rng(0))
     amounts = np.column_stack([amounts, np.zeros(len(lab)), np.full(len(lab), 60)])
-    model = train_recipe(taught(amounts[:70], lab[:70]), RecipeJob(method, [3], None)).model
+    model = train_recipe(taught(amounts[:70], lab[:70]), RecipeOptions(method, [3], None)).model
     model.save(tmp_path / "model")
     before, after = model.predict(amounts), RecipeModel.open(tmp_path / "model").predict(amounts)
     np.testing.assert_allclose(after.lab, before.lab)

@@ -61,7 +61,7 @@ def commission(folder, gige):
     calibration.save(folder.calibration)
     standard = dye_piece(standard_reflectance(), np.random.default_rng(1))
     frames = renderer.sample([centred(standard)])
-    train_fabric(frames, calibration).model.save(folder.root / "model")
+    train_fabric(frames, calibration).save(folder.root / "model")
     export_bundle(folder.root / "model", folder.root / "bundle")
     trust(folder, signing_key().public_key())
     install(folder, folder.root / "bundle")
@@ -74,9 +74,10 @@ def test_the_gate_follows_verdicts_on_frames_from_the_genicam_driver(tmp_path):
         for de00 in islice(cycle((0.2, 3.0, 0.2)), 15)
     ]
     folder.config.write_text(CONFIG % "")
+    config = load_config(folder.config)
     with (
         closing(GigeRig(tmp_path)) as gige,
-        closing(Rig(load_config(folder.config), OPTICS, loads)) as rig,
+        closing(Rig(config, config.simulator, OPTICS, loads)) as rig,
     ):
         folder.config.write_text(CONFIG % rig.cable.path)
         commission(folder, gige)

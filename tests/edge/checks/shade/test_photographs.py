@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.checks.shade.inspector import FabricInspector
-from edge.checks.shade.job import FabricJob
+from edge.checks.specification import Specification
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, lab_to_srgb, srgb_decode, xyz_to_lab
 from edge.colour.spectra import colour_science
@@ -22,8 +21,8 @@ def cloth(lab=BLUE, size=(300, 400), seed=0):
     return np.clip(np.rint(255 * lab_to_srgb(lab) + weave), 0, 255).astype(np.uint8)
 
 
-def taught(standard, **job):
-    return FabricInspector(train_fabric(standard, job=FabricJob(**job)).model)
+def taught(standard, **limits):
+    return train_fabric(standard, typed=Specification(**limits)).inspector()
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +49,7 @@ def test_the_tolerance_and_its_band(inspector, lighter, outcome):
     assert inspector.inspect(cloth(BLUE + [lighter, 0, 0], seed=1)).outcome == outcome
 
 
-def test_the_job_chooses_formula_and_tolerance():
+def test_the_specification_chooses_formula_and_tolerance():
     sample = cloth(BLUE + [1.5, 0, 0], seed=1)
     verdict = taught(cloth(), formula="cmc").inspect(sample)
     assert (verdict.outcome, verdict.decided_by) == ("pass", "cmc")

@@ -7,12 +7,16 @@ import pytest
 
 from edge.calibration.fitting import calibrate
 from edge.checks.check import Placement
-from edge.checks.shade.inspector import FabricInspector, remeasure
 from edge.checks.shade.model import FabricModel
+from edge.checks.specification import USUAL_SHADE_LIMITS
 from edge.colour.difference import ciede2000
 from edge.colour.spectra import weights
+from edge.commissioning.standard import ShadeProduct, remeasure
 from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.imaging.frames import Exposure, PixelFormat
+from edge.inspector import Inspector
+from edge.products.loading import standard_folder
 from edge.simulator.dyeing import depth_of, reflectance_of
 from edge.simulator.fabric import Stain, dye_piece, truth_of
 from edge.simulator.items import Placed, centred, grey
@@ -37,7 +41,7 @@ def model(optics, calibration):
 
 @pytest.fixture(scope="module")
 def inspector(model):
-    return FabricInspector(model)
+    return Inspector(model, USUAL_SHADE_LIMITS)
 
 
 def test_scores_follow_the_spectral_truth_on_a_moving_belt(inspector, renderer, rng):
@@ -132,7 +136,7 @@ def test_a_repeated_frame_is_uninspected_without_references_too(optics, rng):
     renderer = Renderer(bare)
     calibration = calibrate(calibration_shots(renderer, 2), bare.pixel_format).calibration
     frames = frames_of(renderer, dye_piece(SHADE, rng), step_mm=0)
-    inspector = FabricInspector(train_fabric(frames, calibration).model)
+    inspector = train_fabric(frames, calibration).inspector()
     assert "repeated" in inspector.inspect({**frames, "D50": frames["D65"]}).reason
 
 
@@ -152,7 +156,7 @@ def test_any_direction_of_travel_gives_the_same_zones(optics, rng, travel, turns
         kinds = {k: {n: [*map(turn, f)] for n, f in v.items()} for k, v in vars(shots).items()}
         calibration = calibrate(type(shots)(**kinds), square.pixel_format, scene=scene).calibration
         taught, seen = ({n: turn(f) for n, f in each.items()} for each in (standard, sample))
-        verdict = FabricInspector(train_fabric(taught, calibration).model).inspect(seen)
+        verdict = train_fabric(taught, calibration).inspector().inspect(seen)
         return [zone.lab for zone in verdict.zones]
 
     turned = zones(square.scene.model_copy(update={"travel": travel}), turns)
@@ -176,22 +180,21 @@ def test_a_new_lamp_refuses_the_standard_until_it_is_measured_again(model, optic
         shots = calibration_shots(Renderer(optics, 9))
         return calibrate(shots, optics.pixel_format, scene=optics.scene).calibration
 
-    model.save(tmp_path / "model")
+    model.save(tmp_path / "model", {})
     model = FabricModel.open(tmp_path / "model")
-    again = FabricInspector(model, Placement(station(optics)))
+    again = Inspector(model, USUAL_SHADE_LIMITS, Placement(station(optics)))
     assert again.inspect(frames_of(Renderer(optics), dye_piece(SHADE, rng))).outcome == "pass"
 
     changed = replace(optics, lamps={**led_lamps(), "D65": np.ones(31)})
     calibration, renderer = station(changed), Renderer(changed)
     with pytest.raises(InputError, match="measure it again"):
-        FabricInspector(model, Placement(calibration))
-    remeasure(
-        tmp_path / "model",
-        frames_of(renderer, dye_piece(SHADE, rng)),
-        calibration,
-        tmp_path / "new",
-    )
-    inspector = FabricInspector(model, Placement(calibration, standard=tmp_path / "new"))
+        Inspector(model, USUAL_SHADE_LIMITS, Placement(calibration))
+    folder = StationFolder(tmp_path)
+    calibration.save(folder.calibration)
+    product = ShadeProduct("shade", "b1", model, USUAL_SHADE_LIMITS)
+    remeasure(folder, product, frames_of(renderer, dye_piece(SHADE, rng)))
+    standard = standard_folder(folder, "b1", calibration.id)
+    inspector = Inspector(model, USUAL_SHADE_LIMITS, Placement(calibration, standard=standard))
     inspector.self_test()
     darker = reflectance_of(depth_of(SHADE) + 0.3)
     outcomes = [
@@ -201,9 +204,9 @@ def test_a_new_lamp_refuses_the_standard_until_it_is_measured_again(model, optic
 
 
 def test_the_self_test_notices_a_changed_model(model):
-    FabricInspector(model).self_test()
+    Inspector(model, USUAL_SHADE_LIMITS).self_test()
     with pytest.raises(InputError, match="stored sample"):
-        FabricInspector(replace(model, tables=model.tables[:, ::-1])).self_test()
+        Inspector(replace(model, tables=model.tables[:, ::-1]), USUAL_SHADE_LIMITS).self_test()
 
 
 def test_a_frame_of_another_size_is_refused(inspector):

@@ -7,19 +7,27 @@ import pytest
 
 from edge.calibration.fitting import calibrate
 from edge.checks.check import Placement
-from edge.checks.locating import Cutter
-from edge.checks.sorting.inspector import StoneInspector
+from edge.checks.part import PartReader
+from edge.checks.verdict import decide
 from edge.colour.daylight import REFLECTANCE_TO_SRGB
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE
 from edge.colour.spectra import weights
 from edge.core.errors import InputError
 from edge.files.images import write_image
+from edge.imaging.imager import open_imager
+from edge.inspector import Inspector
 from edge.simulator.items import Picture, Placed, Sheet, centred, grey
 from edge.simulator.optics import Conditions, Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibration_shots
 from edge.simulator.stone import make_tile
-from tests.edge.checks.sorting.toy import SIZE_PX, ToyRunner, describe, toy_inspector, write_tiles
+from tests.edge.checks.sorting.toy import (
+    LIMITS,
+    SIZE_PX,
+    describe,
+    toy_inspector,
+    write_tiles,
+)
 
 LENGTH_MM, WIDTH_MM = 90, 60
 
@@ -54,6 +62,10 @@ def inspector(tmp_path_factory, calibration, shoot):
     return toy_inspector(folder, calibration, on_station=True)
 
 
+def read(calibration, frame):
+    return PartReader(calibration, open_imager("cpu"), all_lamps=False, strict=False).read(frame)
+
+
 def tile(kind="travertine", length_mm=LENGTH_MM, width_mm=WIDTH_MM):
     return Picture(make_tile(kind, np.random.default_rng(99), (144, 96)), length_mm, width_mm)
 
@@ -71,22 +83,23 @@ def test_each_class_goes_its_own_way_at_any_angle(inspector, shoot, angle_deg):
 
 
 def test_the_picture_is_the_tile_in_its_own_colours_with_no_belt(calibration, shoot):
-    cutter, rng = Cutter(calibration, "cpu"), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     for angle_deg in [*np.linspace(-4, 4, 41), *rng.uniform(-180, 180, 40)]:
         placed = Placed(
             Sheet(grey(0.5), LENGTH_MM, WIDTH_MM), -45 + rng.uniform(-9, 9), 5, angle_deg
         )
-        sighting = cutter.find(shoot(placed, drift=-0.08))
-        assert sighting.flaw is None
-        assert np.abs(sighting.size_mm - [LENGTH_MM - 5, WIDTH_MM - 5]).max() < 4
-        picture = cutter.cut(sighting, SIZE_PX)
+        part = read(calibration, shoot(placed, drift=-0.08))
+        location = part.location
+        assert location.flaw is None
+        assert np.abs(location.size_mm - [LENGTH_MM - 5, WIDTH_MM - 5]).max() < 4
+        picture = part.straightened(SIZE_PX)
         assert np.abs(picture.mean(axis=(0, 1)) - 188).max() < 4  # Half of white, in sRGB
         assert picture.min() > 165
 
 
 def test_an_empty_belt_is_no_class_and_no_fault(inspector, shoot):
     measurement = inspector.measure(shoot())
-    verdict = inspector.judge(measurement)
+    verdict = decide(inspector.judge(measurement))
     assert (verdict.outcome, verdict.label, verdict.fault) == ("uninspected", None, None)
     assert inspector.picture(measurement).shape == (*SIZE_PX, 3)
 
@@ -112,7 +125,7 @@ def test_a_model_from_photographs_notices_touching_tiles_by_their_shape(
     tmp_path, calibration, shoot
 ):
     model = toy_inspector(write_tiles(tmp_path)).model
-    placed = StoneInspector(model, ToyRunner(), Placement(calibration, "cpu"))
+    placed = Inspector(model, LIMITS, Placement(calibration, "cpu"))
     pair = shoot(*(Placed(tile(length_mm=72, width_mm=48), lead) for lead in (-72, 0)))
     assert "touching" in placed.inspect(pair).reason
     assert "touching" not in placed.inspect(shoot(centred(tile()))).reason
@@ -128,9 +141,9 @@ def test_a_belt_that_runs_sideways(calibration, shoot):
     sideways = replace(
         calibration, manifest=calibration.manifest.model_copy(update={"scene": scene})
     )
-    sighting = Cutter(sideways, "cpu").find(shoot(centred(tile()), Placed(tile(), -45, 75)))
-    assert sighting.flaw is None
-    assert sighting.size_mm[1] < WIDTH_MM
+    location = read(sideways, shoot(centred(tile()), Placed(tile(), -45, 75))).location
+    assert location.flaw is None
+    assert location.size_mm[1] < WIDTH_MM
 
 
 def test_lamp_drift_is_reported_and_a_dead_lamp_is_a_fault(inspector, shoot):

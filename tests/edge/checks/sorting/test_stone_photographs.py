@@ -7,12 +7,12 @@ import pytest
 
 from edge.calibration.fitting import assume_srgb
 from edge.checks.check import Placement
-from edge.checks.sorting.inspector import StoneInspector
 from edge.checks.sorting.model import StoneModel
 from edge.core import store
 from edge.core.errors import InputError
+from edge.inspector import Inspector
 from edge.simulator.stone import make_tile
-from tests.edge.checks.sorting.toy import ToyRunner, toy_inspector, write_tiles
+from tests.edge.checks.sorting.toy import LIMITS, ToyRunner, toy_inspector, write_tiles
 
 TILE = make_tile("travertine", np.random.default_rng(99), (144, 96))
 
@@ -22,9 +22,8 @@ def inspector(tmp_path_factory):
     return toy_inspector(write_tiles(tmp_path_factory.mktemp("tiles"), count=20))
 
 
-def altered(inspector, runner=None, **manifest):
-    model = replace(inspector.model, manifest=inspector.model.manifest.model_copy(update=manifest))
-    return StoneInspector(model, runner or ToyRunner(), Placement(runner="cpu"))
+def altered(inspector, limits=LIMITS, **parts):
+    return Inspector(replace(inspector.model, **parts), limits, Placement(runner="cpu"))
 
 
 def test_every_form_of_one_picture_gives_one_verdict(inspector):
@@ -48,7 +47,7 @@ def test_a_blank_picture_is_unknown(inspector, level):
 
 
 def test_a_close_call_keeps_its_best_guess(inspector):
-    verdict = altered(inspector, close_call=2).inspect(TILE)
+    verdict = altered(inspector, LIMITS.model_copy(update={"close_call": 2})).inspect(TILE)
     assert (verdict.outcome, verdict.label, verdict.gate) == ("review", "travertine", None)
     assert "close call between travertine and" in verdict.reason
 
@@ -70,7 +69,7 @@ def test_a_network_that_fails_passes_nothing(inspector, value):
             features[0, 3] = value
             return features
 
-    failing = altered(inspector, Failing())
+    failing = altered(inspector, backbone=Failing())
     verdict = failing.inspect(TILE)
     assert (verdict.outcome, verdict.label, verdict.confidence) == ("uninspected", None, None)
     assert "NaN" in verdict.reason
@@ -82,7 +81,7 @@ def test_a_stored_measurement_replays_on_a_stored_model(inspector, tmp_path):
     measurement = inspector.measure(TILE)
     (tmp_path / "kept.npz").write_bytes(store.pack_arrays(measurement))
     inspector.model.save(tmp_path / "model", {})
-    again = StoneInspector(StoneModel.open(tmp_path / "model"), ToyRunner(), Placement())
+    again = Inspector(replace(StoneModel.open(tmp_path / "model"), backbone=ToyRunner()), LIMITS)
     again.self_test()
     kept = store.read_arrays(tmp_path, "kept.npz")
     del kept["tile"]
@@ -90,7 +89,8 @@ def test_a_stored_measurement_replays_on_a_stored_model(inspector, tmp_path):
 
 
 def test_a_model_with_an_edited_class_list_is_refused(inspector, tmp_path):
-    altered(inspector, classes={"a": "pass", "b": "pass"}).model.save(tmp_path, {})
+    manifest = inspector.model.manifest.model_copy(update={"classes": ("a", "b")})
+    replace(inspector.model, manifest=manifest).save(tmp_path, {})
     with pytest.raises(InputError, match="other classes"):
         StoneModel.open(tmp_path)
 

@@ -4,15 +4,17 @@ import cv2
 import numpy as np
 
 from edge.checks.check import Placement
-from edge.checks.sorting.inspector import StoneInspector
+from edge.checks.specification import Specification
 from edge.files.images import write_image
+from edge.inspector import Inspector
 from edge.simulator.stone import make_tile
 from training.stone.dataset import read_dataset
 from training.stone.tiles import TileReader
-from training.stone.train import StoneJob, fit_model, gather
+from training.stone.train import StoneOptions, fit_model, gather
 
 SIZE_PX = (96, 64)
-ACTIONS = {"grey granite": 2, "travertine": "pass", "white marble": "reject"}
+ROUTES = {"grey granite": 2, "travertine": "pass", "white marble": "reject"}
+LIMITS = Specification(close_call=0.1, routes=ROUTES)
 
 
 class ToyRunner:
@@ -28,7 +30,7 @@ class ToyRunner:
         pass
 
 
-def write_tiles(folder, kinds=ACTIONS, count=6, photograph=lambda tile: tile, seed=0):
+def write_tiles(folder, kinds=ROUTES, count=6, photograph=lambda tile: tile, seed=0):
     rng = np.random.default_rng(seed)
     for kind in kinds:
         for number in range(count):
@@ -46,6 +48,5 @@ def describe(folder, calibration=None):
 def toy_inspector(folder, calibration=None, on_station=False):
     described = describe(folder, calibration)
     sample = TileReader(calibration).picture(described.tiles[0].path, SIZE_PX)
-    features = ToyRunner().run(sample[None])[0]
-    model, _ = fit_model(described, StoneJob(actions=ACTIONS), sample, features, calibration)
-    return StoneInspector(model, ToyRunner(), Placement(calibration if on_station else None, "cpu"))
+    model, _ = fit_model(described, StoneOptions(), sample, ToyRunner(), calibration)
+    return Inspector(model, LIMITS, Placement(calibration if on_station else None, "cpu"))

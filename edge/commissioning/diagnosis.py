@@ -7,7 +7,7 @@ Result = Literal["ok", "warning", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
     result: Result
     detail: str
@@ -15,7 +15,7 @@ class Finding:
     top_speed_mm_s: float | None = None
 
     @classmethod
-    def failure(cls, check: str, fault: Exception | str, remedy: str) -> "Finding":
+    def failure(cls, check: str, fault: Exception | str, remedy: str) -> "Diagnosis":
         """The product's own errors read "cause; remedy". `remedy` is for those that name none."""
         cause, _, own = str(fault).partition("; ")
         return cls(check, "failed", cause, own or remedy)

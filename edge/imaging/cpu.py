@@ -1,4 +1,4 @@
-"""The reduction's CPU kernel: sum down the columns, which vectorises, then across each cell."""
+"""The passes on the CPU. The reduction sums down the columns, which vectorises, then across."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +10,8 @@ from numba import njit
 
 from edge.colour.spaces import SRGB_KNEE, SRGB_TOE_SLOPE, srgb_decode
 from edge.core.arrays import Array
+from edge.imaging.sampling import Plan
+from edge.imaging.sampling_cpu import sample_tile
 from edge.imaging.sums import SLOTS, Layout
 
 _VALUES_PER_THREAD = 2_000_000
@@ -28,22 +30,30 @@ _KNEE, _TOE = np.float32(SRGB_KNEE), np.float32(1 / SRGB_TOE_SLOPE)
 _FAST = {"contract"}
 
 
-class CpuSummer:
+class CpuKernels:
+    """The twins of the CUDA kernels. They read a frame where it lies, so it has no address."""
+
     name = "CPU"
 
     def __init__(self) -> None:
-        self._helpers = ThreadPoolExecutor(max(1, _CORES - 1), "reduce")
+        self._helpers = ThreadPoolExecutor(max(1, _CORES - 1), "pixels")
 
-    def cell_sums(self, values: Array, layout: Layout) -> Array:
+    def upload(self, pixels: Array, slot: int) -> int:
+        return 0
+
+    def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
+        return sample_tile(pixels, plan, self._helpers)
+
+    def cell_sums(self, pixels: Array, address: int, layout: Layout) -> Array:
         sums = np.zeros((*layout.cells.shape, SLOTS), np.float32)
         height, width = layout.used_px
-        lines = values.reshape(len(values), -1)[:height]
+        lines = pixels.reshape(len(pixels), -1)[:height]
         lines.flags.writeable = False  # One compiled variant serves every caller.
         arguments = (
             lines, sums, width * layout.channels, layout.cells.size_px, layout.channels,
             np.float32(1 / layout.full_scale), np.uint16(layout.clip_level), layout.srgb,
         )  # fmt: skip
-        threads = max(1, min(_CORES, values.size // _VALUES_PER_THREAD))
+        threads = max(1, min(_CORES, pixels.size // _VALUES_PER_THREAD))
         own, *others = pairwise(len(sums) * part // threads for part in range(threads + 1))
         shares = [self._helpers.submit(_sum_rows, *arguments, *rows) for rows in others]
         _sum_rows(*arguments, *own)

@@ -1,58 +1,90 @@
-"""One pass over a raw frame: cell means in linear light, and the share of clipped values."""
+"""The per-pixel passes over a raw frame, on the GPU or the CPU."""
 
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from edge.checks.check import RunnerName
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.core.settings import RunnerName
 from edge.gpu.device import find_gpu
 from edge.imaging.frames import BayerOrder, PixelFormat
 from edge.imaging.grid import Cells, Grid
+from edge.imaging.sampling import Correction, Outline, Plan, make_plan
 from edge.imaging.sums import SLOTS, Layout
 
 
-class Summer(Protocol):
+class Kernels(Protocol):
+    """The passes on one kind of processor. Frames are C-contiguous."""
+
     name: str
 
-    def cell_sums(self, values: Array, layout: Layout) -> Array:
-        """(rows, columns, SLOTS) float32, for a C-contiguous frame."""
+    def upload(self, pixels: Array, slot: int) -> int:
+        """The address at which the kernels find the frame, until the slot is used again."""
+
+    def cell_sums(self, pixels: Array, address: int, layout: Layout) -> Array:
+        """(rows, columns, SLOTS) float32."""
+
+    def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
+        """(height, width, 3) uint8 sRGB."""
 
 
-class Reducer:
-    """For one thread at a time."""
+@dataclass(frozen=True)
+class LoadedFrame:
+    """A frame that has been uploaded and reduced. Further passes read that same copy."""
 
-    def __init__(self, summer: Summer) -> None:
-        self._summer = summer
-        self.name = summer.name
+    pixels: Array
+    pixel_format: PixelFormat
+    grid: Grid
+    kernels: Kernels
+    address: int
 
-    def reduce(self, pixels: Array, pixel_format: PixelFormat) -> Grid:
+    def sample(self, outline: Outline, size_px: tuple[int, int], correction: Correction) -> Array:
+        """(height, width, 3) uint8 sRGB, with the outline's long side upright."""
+        plan = make_plan(self.pixels, self.pixel_format, outline, size_px, correction)
+        return self.kernels.sample(self.pixels, self.address, plan)
+
+
+class Imager:
+    """Uploads frames and reduces each to its grid. It serves one thread at a time."""
+
+    def __init__(self, kernels: Kernels) -> None:
+        self._kernels = kernels
+        self.name = kernels.name
+
+    def load(self, pixels: Array, pixel_format: PixelFormat, slot: int = 0) -> LoadedFrame:
+        """Frames that are needed together, as a part's are, each take their own slot."""
         check_frame(pixels, pixel_format)
+        pixels = np.ascontiguousarray(pixels)
         layout, mixing = _plan(pixels.shape, pixel_format, pixel_format.full_scale(pixels))
-        cells = layout.cells
-        sums = self._summer.cell_sums(np.ascontiguousarray(pixels), layout)
+        cells, address = layout.cells, self._kernels.upload(pixels, slot)
+        sums = self._kernels.cell_sums(pixels, address, layout)
         means = (sums.reshape(-1, SLOTS) @ mixing).reshape(*cells.shape, 4)
         means /= layout.summed_px[..., None]
         opaque = _opaque(pixels[..., 3], cells) if layout.period == 4 else None
-        return Grid(np.ascontiguousarray(means[..., :3]), means[..., 3], cells.size_px, opaque)
+        grid = Grid(np.ascontiguousarray(means[..., :3]), means[..., 3], cells.size_px, opaque)
+        return LoadedFrame(pixels, pixel_format, grid, self._kernels, address)
+
+    def reduce(self, pixels: Array, pixel_format: PixelFormat) -> Grid:
+        return self.load(pixels, pixel_format).grid
 
 
-def open_reducer(runner: RunnerName = "auto") -> Reducer:
+def open_imager(runner: RunnerName = "auto") -> Imager:
     """On the GPU where there is one, unless the CPU is asked for."""
     gpu = None if runner == "cpu" else find_gpu()
     if gpu is not None:
-        from edge.imaging.sums_cuda import CudaSummer
+        from edge.imaging.cuda import CudaKernels
 
-        return Reducer(CudaSummer(gpu))
+        return Imager(CudaKernels(gpu))
     if runner not in ("auto", "cpu"):
         raise InputError(
             f"runner {runner} needs a CUDA device and the gpu extra; install it or choose auto"
         )
-    from edge.imaging.sums_cpu import CpuSummer
+    from edge.imaging.cpu import CpuKernels
 
-    return Reducer(CpuSummer())
+    return Imager(CpuKernels())
 
 
 def check_frame(pixels: Array, pixel_format: PixelFormat) -> None:

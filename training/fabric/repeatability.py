@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge.calibration.model import Calibration
+from edge.checks.specification import Specification
 from edge.checks.verdict import Verdict
 from edge.colour.difference import FORMULAS, Formula
+from edge.commissioning.bench import Bench
 from edge.core.errors import InputError
+from training.fabric.train import train_fabric
 
 # The gauge rule: six deviations may take up 30% of the band, which is twice the tolerance.
 DEVIATIONS_IN_TOLERANCE = 10
@@ -22,6 +26,17 @@ class Repeatability:
     @property
     def tightest_tolerance(self) -> float:
         return DEVIATIONS_IN_TOLERANCE * self.spread
+
+
+def measure_repeatability(
+    bench: Bench, calibration: Calibration, passes: int, formula: Formula
+) -> Repeatability:
+    bench.get_ready(calibration)
+    samples = bench.passes("standard", passes, calibration.lamps)
+    # Only colours are read, so a wide tolerance keeps an uneven swatch from being refused.
+    lenient = Specification(formula=formula, tolerance=5.0)
+    inspector = train_fabric(samples[0], calibration, lenient, name="the swatch").inspector()
+    return repeatability_of([inspector.inspect(frames) for frames in samples], formula)
 
 
 def repeatability_of(verdicts: Sequence[Verdict], formula: Formula) -> Repeatability:

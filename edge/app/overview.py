@@ -1,0 +1,18 @@
+"""What `shadeline status` shows: the line as it is, and the job that was asked of it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from edge.core.folder import StationFolder
+from edge.products.state import read_state
+from edge.station.liveness import read_status
+
+
+def overview(folder: StationFolder) -> dict[str, Any]:
+    live, asked = read_status(folder), read_state(folder).summary()
+    # A running station takes up a new bundle a moment after it is flashed, or at a belt position.
+    values = {**asdict(live), "active": asked["active"], "deciding": live.active}
+    if live.active is None:
+        in_force = (*asked["before"], asked)[0]
+        values |= {name: in_force[name] for name in ("product", "lot", "roll")}
+    return values

@@ -1,0 +1,121 @@
+"""From whatever frames a caller gives to a part that the checks can look at."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from edge.calibration.model import Calibration
+from edge.checks.locating import Location, locate
+from edge.colour.spaces import srgb_decode
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import NOT_A_NUMBER, InputError, UnmeasuredError
+from edge.imaging.frames import LAMPS, Exposure, Frames, PixelFormat
+from edge.imaging.grid import stack_grids
+from edge.imaging.imager import Imager, LoadedFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One part's frames, each uploaded once. It lasts until its reader reads the next."""
+
+    exposures: list[Exposure]
+    frames: list[LoadedFrame]
+    calibration: Calibration | None  # None: a picture of the part alone, in sRGB
+
+    @cached_property
+    def grids(self) -> Arrays:
+        return stack_grids(
+            self.exposures, [frame.grid for frame in self.frames], self.frames[0].pixel_format
+        )
+
+    @cached_property
+    def location(self) -> Location:
+        return locate(self.frames[0], self.calibration)
+
+    def straightened(self, size_px: tuple[int, int]) -> Array:
+        """(height, width, 3) uint8 sRGB under the first lamp, with the long side upright."""
+        return self.frames[0].sample(self.location.outline, size_px, self.location.correction)
+
+
+class PartReader:
+    """Makes parts of frames, for training and for the line alike. It serves one thread at a time.
+
+    Unless `strict`, an image that is not one of the calibrated camera's frames is taken as a
+    picture of the part alone, as every image is when there is no calibration.
+    """
+
+    def __init__(
+        self, calibration: Calibration | None, imager: Imager, all_lamps: bool, strict: bool
+    ) -> None:
+        self.calibration, self.imager, self._strict = calibration, imager, strict
+        lamps = calibration.lamps if calibration else LAMPS
+        self.lamps = lamps if all_lamps else lamps[:1]
+
+    def read(self, frames: Frames) -> Part:
+        """Frames that cannot fit raise InputError."""
+        exposures = _by_lamp(frames, self.lamps)
+        calibration = self._calibration_for(exposures[0].pixels)
+        pixel_format = calibration.pixel_format if calibration else PixelFormat()
+        loaded = [
+            self.imager.load(exposure.pixels, pixel_format, slot)
+            for slot, exposure in enumerate(exposures)
+        ]
+        return Part(exposures, loaded, calibration)
+
+    def plain_parts(self) -> Iterator[Part]:
+        """A grey one at each depth that the camera may give.
+
+        They test the reduction, and compile the kernels before the first part needs them.
+        """
+        calibration = self.calibration
+        form = calibration.pixel_format if calibration else PixelFormat()
+        size = (calibration and calibration.frame_shape) or (64, 64)
+        for bits in [form.bits] if form.bits else [8, 16]:
+            shape, depth = size if form.bayer else (*size, 3), np.uint8 if bits == 8 else np.uint16
+            part = self.read(dict.fromkeys(self.lamps, np.full(shape, (2**bits - 1) // 3, depth)))
+            expected = srgb_decode(1 / 3) if form.encoding == "srgb" else 1 / 3
+            if not np.allclose(part.grids["mean"], expected, rtol=0.005):
+                raise InputError(
+                    f"{self.imager.name} reduces a plain frame wrongly; choose the cpu runner"
+                )
+            yield part
+
+    def _calibration_for(self, pixels: Array) -> Calibration | None:
+        calibration = self.calibration
+        if calibration is None:
+            return None
+        raw = calibration.pixel_format.bayer is not None
+        if self._strict or (raw and pixels.ndim == 2):
+            calibration.check_shape(pixels.shape)
+            return calibration
+        same_size = calibration.frame_shape in (None, pixels.shape[:2])
+        return calibration if same_size and not raw else None
+
+
+def _by_lamp(frames: Frames | None, lamps: Sequence[str]) -> list[Exposure]:
+    """A frame without a lamp's name is the first lamp's. Floats run from 0 to 1."""
+    named = frames if isinstance(frames, Mapping) else {lamps[0]: frames}
+    missing = [lamp for lamp in lamps if named.get(lamp) is None]
+    if missing:
+        reason = f"no frame for lamp {', '.join(missing)}; this product needs {', '.join(lamps)}"
+        raise UnmeasuredError("no_frame", reason)
+    exposures = [_whole_numbers(named[lamp]) for lamp in lamps]
+    if len({(each.pixels.shape[:2], each.pixels.dtype) for each in exposures}) > 1:
+        raise InputError("the lamps' frames differ in size or depth; take them with one camera")
+    return exposures
+
+
+def _whole_numbers(frame: Array | Exposure | None) -> Exposure:
+    exposure = frame if isinstance(frame, Exposure) else Exposure(np.asarray(frame))
+    pixels = exposure.pixels
+    if pixels.ndim not in (2, 3):
+        raise InputError("a frame must be an array of pixels; read files with edge.files.images")
+    if pixels.dtype.kind != "f":
+        return exposure
+    if not np.isfinite(pixels).all():
+        raise UnmeasuredError(NOT_A_NUMBER, "the frame holds values that are not numbers (NaN)")
+    if pixels.max(initial=0) > 2:
+        raise InputError("a floating-point frame must run from 0 to 1; scale it, or give uint8")
+    return replace(exposure, pixels=np.rint(np.clip(pixels, 0, 1) * 65535.0).astype(np.uint16))

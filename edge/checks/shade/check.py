@@ -1,0 +1,57 @@
+"""The shade check."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from edge.calibration.model import Calibration
+from edge.checks.check import Check, Placement
+from edge.checks.part import Part, PartReader
+from edge.checks.shade.model import FabricModel
+from edge.checks.specification import Specification
+from edge.checks.verdict import Finding
+from edge.core.arrays import Array, Arrays
+from edge.core.errors import InputError
+from edge.imaging.frames import Frames
+from edge.imaging.imager import open_imager
+
+_PICTURE_ZOOM = 4
+
+
+class ShadeCheck(Check):
+    """Whether plain cloth is the standard's colour, all over."""
+
+    name = "shade"
+    measures_colour = True
+    model: FabricModel
+
+    def __init__(self, model: FabricModel, placement: Placement) -> None:
+        super().__init__(model, placement)
+        self._judge = model.judge(placement)
+
+    def measure(self, part: Part) -> Arrays:
+        return part.grids
+
+    def judge(self, measurement: Arrays, specification: Specification) -> Finding:
+        return self._judge(measurement, specification)
+
+    def picture(self, measurement: Arrays) -> Array:
+        calibration = self._judge.calibration
+        first = (calibration.lamps[0], measurement["mean"][0], measurement["clipped"][0])
+        cells = self._judge.meter.picture(calibration.normalise(*first)[0])
+        return cv2.resize(cells, None, fx=_PICTURE_ZOOM, fy=_PICTURE_ZOOM)
+
+    def self_test(self, reader: PartReader, specification: Specification) -> None:
+        manifest = self.model.manifest
+        figures = self.model.judge()(self.model.sample, specification).figures
+        found = [*figures.get("lab", [np.nan] * 3), figures.get("score", np.nan)]
+        if not np.allclose(found, [*manifest.sample_lab, manifest.sample_score], rtol=0, atol=0.01):
+            raise InputError("its stored sample gives another result here; train the model again")
+        list(reader.plain_parts())
+
+
+def grid_reader(calibration: Calibration) -> Callable[[Frames], Arrays]:
+    """The check's measurement, for teaching."""
+    reader = PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True)
+    return lambda frames: reader.read(frames).grids

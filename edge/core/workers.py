@@ -1,0 +1,80 @@
+"""The two kinds of background thread: one behind a bounded queue, and one that repeats."""
+
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class QueueWorker(Generic[T]):
+    """A thread behind a bounded queue. `offer` never waits: past the bound it drops the item.
+
+    `handle` also gets the number of items just before its own that were dropped, or that it
+    raised on.
+    """
+
+    def __init__(self, name: str, handle: Callable[[T, int], None], bound: int) -> None:
+        self._handle, self._bound = handle, bound
+        self._queue: queue.SimpleQueue[tuple[int, T] | None] = queue.SimpleQueue()
+        self._offered = 0
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+        self._thread.start()
+
+    def offer(self, item: T, urgent: bool = False) -> None:
+        """Urgent items have twice the room."""
+        with self._lock:
+            self._offered += 1
+            if self._queue.qsize() < self._bound * (2 if urgent else 1):
+                self._queue.put((self._offered, item))
+
+    def close(self, timeout_s: float) -> None:
+        """Handle what is waiting, for this long at most."""
+        self._queue.put(None)
+        self._thread.join(timeout_s)
+
+    def _work(self) -> None:
+        handled = 0
+        for number, item in iter(self._queue.get, None):
+            with suppress(Exception):  # Whatever a port or a stream raises, the worker lives on.
+                self._handle(item, number - handled - 1)
+                handled = number
+
+
+class Repeater(threading.Thread):
+    """A thread that repeats its work with a pause before each time. An error ends it."""
+
+    def __init__(self, name: str, work: Callable[[], object], pause_s: float = 0.0) -> None:
+        super().__init__(name=name, daemon=True)
+        self._work, self._pause_s = work, pause_s
+        self._stopping = threading.Event()
+        self.error: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            while not self._stopping.wait(self._pause_s):
+                self._work()
+        except BaseException as error:
+            self.error = error
+
+    def close(self, timeout_s: float | None = None) -> None:
+        self._stopping.set()
+        if self.is_alive():
+            self.join(timeout_s)
+
+
+@contextmanager
+def stop_signals() -> Iterator[threading.Event]:
+    """SIGTERM and Ctrl-C set the event, in place of ending the process."""
+    stop = threading.Event()
+    numbers = (signal.SIGTERM, signal.SIGINT)
+    earlier = [signal.signal(number, lambda *_: stop.set()) for number in numbers]
+    try:
+        yield stop
+    finally:
+        for number, handler in zip(numbers, earlier, strict=True):
+            signal.signal(number, handler)

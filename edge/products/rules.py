@@ -1,0 +1,291 @@
+"""Every rule of activation, lots, specifications and rollback: from one state to the next.
+
+Nothing here reads or writes a file. `cause` is the words for the log: who did it, and how.
+"""
+
+from datetime import datetime, timezone
+from typing import Any, Literal
+
+from edge.checks.specification import FirstSpecification, Specification
+from edge.core.errors import InputError
+from edge.products.state import Change, Installed, Order, Product, StationState
+
+Way = Literal["flash", "hold", "stick"]  # How a bundle arrives; `hold` is flash --no-switch.
+
+KEPT_CHANGES = 200  # The records keep them all.
+TRIAL_PARTS = 20
+MAX_CRASHED_STARTS = 3
+
+
+def installed(
+    state: StationState, bundle_id: str, entry: Installed, first: FirstSpecification, cause: str
+) -> StationState:
+    """As its product's newest version. A product that is here already keeps its specification."""
+    name, known = entry.product, state.products.get(entry.product)
+    specification, older = first.specification, list[str]()
+    if known is not None:
+        specification = Specification(**first.specification.values() | known.specification.values())
+        older = [version for version in known.versions if version != bundle_id]
+    product = Product(versions=(*older, bundle_id), specification=specification)
+    if product == known:
+        return state
+    is_new = bundle_id not in state.bundles
+    state = state.but(
+        bundles={**state.bundles, bundle_id: entry}, products={**state.products, name: product}
+    )
+    state = _logged(
+        state, "installed", name, f"bundle {bundle_id}, product {name}", cause, bundle_id
+    )
+    if known is not None and is_new:
+        return specified(state, name, specification.stricter_part(first.typed), cause)
+    return state
+
+
+def runs_already(state: StationState, product: str) -> bool:
+    return product in map(state.product_of, state.orders)
+
+
+def switches(state: StationState, product: str, way: Way) -> bool:
+    """Nobody may have asked for what is on a stick, so it never changes the job's product."""
+    if way == "stick":
+        return not state.orders or runs_already(state, product)
+    return way == "flash"
+
+
+def check_forwards(
+    state: StationState, bundle_id: str, product: str, created: datetime, name: str
+) -> None:
+    """A stick may have been forgotten in a socket or a drawer, so it never goes back."""
+    remedy = "only shadeline flash installs it"
+    if bundle_id in state.bundles:
+        held = product in state.products and bundle_id in state.products[product].versions
+        why = "is installed already" if held else "was rolled back or removed"
+        raise InputError(f"{name} {why}; {remedy}")
+    for other_id, other in state.bundles.items():
+        if other.product == product and created <= other.created:
+            raise InputError(f"{name} is older than bundle {other_id} on this station; {remedy}")
+
+
+def activated(state: StationState, bundle_id: str, cause: str) -> StationState:
+    """A new version takes over its product's jobs. Another product begins with no lot or roll."""
+    name = state.bundles[bundle_id].product
+    if not runs_already(state, name):
+        return _ordered(state, Order(number=0, bundle_id=bundle_id), cause)
+    orders = tuple(
+        order.model_copy(update={"bundle_id": bundle_id, "changeover": False})
+        if state.product_of(order) == name and order.bundle_id != bundle_id
+        else order
+        for order in state.orders
+    )
+    if orders == state.orders:
+        return state
+    first = next(order for order in orders if order.bundle_id == bundle_id)
+    return _logged_order(state.but(orders=orders), first, cause)
+
+
+def job_changed(
+    state: StationState,
+    product: str | None,
+    lot: str | None,
+    roll: str | None,
+    after_mm: float,
+    cause: str,
+) -> StationState:
+    """A new product clears the lot and a new lot the roll, so no record carries a stale name."""
+    before = state.orders[-1 if after_mm else 0] if state.orders else None
+    if before is not None and product is None:
+        bundle_id = before.bundle_id
+    else:
+        bundle_id = state.named(product).versions[-1]
+    changeover = before is not None and product not in (None, state.product_of(before))
+    if before is not None and not changeover:
+        roll = before.roll if roll is None and lot in (None, before.lot) else roll
+        lot = before.lot if lot is None else lot
+    order = Order(
+        number=0,
+        bundle_id=bundle_id,
+        lot=lot or "",
+        roll=roll or "",
+        after_mm=after_mm if before else 0.0,
+        changeover=changeover,
+    )
+    return _ordered(state, order, cause)
+
+
+def placed(state: StationState, position_mm: float, restarted: bool) -> StationState:
+    """Give each waiting job its belt position. It cancels those that were to begin after it."""
+    orders = list(state.orders[:1])
+    for order in state.orders[1:]:
+        from_mm = position_mm + order.after_mm
+        if order.from_mm is not None:
+            # Positions run on across a restart, unless the records were taken away meanwhile.
+            from_mm = min(from_mm, order.from_mm) if restarted else order.from_mm
+        orders[1:] = [each for each in orders[1:] if (each.from_mm or 0) < from_mm]
+        orders.append(order.model_copy(update={"from_mm": from_mm}))
+    return state.but(orders=tuple(orders))
+
+
+def begun(state: StationState, number: int) -> StationState:
+    """The line has reached the job of this number, so those before it are over."""
+    numbers = [order.number for order in state.orders]
+    return state.but(orders=state.orders[numbers.index(number) :]) if number in numbers else state
+
+
+def specified(state: StationState, name: str, change: Specification, cause: str) -> StationState:
+    product = state.named(name)
+    old, new = product.specification, product.specification.changed(change)
+    if new == old:
+        return state
+    product = product.model_copy(update={"specification": new})
+    before = old.terms()
+    differences = [
+        f"{term} from {before.get(term, 'none')} to {value}"
+        for term, value in new.terms().items()
+        if before.get(term) != value
+    ]
+    state = state.but(products={**state.products, name: product})
+    return _logged(state, "specification", name, f"product {name}: {', '.join(differences)}", cause)
+
+
+def removed(state: StationState, name: str, cause: str) -> StationState:
+    state.named(name)
+    if runs_already(state, name):
+        raise InputError(f"{name} is the job's product; choose another with shadeline job first")
+    state = state.but(
+        products={other: product for other, product in state.products.items() if other != name},
+        earlier_products=tuple(other for other in state.earlier_products if other != name),
+    )
+    return _logged(state, "removed", name, f"product {name}", cause)
+
+
+def earlier_version(state: StationState, bundle_id: str) -> str | None:
+    product = state.products.get(state.bundles[bundle_id].product)
+    versions = product.versions if product else ()
+    return versions[versions.index(bundle_id) - 1] if bundle_id in versions[1:] else None
+
+
+def withdrawn(state: StationState, bundle_id: str, cause: str) -> StationState:
+    """Its product goes back to the version before. The lot and roll run on."""
+    name, earlier = state.bundles[bundle_id].product, earlier_version(state, bundle_id)
+    if earlier is None:
+        raise InputError(f"{name} has no earlier bundle to roll back to; flash the one to run")
+    state = _logged(state, "rolled_back", name, f"bundle {bundle_id}", cause, bundle_id)
+    if bundle_id in state.ordered:
+        state = activated(state, earlier, "the version before")
+    return without_versions(state, {bundle_id})
+
+
+def rolled_back(state: StationState, product: str | None, cause: str) -> StationState:
+    """By hand. From a product's only version it returns to the product that ran before."""
+    if product is not None:
+        running = [o.bundle_id for o in state.orders if state.product_of(o) == product]
+        return withdrawn(state, (running or state.named(product).versions)[-1], cause)
+    if not state.orders:
+        raise InputError("there is no earlier bundle to roll back to; flash the one to run")
+    last = state.orders[-1]
+    if earlier_version(state, last.bundle_id) is None and state.earlier_products:
+        *still_earlier, name = state.earlier_products
+        state = job_changed(state, name, None, None, 0.0, cause)
+        order = state.orders[0].model_copy(update={"changeover": False})
+        return state.but(orders=(order,), earlier_products=tuple(still_earlier))
+    if last.changeover and state.earlier_products:
+        undo = f'shadeline job --product "{state.earlier_products[-1]}"'
+        withdraw = f'shadeline rollback --product "{state.product}"'
+        raise InputError(f"to undo the changeover, run {undo}; to withdraw a version, {withdraw}")
+    return withdrawn(state, last.bundle_id, cause)
+
+
+def without_versions(state: StationState, bundle_ids: set[str]) -> StationState:
+    products = {
+        name: product.model_copy(
+            update={"versions": tuple(each for each in product.versions if each not in bundle_ids)}
+        )
+        for name, product in state.products.items()
+    }
+    return state.but(products=products)
+
+
+def in_use(state: StationState) -> set[str]:
+    """Each product's newest version and each job's, with the version that a rollback needs."""
+    present = state.ordered | {product.versions[-1] for product in state.products.values()}
+    return present | {earlier_version(state, each) or each for each in present}
+
+
+def starting(state: StationState) -> StationState:
+    """A bundle that kills the process cannot report it, so count first and forgive afterwards."""
+    for bundle_id in state.ordered:
+        if (entry := state.bundles[bundle_id]).on_trial:
+            state = _marked(state, bundle_id, crashed_starts=entry.crashed_starts + 1)
+    return state
+
+
+def stopping(state: StationState) -> StationState:
+    for bundle_id in state.ordered:
+        state = _marked(state, bundle_id, crashed_starts=0)
+    return state
+
+
+def tried(state: StationState, bundle_id: str, parts: int) -> StationState:
+    """After its trial, a bundle is no longer the likely cause of a failure."""
+    if not parts or bundle_id not in state.bundles:
+        return state
+    on_trial = state.bundles[bundle_id].on_trial and parts < TRIAL_PARTS
+    return _marked(state, bundle_id, on_trial=on_trial, crashed_starts=0)
+
+
+def keeps_crashing(state: StationState) -> list[str]:
+    counts = {each: state.bundles[each].crashed_starts for each in state.ordered}
+    return [bundle_id for bundle_id, count in counts.items() if count > MAX_CRASHED_STARTS]
+
+
+def may_be_withdrawn(state: StationState, bundle_id: str) -> bool:
+    """By the station itself, which never leaves the product: that would grade the wrong goods."""
+    return state.bundles[bundle_id].on_trial and earlier_version(state, bundle_id) is not None
+
+
+def _ordered(state: StationState, order: Order, cause: str) -> StationState:
+    order = order.model_copy(update={"number": state.change_number + 1})
+    name, earlier = state.product_of(order), state.earlier_products
+    if state.product not in (None, name):
+        earlier = (*(each for each in earlier if each not in (name, state.product)), state.product)
+    orders = (*state.orders, order) if order.after_mm else (order,)
+    return _logged_order(state.but(orders=orders, earlier_products=earlier), order, cause)
+
+
+def _marked(state: StationState, bundle_id: str, **values: Any) -> StationState:
+    marked = state.bundles[bundle_id].model_copy(update=values)
+    return state.but(bundles={**state.bundles, bundle_id: marked})
+
+
+def in_words(state: StationState, order: Order) -> str:
+    names = order.bundle_id, state.product_of(order), order.lot, order.roll
+    named = zip(("bundle", "product", "lot", "roll"), names, strict=True)
+    return ", ".join(f"{what} {name}" for what, name in named if name)
+
+
+def _logged_order(state: StationState, order: Order, cause: str) -> StationState:
+    text = in_words(state, order)
+    if order is not state.orders[0]:
+        text += f", after {order.after_mm:g} mm"
+    return _logged(state, "activated", state.product_of(order), text, cause, order.bundle_id)
+
+
+def _logged(
+    state: StationState,
+    kind: str,
+    product: str,
+    text: str,
+    cause: str,
+    bundle_id: str | None = None,
+) -> StationState:
+    number, now = state.change_number + 1, datetime.now(timezone.utc)
+    change = Change(
+        number=number,
+        time=now,
+        kind=kind,
+        product=product,
+        bundle_id=bundle_id,
+        text=f"{text} ({cause})",
+    )
+    oldest = min(state.recorded, number - KEPT_CHANGES)
+    return state.but(changes=(*(each for each in state.changes if each.number > oldest), change))

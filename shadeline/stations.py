@@ -1,0 +1,67 @@
+"""The options that name a station, here or over ssh, and those that change a specification."""
+
+import unicodedata
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from edge.core.errors import InputError
+from edge.core.folder import StationFolder
+
+if TYPE_CHECKING:
+    from edge.app.config import StationConfig
+    from edge.checks.specification import Specification
+
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder.")]
+Station = Annotated[
+    str,
+    typer.Option(metavar="DIR|USER@HOST", help="The station's folder, or its login over ssh."),
+]
+Ssh = Annotated[str, typer.Option(help="The ssh command, as in 'ssh -p 2222 -i FILE'.")]
+
+Tolerance = Annotated[float | None, typer.Option(help="For the worst zone; at first 1.")]
+Formula = Annotated[
+    Literal["de00", "cmc", "de76"] | None,
+    typer.Option(case_sensitive=False, help="At first de00; cmc is 2:1."),
+]
+Passed = Annotated[
+    list[str] | None, typer.Option("--pass", metavar="CLASS", help="A class to let straight on.")
+]
+Rejected = Annotated[list[str] | None, typer.Option(metavar="CLASS", help="A class to reject.")]
+Gated = Annotated[
+    list[str] | None, typer.Option(metavar="CLASS=N", help="Send a class to gate 1, 2 or 3.")
+]
+CloseCall = Annotated[
+    float | None, typer.Option(help="Review when the best class leads by less; at first 0.1.")
+]
+
+
+def open_station(root: str | Path) -> "tuple[StationFolder, StationConfig]":
+    from edge.app.config import load_config
+
+    station = StationFolder.existing(Path(root))
+    return station, load_config(station.config)
+
+
+def typed_limits(
+    passed: list[str] | None = None,
+    rejected: list[str] | None = None,
+    gated: list[str] | None = None,
+    **limits: object,
+) -> "Specification":
+    from edge.checks.specification import Specification
+    from edge.core.settings import checked
+
+    given: list[tuple[str, Any]] = [(name, "pass") for name in passed or ()]
+    given += [(name, "reject") for name in rejected or ()]
+    for text in gated or ():
+        name, _, number = text.rpartition("=")
+        if not name or number not in ("1", "2", "3"):
+            raise InputError(f"--gate {text} names no gate; write CLASS=1, CLASS=2 or CLASS=3")
+        given.append((name, int(number)))
+    routes: dict[str, Any] = {}
+    for name, route in given:
+        if routes.setdefault(unicodedata.normalize("NFC", name), route) != route:
+            raise InputError(f"the class {name} is sent two ways; name it once")
+    return checked(Specification, routes=routes or None, **limits)
