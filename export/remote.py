@@ -27,10 +27,10 @@ class Remote:
     def run(
         self,
         arguments: Sequence[str],
-        ssh: str = "ssh",
-        stdin: BinaryIO | None = None,
-        last: Sequence[str] = (),
-        may_be_empty: bool = False,
+        last: Sequence[str],
+        ssh: str,
+        stdin: BinaryIO | None,
+        may_be_empty: bool,
     ) -> list[dict[str, Any]]:
         """The JSON lines of `shadeline ARGUMENTS` there. The station does all its own checks."""
         # Names come `last`, after --, where none can be taken for an option.

@@ -4,7 +4,7 @@ MAX_DRIFT = 2e-4  # Twice what two ordinary crystals can differ by
 
 
 class ClockMap:
-    """Delivery only ever delays, so the quickest message seen gives the clocks' offset."""
+    """The offset of two clocks. Delivery only ever delays, so the quickest message gives it."""
 
     def __init__(self) -> None:
         self._offset_ns: int | None = None

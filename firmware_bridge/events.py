@@ -33,7 +33,7 @@ class Connected:
 
 @dataclass(frozen=True)
 class Counted:
-    """Every part before this one has been announced, or never will be."""
+    """A count: every part before this one has been announced, or never will be."""
 
     next_part: int
     position_mm: float

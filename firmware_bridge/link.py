@@ -101,11 +101,11 @@ class Link:
         self.port.write(encode(wire.HEARTBEAT, self._boot_id, self._beat, *fields))
 
     def expose(self, part: int, lamps: list[int]) -> None:
-        """Flash these lamps in turn when the part is under the camera."""
+        """Strobe these lamps in turn when the part is under the camera."""
         self._command(wire.EXPOSE, part & wire.NUMBER_MASK, wire.pack_lamps(lamps))
 
     def probe(self, lamps: list[int]) -> int:
-        """Flash these lamps now (none: one dark frame), unless a part needs the camera."""
+        """Strobe these lamps now (none: one dark frame), unless a part needs the camera."""
         self._probe = (self._probe + 1) & wire.NUMBER_MASK
         self._command(wire.PROBE, self._probe, wire.pack_lamps(lamps))
         return self._probe

@@ -12,7 +12,7 @@ READ_BYTES = 4096
 
 
 class Port:
-    """No call waits or raises. `problem` says why it is closed."""
+    """A serial port. No call waits or raises, and `problem` says why it is closed."""
 
     def __init__(self, path: str) -> None:
         self.path = path

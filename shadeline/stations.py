@@ -1,8 +1,9 @@
 """The options that name a station, here or over ssh, and those that change a specification."""
 
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
 
 import typer
 
@@ -12,6 +13,8 @@ from edge.core.folder import StationFolder
 if TYPE_CHECKING:
     from edge.app.config import StationConfig
     from edge.checks.specification import Specification
+
+Values = dict[str, Any]
 
 Folder = Annotated[Path, typer.Option(metavar="DIR", help="The station's folder.")]
 Station = Annotated[
@@ -42,6 +45,30 @@ def open_station(root: str | Path) -> "tuple[StationFolder, StationConfig]":
 
     station = StationFolder.existing(Path(root))
     return station, load_config(station.config)
+
+
+def at_station(
+    context: typer.Context, here: Callable[[], list[Values]], stdin: BinaryIO | None = None
+) -> list[Values]:
+    """What `here` gives; or, if --station is a login, the same command's JSON lines there."""
+    from export.remote import parse_station
+
+    given = context.params
+    if not (remote := parse_station(given["station"])):
+        return here()
+    options, names = context.command_path.split()[1:], []
+    for each in context.command.params:
+        value = given[str(each.name)]
+        if each.name in ("station", "ssh", "as_json") or value is None:
+            continue
+        if each.param_type_name == "argument":
+            names.append("-" if stdin else value)
+        elif isinstance(value, bool):
+            options.append((each.opts if value else each.secondary_opts)[0])
+        else:
+            values = value if isinstance(value, list | tuple) else [value]
+            options += [f"{each.opts[0]}={one}" for one in values]
+    return remote.run(options, names, given["ssh"], stdin, may_be_empty=context.info_name == "list")
 
 
 def typed_limits(

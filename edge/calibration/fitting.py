@@ -27,7 +27,7 @@ ByLamp = Mapping[str, Sequence[Exposure]]
 
 @dataclass(frozen=True)
 class Shots:
-    """Repeats by lamp. Only the chart is needed. A swatch's n-th frames are one pass."""
+    """A calibration's frames, by lamp. Only the chart is needed. A swatch's n-th are one pass."""
 
     chart: ByLamp
     white: ByLamp = field(default_factory=dict)

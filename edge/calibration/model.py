@@ -27,7 +27,7 @@ CAPTURED_WITH = ".calibration"  # In a folder of samples
 
 
 class Repeatability(Settings):
-    """Standard deviations between repeated measurements, as shares of the signal."""
+    """The deviations between repeated measurements, as shares of the signal."""
 
     source: Literal["swatch", "chart"]
     channel: float  # Of each channel by itself

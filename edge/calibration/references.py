@@ -32,7 +32,7 @@ class Drift:
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """For one lamp. All signals are a grid's means less the dark frame."""
+    """The strips under one lamp. All signals are a grid's means less the dark frame."""
 
     white_cells: Window
     white: Array  # (n, 3) at calibration

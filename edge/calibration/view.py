@@ -24,7 +24,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True)
 class View:
-    """Turned so that parts move down it, and aligned to where the first lamp saw them."""
+    """The belt under every lamp: turned so that parts move down it, and aligned to the first."""
 
     channels: list[Array]  # (rows, columns, 3) for each lamp
     area_px: Array

@@ -1,5 +1,6 @@
 """What the station needs from any camera."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,6 +11,10 @@ from edge.imaging.frames import PixelFormat
 
 SettingValue = str | float
 LockedSettings = Mapping[str, SettingValue]
+# A sensor rounds a request to its own steps: whole rows of exposure, a tenth or so of a dB.
+ROUNDING_SHARE = 0.02
+# Between two connections the same request must give the same value.
+REPEAT_SHARE = 1e-4
 """What decides a pixel's value, as the camera reads it back. A calibration keeps a copy."""
 
 
@@ -18,11 +23,11 @@ class CameraError(InputError):
 
 
 class CameraLost(CameraError):
-    """It is absent, unplugged or no longer answering."""
+    """A camera that is absent, unplugged or no longer answering."""
 
 
 class CameraRefused(CameraError):
-    """It answers, but a setting did not take."""
+    """A camera that answers, but on which a setting did not take."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Frame:
 
 
 class Camera(Protocol):
-    """Open and streaming once made. One thread reads it."""
+    """A source of frames, open and streaming once made. One thread reads it."""
 
     @property
     def pixel_format(self) -> PixelFormat: ...
@@ -58,3 +63,33 @@ class Camera(Protocol):
         """The oldest unread frame, or None if none came in time. Raises CameraError."""
 
     def close(self) -> None: ...
+
+
+def confirm(
+    name: str, wanted: SettingValue, found: SettingValue, step: float = 0.0, exact: bool = False
+) -> None:
+    """Raise CameraRefused unless the camera reads back what was set, within its rounding."""
+    if not _same(wanted, found, 0.0 if exact else ROUNDING_SHARE, step):
+        raise CameraRefused(
+            f"the camera's {name} is {_words(found)} after being set to {_words(wanted)}; "
+            "choose a value that it supports under [camera]"
+        )
+
+
+def difference(expected: LockedSettings, found: LockedSettings) -> str | None:
+    """The first setting that is not as expected, in words; None if all agree."""
+    for name in sorted({*expected, *found}):
+        before, now = expected.get(name, "absent"), found.get(name, "absent")
+        if not _same(before, now, REPEAT_SHARE, 0.0):
+            return f"the camera's {name} was {_words(before)} and is now {_words(now)}"
+    return None
+
+
+def _same(first: SettingValue, second: SettingValue, share: float, step: float) -> bool:
+    if isinstance(first, str) or isinstance(second, str):
+        return first == second
+    return math.isclose(first, second, rel_tol=share, abs_tol=step)
+
+
+def _words(value: SettingValue) -> str:
+    return value if isinstance(value, str) else f"{value:g}"

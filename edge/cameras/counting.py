@@ -8,7 +8,7 @@ CLOCK_STEP_NS = 1_000_000
 
 
 class FrameCounter:
-    """Unwraps frame ids, keeping their gaps."""
+    """A count of frames from ids that wrap. It keeps their gaps."""
 
     def __init__(self) -> None:
         self._last_id: int | None = None
@@ -27,7 +27,7 @@ class FrameCounter:
 
 
 class ArrivalClock:
-    """Aravis stamps a first packet by the wall clock, which can be set while frames wait."""
+    """Arrival times on the monotonic clock. Aravis uses the wall clock, which can be set."""
 
     def __init__(
         self,

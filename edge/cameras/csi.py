@@ -6,8 +6,7 @@ import time
 
 import cv2
 
-from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue
-from edge.cameras.locking import confirm
+from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue, confirm
 from edge.cameras.settings import CSI_LATENCY_FRAMES, CameraSettings
 
 DEFAULT_SIZE_PX = (1920, 1080)
@@ -34,7 +33,7 @@ def pipeline(settings: CameraSettings) -> str:
 
 
 class CsiSource:
-    """Argus reads nothing back, so exposure and gain are read from the sensor's own driver."""
+    """A CSI camera. Argus reads nothing back, so settings are read from the sensor's driver."""
 
     def __init__(self, settings: CameraSettings) -> None:
         if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):

@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from edge.cameras.aravis import Aravis, AravisError
-from edge.cameras.camera import CameraRefused, SettingValue
-from edge.cameras.locking import confirm
+from edge.cameras.camera import CameraRefused, SettingValue, confirm
 from edge.cameras.settings import CameraSettings
 
 Wanted = dict[str, bool | int | float | str]

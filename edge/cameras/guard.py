@@ -13,8 +13,8 @@ from edge.cameras.camera import (
     CameraRefused,
     Frame,
     LockedSettings,
+    difference,
 )
-from edge.cameras.locking import difference
 from edge.core.arrays import Array
 from edge.imaging.frames import PixelFormat
 

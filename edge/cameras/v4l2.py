@@ -7,8 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue
-from edge.cameras.locking import confirm
+from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, SettingValue, confirm
 from edge.cameras.settings import CameraSettings
 from edge.core.arrays import Array
 

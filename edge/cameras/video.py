@@ -5,8 +5,14 @@ import time
 from collections import deque
 from typing import Protocol
 
-from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, LockedSettings
-from edge.cameras.locking import difference
+from edge.cameras.camera import (
+    CameraError,
+    CameraLost,
+    CameraRefused,
+    Frame,
+    LockedSettings,
+    difference,
+)
 from edge.cameras.settings import CameraSettings
 from edge.imaging.frames import PixelFormat
 
@@ -17,7 +23,7 @@ CLOSE_S = 1.0
 
 
 class VideoSource(Protocol):
-    """Open, locked and streaming once made."""
+    """A driver's stream of frames, open, locked and running once made."""
 
     def read_back(self) -> LockedSettings: ...
 
@@ -28,7 +34,7 @@ class VideoSource(Protocol):
 
 
 class VideoCamera:
-    """Keeps the driver's queue empty from its own thread, so that arrival times are true.
+    """A camera whose own thread keeps the driver's queue empty, so that arrival times are true.
 
     Any program can change such a camera's controls, so they are read back every second.
     """

@@ -10,7 +10,7 @@ from edge.calibration.model import Calibration
 from edge.calibration.response import NO_DRIFT
 from edge.calibration.view import View
 from edge.checks.rectangle import fit_outline, has_gaps, lie_of
-from edge.colour.daylight import REFLECTANCE_TO_SRGB
+from edge.colour.spaces import REFLECTANCE_TO_SRGB
 from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
 from edge.imaging.grid import NO_LIGHT, Cells, Grid

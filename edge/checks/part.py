@@ -40,7 +40,7 @@ class Part:
 
 
 class PartReader:
-    """Makes parts of frames, for training and for the line alike. It serves one thread at a time.
+    """The maker of parts from frames, for training and the line. It serves one thread at a time.
 
     Unless `strict`, an image that is not one of the calibrated camera's frames is taken as a
     picture of the part alone, as every image is when there is no calibration.

@@ -15,7 +15,7 @@ from edge.commissioning.belt_speed import speed_limits
 from edge.commissioning.bench import Bench
 from edge.commissioning.diagnosis import Diagnosis
 from edge.commissioning.lamp_check import check_lamps
-from edge.commissioning.looks import picture_of
+from edge.commissioning.levels import picture_of
 from edge.core.durable import scratch_beside, write_synced
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder

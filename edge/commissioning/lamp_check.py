@@ -8,7 +8,7 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.calibration.scene import Scene
 from edge.commissioning.diagnosis import Diagnosis
-from edge.commissioning.looks import Look, look_at
+from edge.commissioning.levels import Levels, levels_of
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.imaging.imager import open_imager
@@ -28,20 +28,20 @@ def check_lamps(
 ) -> Iterator[Diagnosis]:
     """`calibration` must fit the frames."""
     imager = open_imager("cpu")
-    unlit = look_at(dark.pixels, pixel_format, scene, imager)
+    unlit = levels_of(dark.pixels, pixel_format, scene, imager)
     signals = {}
     for lamp, frame in lit.items():
-        name, look = f"lamp {lamp}", look_at(frame.pixels, pixel_format, scene, imager)
-        signal = _brightest(look) - _brightest(unlit)
+        name, level = f"lamp {lamp}", levels_of(frame.pixels, pixel_format, scene, imager)
+        signal = _brightest(level) - _brightest(unlit)
         if signal.max() < LEAST_SIGNAL:
             remedy = "check its power and wiring, the lens cap, and lamps.fitted"
             yield Diagnosis(name, "failed", "the picture is no brighter with it on", remedy)
             continue
         signals[lamp] = signal
-        detail = f"peak {look.peak:.0%} of full scale"
-        if look.clipped > MAX_CLIPPED:
+        detail = f"peak {level.peak:.0%} of full scale"
+        if level.clipped > MAX_CLIPPED:
             remedy = "shorten camera.exposure_us or dim the lamp, then calibrate"
-            yield Diagnosis(name, "failed", f"{look.clipped:.0%} of the picture clips", remedy)
+            yield Diagnosis(name, "failed", f"{level.clipped:.0%} of the picture clips", remedy)
         elif calibration and calibration.scene.white and lamp in calibration.lamps:
             grid = imager.reduce(frame.pixels, pixel_format)
             drift = calibration.normalise(lamp, grid.mean, grid.clipped)[1]
@@ -58,8 +58,8 @@ def check_lamps(
     yield from _check_stray_light(unlit, signals)
 
 
-def _brightest(look: Look) -> Array:
-    return look.mean if look.white is None else look.white
+def _brightest(level: Levels) -> Array:
+    return level.mean if level.white is None else level.white
 
 
 def _check_order(signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
@@ -72,7 +72,7 @@ def _check_order(signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
             return
 
 
-def _check_stray_light(unlit: Look, signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
+def _check_stray_light(unlit: Levels, signals: Mapping[str, Array]) -> Iterator[Diagnosis]:
     """In the dark, only light from outside can make the white reference outshine the belt."""
     if unlit.white is None or not signals:
         return

@@ -6,7 +6,7 @@ from edge.calibration.chart import find_chart
 from edge.calibration.patches import linear_picture
 from edge.calibration.shot_files import ShotNotes, write_shots
 from edge.commissioning.bench import Bench, Prop
-from edge.commissioning.looks import Look, edge_width_px, look_at, picture_of
+from edge.commissioning.levels import Levels, edge_width_px, levels_of, picture_of
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -32,7 +32,7 @@ ByLamp = dict[str, list[Exposure]]
 
 
 class ShotTaker:
-    """Leads the technician through the shots. Each try is saved as `view`, to be looked at."""
+    """A guide through the calibration shots. Each try is saved as `view`, to be looked at."""
 
     def __init__(self, bench: Bench, view: Path) -> None:
         self._bench, self._technician, self._view = bench, bench.technician, view
@@ -76,18 +76,18 @@ class ShotTaker:
     def _review(self, kind: str, frames: dict[str, Exposure]) -> None:
         linear = linear_picture(frames[self._lamps[0]].pixels, self._format)
         write_image(self._view, picture_of(linear, self._scene))
-        looks = {
-            lamp: look_at(frame.pixels, self._format, self._scene, self._imager)
+        levels = {
+            lamp: levels_of(frame.pixels, self._format, self._scene, self._imager)
             for lamp, frame in frames.items()
         }
-        for lamp, look in looks.items():
-            bar = "#" * round(20 * look.peak)
+        for lamp, level in levels.items():
+            bar = "#" * round(20 * level.peak)
             self._technician.tell(
-                f"  {lamp:<4}[{bar:<20}] peak {look.peak:4.0%}, clipped {look.clipped:.1%}"
+                f"  {lamp:<4}[{bar:<20}] peak {level.peak:4.0%}, clipped {level.clipped:.1%}"
             )
         if kind == "chart":
             self._check_focus(linear)
-        self._check_levels(kind, looks)
+        self._check_levels(kind, levels)
         if kind == "chart":
             try:
                 find_chart(linear)
@@ -103,15 +103,15 @@ class ShotTaker:
                 "the chart is out of focus or absent; turn the lens for narrower edges"
             )
 
-    def _check_levels(self, kind: str, looks: dict[str, Look]) -> None:
+    def _check_levels(self, kind: str, levels: dict[str, Levels]) -> None:
         exposure_us = self._bench.config.camera.exposure_us
-        for lamp, look in looks.items():
-            if look.clipped > MAX_CLIPPED:
+        for lamp, level in levels.items():
+            if level.clipped > MAX_CLIPPED:
                 raise InputError(
                     f"the picture clips under lamp {lamp}; remove the glare, or try "
                     f"camera.exposure_us = {0.7 * exposure_us:.0f} and calibrate again"
                 )
-        first = looks[self._lamps[0]]
+        first = levels[self._lamps[0]]
         if kind == "belt" and first.mean.sum() > 0.95 * self._white_sum:
             raise InputError("the white sheet is still in view; take it off")
         if kind != "white":
@@ -119,15 +119,15 @@ class ShotTaker:
         self._white_sum = first.mean.sum()
         if first.mean.max() < 0.5 * first.peak:
             raise InputError("the white sheet does not cover the view; use a larger one")
-        brightest = max(look.peak for look in looks.values())
+        brightest = max(level.peak for level in levels.values())
         if brightest < 2 * LEAST_PEAK:
             better_us = exposure_us * BEST_PEAK / max(brightest, 0.05)
             raise InputError(
                 f"white is only {brightest:.0%} of full scale; open the lens, or try "
                 f"camera.exposure_us = {better_us:.0f} and calibrate again"
             )
-        for lamp, look in looks.items():
-            if look.peak < LEAST_PEAK:
+        for lamp, level in levels.items():
+            if level.peak < LEAST_PEAK:
                 raise InputError(f"lamp {lamp} is dim or dead; turn it up, or check its wiring")
 
     def _by_lamp(self, bursts: list[dict[str, Exposure]]) -> ByLamp:

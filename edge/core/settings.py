@@ -30,4 +30,4 @@ def checked(shape: type[S], **values: object) -> S:
     try:
         return shape.model_validate(values)
     except ValidationError as error:
-        raise InputError(describe(error)) from error
+        raise InputError(f"{describe(error)}; correct that option") from error

@@ -1,13 +1,19 @@
-"""The two kinds of background thread: one behind a bounded queue, and one that repeats."""
+"""Background work: a thread behind a bounded queue, one that repeats, and a child process."""
 
+import os
 import queue
 import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+CHILD_LIMIT_S = 1800
+_NICENESS = 10  # The line comes first.
+_TOLD_LINES = 3
 
 
 class QueueWorker(Generic[T]):
@@ -78,3 +84,31 @@ def stop_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in zip(numbers, earlier, strict=True):
             signal.signal(number, handler)
+
+
+def run_module(module: str, *arguments: str) -> str | None:
+    """Run a module that calls `serve`, for work too heavy or risky here. None, or why it failed."""
+    try:
+        done = subprocess.run(
+            [sys.executable, "-m", module, *arguments],
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=CHILD_LIMIT_S,
+        )
+    except subprocess.TimeoutExpired:
+        return f"no result in {CHILD_LIMIT_S // 60} minutes"
+    if done.returncode == 0:
+        return None
+    # A library logs its own reason just before the exception that follows from it.
+    told = " ".join(done.stderr.strip().splitlines()[-_TOLD_LINES:])
+    return told or f"its process ended with status {done.returncode}"
+
+
+def serve(work: Callable[..., None]) -> None:
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    try:
+        work(*sys.argv[1:])
+    except Exception as error:
+        sys.exit(str(error) or repr(error))

@@ -12,11 +12,37 @@ from typing import Any, Protocol
 import numpy as np
 
 from edge.core.arrays import Array
-from edge.gpu.turns import GPU_TURNS
 
 THREADS_PER_BLOCK = 128
 _UPLOAD_CHUNK_BYTES = 1 << 20
 _CONTEXT_LOCK = threading.Lock()
+
+
+class _Turns:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._users = 0
+
+    @contextmanager
+    def shared(self) -> Iterator[None]:
+        """For all ordinary GPU work. It waits only during a capture."""
+        with self._changed:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._changed.notify_all()
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._users)
+            yield
+
+
+GPU_TURNS = _Turns()
 
 
 class Buffer(Protocol):

@@ -10,9 +10,9 @@ from numba import njit
 
 from edge.colour.spaces import SRGB_KNEE, SRGB_TOE_SLOPE, srgb_decode
 from edge.core.arrays import Array
+from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import Plan
 from edge.imaging.sampling_cpu import sample_tile
-from edge.imaging.sums import SLOTS, Layout
 
 _VALUES_PER_THREAD = 2_000_000
 _CORES = min(os.cpu_count() or 1, 4)

@@ -8,8 +8,8 @@ import numpy as np
 
 from edge.core.arrays import Array
 from edge.gpu.device import Buffer, Gpu
+from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import ENCODE, Plan
-from edge.imaging.sums import SLOTS, Layout
 
 SOURCE = "".join(
     files("edge.imaging").joinpath(name).read_text() for name in ("sums.cu", "sampling.cu")

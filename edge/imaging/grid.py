@@ -11,6 +11,7 @@ from edge.imaging.frames import Exposure, PixelFormat
 
 CELLS_ACROSS = 80
 NO_LIGHT = 0.002  # No cloth or stone is as black as this.
+SLOTS = 5
 
 
 @dataclass(frozen=True)
@@ -83,3 +84,38 @@ def stack_grids(exposures: Sequence[Exposure], grids: Sequence[Grid], form: Pixe
 def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:
     first = int(np.searchsorted(edges_px, start_px - 0.5))
     return slice(first, max(first, int(np.searchsorted(edges_px, stop_px + 0.5, "right")) - 1))
+
+
+"""Per cell: four sums of light (Bayer sites, or R, G, B and unused), then a clipped count."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    cells: Cells
+    channels: int  # 1 for Bayer
+    full_scale: int
+    srgb: bool
+
+    @property
+    def period(self) -> int:
+        """Values in a row before its colours repeat."""
+        return 2 if self.channels == 1 else self.channels
+
+    @property
+    def clip_level(self) -> int:
+        """Sensors of more than 8 bits often saturate a little under full scale."""
+        return self.full_scale - self.full_scale // 256
+
+    @cached_property
+    def used_px(self) -> tuple[int, int]:
+        """An odd last row or column of a Bayer frame holds no whole quad, and is left out."""
+        unit = 2 if self.channels == 1 else 1
+        return self.cells.height // unit * unit, self.cells.width // unit * unit
+
+    @cached_property
+    def summed_px(self) -> Array:
+        spans = (
+            np.diff(np.minimum(edges, used))
+            for edges, used in zip(self.cells.edges_px, self.used_px, strict=True)
+        )
+        return np.outer(*spans).astype(np.float32)

@@ -11,9 +11,8 @@ from edge.core.errors import InputError
 from edge.core.settings import RunnerName
 from edge.gpu.device import find_gpu
 from edge.imaging.frames import BayerOrder, PixelFormat
-from edge.imaging.grid import Cells, Grid
+from edge.imaging.grid import SLOTS, Cells, Grid, Layout
 from edge.imaging.sampling import Correction, Outline, Plan, make_plan
-from edge.imaging.sums import SLOTS, Layout
 
 
 class Kernels(Protocol):
@@ -48,7 +47,7 @@ class LoadedFrame:
 
 
 class Imager:
-    """Uploads frames and reduces each to its grid. It serves one thread at a time."""
+    """The loader of frames, which reduces each to its grid. It serves one thread at a time."""
 
     def __init__(self, kernels: Kernels) -> None:
         self._kernels = kernels

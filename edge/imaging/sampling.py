@@ -52,7 +52,7 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Correction:
-    """Linear sRGB is `matrix @ ((light - dark - flare) * gain * flat - black) ** exponent`."""
+    """The map to linear sRGB: `matrix @ ((light-dark-flare) * gain * flat - black) ** exponent`."""
 
     # (rows, columns, 6) float32 on the frame's grid, or (1, 1, 6): dark, then flat
     cells: Array = field(default_factory=lambda: np.array([[[0, 0, 0, 1, 1, 1]]], np.float32))

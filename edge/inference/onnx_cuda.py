@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from edge.core.arrays import Array
-from edge.gpu.turns import GPU_TURNS
+from edge.gpu.device import GPU_TURNS
 from edge.inference.onnx_cpu import open_session, session_options
 from edge.inference.runner import RunnerUnavailable, check_input
 
@@ -20,7 +20,7 @@ _RUNS_TO_CAPTURE = 3  # onnxruntime allocates during up to two runs before it ca
 
 
 class OnnxCudaRunner:
-    """onnxruntime keeps a graph for each thread, so one thread of its own makes every call."""
+    """A runner on onnxruntime, which keeps a graph for each thread; so one makes every call."""
 
     name = "onnxruntime CUDA, FP16"
 

@@ -9,9 +9,9 @@ import importlib
 from pathlib import Path
 from types import ModuleType
 
-from edge.core.child import run_module, serve
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
+from edge.core.workers import run_module, serve
 
 ENGINES = "engines"
 WORKSPACE_BYTES = 1 << 30  # A Jetson's GPU shares its memory with the running station.

@@ -10,7 +10,7 @@ BACKBONE_FP16 = "backbone.fp16.onnx"
 
 
 class Runner(Protocol):
-    """May be opened on one thread and run on another, but runs on one thread at a time."""
+    """A backbone, ready to run. Any thread may call it, one at a time."""
 
     name: str  # In words, with the precision
 
@@ -22,7 +22,7 @@ class Runner(Protocol):
 
 
 class RunnerUnavailable(Exception):
-    """This machine lacks what a runner needs. The message gives the cause and the remedy."""
+    """A runner that this machine cannot have. The message gives the cause and the remedy."""
 
 
 def check_input(pixels: Array, expected: Array) -> None:

@@ -34,7 +34,7 @@ def squared_norms(points: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class KernelELM:
-    """Features are standardised, then squashed so that no few of them rule a distance."""
+    """A kernel extreme learning machine, on features squashed so that no few rule a distance."""
 
     offset: Array  # (features,)
     scale: Array  # (features,)

@@ -9,12 +9,12 @@ from typing import cast
 
 from edge.bundle import archive, signature
 from edge.bundle.trust import trusted_keys
-from edge.core.child import run_module, serve
 from edge.core.durable import file_stamp
 from edge.core.errors import InputError
 from edge.core.events import Event
 from edge.core.folder import StationFolder
 from edge.core.settings import RunnerName
+from edge.core.workers import run_module, serve
 from edge.products.install import install
 from edge.products.rules import check_forwards
 from edge.products.state import read_state
@@ -26,7 +26,7 @@ _Found = tuple[Path, object]  # A file and its stamp
 
 
 class StickReader:
-    """Watches the folders under which sticks are mounted."""
+    """A watch on the folders under which sticks are mounted."""
 
     def __init__(
         self,

@@ -38,7 +38,7 @@ class _Attempt:
 
 
 class JobWatcher:
-    """Loads what the state asks for into a schedule, which is all that the line reads."""
+    """The loader of what the state asks for into a schedule, which is all that the line reads."""
 
     def __init__(
         self,

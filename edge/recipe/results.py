@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from edge.colour.difference import in_words
-from edge.colour.spaces import hex_codes
+from edge.colour.spaces import hex_codes, lab_to_linear_srgb, srgb_bytes
 from edge.core.arrays import Array
 from edge.recipe.matching import Match
 from edge.recipe.model import RecipeModel
 
 Result = tuple[dict[str, Any], str]
+CARD_SWATCHES, CARD_COLUMNS, SWATCH_PX = 200, 10, 96
 
 
 def predictions(model: RecipeModel, amounts: Array) -> Iterator[Result]:
@@ -57,3 +60,21 @@ def _colour(
         f"({viewing.illuminant}/{viewing.observer}) within {uncertainty:.2f} dE00  {swatch}"
     )
     return values, words + (f"  UNTESTED: {values['reason']}" if outside else "")
+
+
+def shade_card(lab: Array) -> Array:
+    """An sRGB picture of the first CARD_SWATCHES colours, numbered from 1."""
+    import cv2  # Slow to import, and only a card needs it.
+
+    lab = lab[:CARD_SWATCHES]
+    rows, columns = -(-len(lab) // CARD_COLUMNS), min(len(lab), CARD_COLUMNS)
+    card = np.full((rows * SWATCH_PX, columns * SWATCH_PX, 3), 255, np.uint8)
+    for index, rgb in enumerate(srgb_bytes(lab_to_linear_srgb(lab))):
+        top, left = (SWATCH_PX * each + 3 for each in divmod(index, CARD_COLUMNS))
+        card[top : top + SWATCH_PX - 6, left : left + SWATCH_PX - 6] = rgb
+        ink = (0, 0, 0) if lab[index, 0] > 55 else (255, 255, 255)
+        corner = (left + 5, top + 18)
+        cv2.putText(
+            card, str(index + 1), corner, cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink, 1, cv2.LINE_AA
+        )
+    return card

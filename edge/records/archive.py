@@ -14,8 +14,7 @@ from edge.records import schema
 from edge.records.alerts import Alerts
 from edge.records.cap import Cap
 from edge.records.database import Batch, Database
-from edge.records.gaps import CANNOT_WRITE, gap_for, merge
-from edge.records.record import Gap, JobName, Mark
+from edge.records.record import CANNOT_WRITE, Gap, JobName, Mark, gap_for, merge_gaps
 from edge.records.reserve import Note, Reserve
 from edge.records.rows import Row
 
@@ -119,7 +118,7 @@ class Archive:
 
     def _hold(self, batch: Batch) -> None:
         rows = batch.without_pictures().rows
-        gaps = merge(batch.gaps + _gaps_for(rows[HELD_RECORDS:]))
+        gaps = merge_gaps(batch.gaps + _gaps_for(rows[HELD_RECORDS:]))
         self._held = Batch(rows[:HELD_RECORDS], batch.events[:HELD_EVENTS], gaps, batch.mark)
 
     def _fail(self, error: Exception, now_s: float) -> None:
@@ -157,7 +156,7 @@ class Archive:
 
     def _note(self, running: bool) -> None:
         # Records held in memory are noted as lost, which they are if the power fails now.
-        gaps = merge(self._held.gaps + _gaps_for(self._held.rows))
+        gaps = merge_gaps(self._held.gaps + _gaps_for(self._held.rows))
         try:
             self._reserve.write(Note(running, tuple(gaps), self._held.mark, self._has_parts))
             self._alerts.clear("reserve")

@@ -15,8 +15,7 @@ from edge.records.alerts import Alerts
 from edge.records.archive import CLOCK_JUMP_S, Archive
 from edge.records.cap import Cap, RecordSettings
 from edge.records.database import Batch, Database
-from edge.records.gaps import gap_for, merge
-from edge.records.record import Draw, Gap, Mark, Record
+from edge.records.record import Draw, Gap, Mark, Record, gap_for, merge_gaps
 from edge.records.rows import Picture, encode
 
 COMMIT_EVERY_S = 0.4
@@ -77,7 +76,9 @@ class RecordWriter:
             queue, self._last_record_s = self._queue, now_s
             queue.mark = Mark(record.boot_id, record.part, record.position_mm)
             if len(queue.records) >= QUEUE_RECORDS:
-                queue.gaps = merge([*queue.gaps, gap_for(record, now_s, "the disk was too slow")])
+                queue.gaps = merge_gaps(
+                    [*queue.gaps, gap_for(record, now_s, "the disk was too slow")]
+                )
                 queue.overflowed = True
                 return
             if measurement is None or not self._keeps_picture(record):
@@ -101,7 +102,7 @@ class RecordWriter:
         start_s = min(self._last_record_s, end_s) if gap.start_s is None else gap.start_s
         gap = replace(gap, start_s=start_s, end_s=end_s)
         with self._lock:
-            self._queue.gaps = merge([*self._queue.gaps, gap])
+            self._queue.gaps = merge_gaps([*self._queue.gaps, gap])
             if gap.boot_id is not None and gap.first_part is not None and gap.parts:
                 self._queue.mark = Mark(gap.boot_id, gap.first_part + gap.parts - 1, gap.to_mm)
 

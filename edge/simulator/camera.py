@@ -32,7 +32,7 @@ class _Exposed:
 
 
 class SimulatedCamera:
-    """Frames are rendered when they are read, as the scene was at their trigger."""
+    """A camera that renders each frame when it is read, as the scene was at its trigger."""
 
     triggered = True
 

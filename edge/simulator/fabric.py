@@ -11,7 +11,7 @@ from edge.colour.spectra import DAYLIGHT, Viewing, reflectance_to_lab
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
-from edge.simulator.weave import PLAIN_WEAVE, TABLE_PX, Weave
+from edge.simulator.items import PLAIN_WEAVE, TABLE_PX, Weave
 
 CELLS = 48  # Along each side; a multiple of three, so that zones hold whole cells
 MOTTLE_WAVES = 12
@@ -28,7 +28,7 @@ class Stain:
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """Depths are (31,) arrays, as in `dyeing`. A piece is small: keep as many as you like."""
+    """A piece of dyed cloth. Depths are (31,) arrays, as in `dyeing`."""
 
     depth: Array
     side_depth: Array  # Added in the middle of the right zone, and taken away in the left

@@ -22,7 +22,7 @@ def _dark_green_belt() -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Optics:
-    """Parts move down the picture, between a white strip on the left and a black on the right."""
+    """A camera and its lamps. Parts move down, with a white strip left and a black one right."""
 
     width_px: int = 320
     height_px: int = 256

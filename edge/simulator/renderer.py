@@ -12,7 +12,7 @@ from edge.colour.spectra import WAVELENGTHS_NM
 from edge.core.arrays import Array
 from edge.imaging.frames import Exposure
 from edge.simulator import raster
-from edge.simulator.items import Item, Placed, Sheet, grey
+from edge.simulator.items import TABLE_PX, Item, Placed, Sheet, Weave, grey, weave_table
 from edge.simulator.optics import (
     AS_CALIBRATED,
     BLACK_REFERENCE,
@@ -21,7 +21,6 @@ from edge.simulator.optics import (
     Conditions,
     Optics,
 )
-from edge.simulator.weave import TABLE_PX, Weave, weave_table
 
 BAND_VALUES = 1 << 17
 NOISE_POOL = 1 << 20

@@ -12,7 +12,7 @@ Rgb = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Kind:
-    """Each amount says how strongly that pattern shows, in the `figure` colour."""
+    """A kind of stone. Each amount says how strongly that pattern shows, in `figure`'s colour."""
 
     ground: Rgb
     figure: Rgb

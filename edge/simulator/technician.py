@@ -14,7 +14,7 @@ from edge.station.permit import START_BELT
 
 
 class SimulatedTechnician:
-    """Lays out each shot on a rig, and tells the onlooker what a person would have been asked."""
+    """A technician who lays each shot on a rig, and tells what a person would have been asked."""
 
     def __init__(self, rig: Rig, tell: Callable[[str], None]) -> None:
         self._rig, self._tell = rig, tell

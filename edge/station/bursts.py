@@ -30,6 +30,8 @@ class Burst:
 
 
 class Bursts:
+    """The bursts that have been asked for and are not yet whole."""
+
     def __init__(self, link: Link, capture: Capture, frame_gap_ms: int) -> None:
         self._link, self._capture = link, capture
         self._gap_ns = 1_000_000 * frame_gap_ms
@@ -67,7 +69,7 @@ class Bursts:
         for key, burst in list(self._open.items()):
             allowed_ns = PROBE_TIMEOUT_NS + len(burst.lamps) * self._gap_ns
             if burst.is_probe and not burst.problem and now_ns - burst.asked_ns > allowed_ns:
-                burst.problem = "the controller did not flash the lamps"
+                burst.problem = "the controller did not strobe the lamps"
             if burst.problem or len(burst.frames) == len(burst.lamps):
                 done.append(self._open.pop(key))
         return done

@@ -6,9 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from edge.calibration.model import Calibration
-from edge.cameras.camera import Camera, CameraError, CameraRefused, Frame, LockedSettings
+from edge.cameras.camera import (
+    Camera,
+    CameraError,
+    CameraRefused,
+    Frame,
+    LockedSettings,
+    difference,
+)
 from edge.cameras.guard import GuardedCamera
-from edge.cameras.locking import difference
 from edge.imaging.frames import PixelFormat
 
 QUEUED_FRAMES = 4

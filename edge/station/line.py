@@ -55,7 +55,7 @@ class SetRequest:
 
 
 class Stop:
-    """Drop the permit, grade what is on the belt, and take leave of the controller."""
+    """The command to drop the permit, grade what is on the belt, and leave the controller."""
 
 
 Command = SetMode | SetWarning | SetRequest | Stop

@@ -27,6 +27,8 @@ class Pair:
 
 
 class Pairer:
+    """The frames and reports that wait for each other."""
+
     def __init__(self, frame_gap_ms: int) -> None:
         self._gap_ns = 1_000_000 * frame_gap_ms
         self._slack_ns = min(SLACK_NS, self._gap_ns // 4)

@@ -93,7 +93,7 @@ class LampSettings(Settings):
         description="The lamps that are wired; a stone station needs only D65.",
     )
     warm_up_s: float = Field(
-        default=2.0, ge=0, le=3600, description="The lamps flash for this long before grading."
+        default=2.0, ge=0, le=3600, description="The lamps strobe for this long before grading."
     )
     frame_gap_ms: int = Field(
         default=25,
@@ -153,7 +153,7 @@ class LineSettings(Settings):
 
     @property
     def frame_gap_ms(self) -> int:
-        """A camera that runs freely needs longer: a whole frame must fall within each flash."""
+        """A camera that runs freely needs longer: a whole frame must fall within each strobe."""
         least_ms = self.camera.least_frame_gap_ms if self.devices == "real" else 0
         return max(self.lamps.frame_gap_ms, math.ceil(least_ms))
 

@@ -148,7 +148,7 @@ class Controller:
 
     def _exposed(self, subject: "tuple[int, int, int]", lamp: int) -> None:
         position = self._odometer.position_at(self._board.encoder())
-        trigger, time_us = self._strobe.triggers & WORD_MASK, self._strobe.flashed_us
+        trigger, time_us = self._strobe.triggers & WORD_MASK, self._strobe.strobed_us
         number, is_probe, length = subject
         self._emit(wire.EXPOSED, number, is_probe, length, lamp, trigger, time_us, position)
 

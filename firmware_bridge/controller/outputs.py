@@ -26,7 +26,7 @@ ENCODER_HOLD_US = 3_000_000
 
 
 class SortingGate:
-    """Energised only while its part is there, and never for longer than its coil allows."""
+    """A gate that is energised only at its part, and never for longer than its coil allows."""
 
     def __init__(self) -> None:
         self._on_us = 0

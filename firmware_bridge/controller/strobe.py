@@ -1,4 +1,4 @@
-"""Flashes the lamps and triggers the camera as each part reaches the middle of the picture."""
+"""Strobes the lamps and triggers the camera as each part reaches the middle of the picture."""
 
 from firmware_bridge.controller import messages as wire
 
@@ -16,10 +16,10 @@ class Strobe:
     ) -> None:
         self._board, self._on_exposed = board, on_exposed
         self.triggers = 0
-        self._lamps: list[int] = []  # Still to flash in this burst
+        self._lamps: list[int] = []  # Still to light in this burst
         self._subject = (0, 0, 0)  # Its number, whether it is a probe, and its length
         self._lit = self._resting = False
-        self.flashed_us = 0
+        self.strobed_us = 0
 
     def probe(self, number: int, lamps: int, tracker: "Tracker", speed: int) -> bool:
         """A burst now, unless a part is on its way to the camera."""
@@ -33,8 +33,8 @@ class Strobe:
 
     def update(self, setup: wire.Setup, tracker: "Tracker", speed: int) -> None:
         if self._resting:
-            # Timed from the trigger itself, so that a pause for garbage cannot shorten a flash.
-            since_us = (self._board.ticks_us() - self.flashed_us) & wire.TIME_MASK
+            # Timed from the trigger itself, so that a pause for garbage cannot shorten a strobe.
+            since_us = (self._board.ticks_us() - self.strobed_us) & wire.TIME_MASK
             if self._lit:
                 if since_us >= setup.strobe_us:
                     self._board.set_trigger(False)
@@ -50,7 +50,7 @@ class Strobe:
             lamp = self._lamps.pop(0)
             self._board.set_lamp(lamp)
             self._board.set_trigger(True)
-            self.flashed_us = self._board.ticks_us()
+            self.strobed_us = self._board.ticks_us()
             self._lit = self._resting = True
             self.triggers += 1
             self._on_exposed(self._subject, lamp)

@@ -8,7 +8,7 @@ import typer
 
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Ssh, Station, open_station
+from shadeline.stations import Ssh, Station, Values, at_station, open_station
 
 
 @app.command()
@@ -56,6 +56,7 @@ def show_key(
 
 @app.command()
 def flash(
+    context: typer.Context,
     bundle: Annotated[Path, typer.Argument(help="The file that export wrote; - reads stdin.")],
     station: Station,
     switch: Annotated[
@@ -66,22 +67,18 @@ def flash(
 ) -> None:
     """Check a bundle on a station and switch to it, without stopping the line."""
     from edge.bundle.archive import open_bundle
-    from export.remote import parse_station
+
+    def here() -> list[Values]:
+        from edge.products.install import install_stream
+
+        folder, config = open_station(station)
+        name, runner = "the bundle" if piped else str(bundle), config.models.runner
+        done = install_stream(folder, source, name, runner, "flash" if switch else "hold")
+        return [{"installed": done.bundle_id, **done.state.summary(), "notes": done.notes}]
 
     piped = str(bundle) == "-"
     with sys.stdin.buffer if piped else open_bundle(bundle) as source:
-        if remote := parse_station(station):
-            options = ["flash", "-", "--switch" if switch else "--no-switch"]
-            values = remote.run(options, ssh, source)[-1]
-        else:
-            from edge.products.install import install_stream
-
-            folder, config = open_station(station)
-            name = "the bundle" if piped else str(bundle)
-            done = install_stream(
-                folder, source, name, config.models.runner, "flash" if switch else "hold"
-            )
-            values = {"installed": done.bundle_id, **done.state.summary(), "notes": done.notes}
+        values = at_station(context, here, source)[-1]
     report(as_json, values, f"Installed bundle {values['installed']}.\n{_in_words(values)}")
     for text in values.get("notes", ()):
         note(f"Warning: {text}")
@@ -89,26 +86,27 @@ def flash(
 
 @app.command()
 def rollback(
+    context: typer.Context,
     station: Station,
     product: Annotated[str | None, typer.Option(help="Default: the active one.")] = None,
     ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Return to a product's previous version, or from its only one to the product before."""
-    from export.remote import parse_station
 
-    if remote := parse_station(station):
-        values = remote.run(["rollback", *([f"--product={product}"] if product else [])], ssh)[-1]
-    else:
+    def here() -> list[Values]:
         from edge.products.changes import roll_back
 
         folder, config = open_station(station)
-        values = roll_back(folder, product, config.models.runner).summary()
+        return [roll_back(folder, product, config.models.runner).summary()]
+
+    values = at_station(context, here)[-1]
     report(as_json, values, f"Rolled back.\n{_in_words(values)}")
 
 
 @app.command()
 def job(
+    context: typer.Context,
     station: Station,
     product: Annotated[str | None, typer.Option(help="Clears the lot and roll if new.")] = None,
     lot: Annotated[str | None, typer.Option(help="Clears the roll if new.")] = None,
@@ -120,20 +118,17 @@ def job(
     as_json: JsonFlag = False,
 ) -> None:
     """Change product, lot and roll; with none of them, show the job and the products held."""
-    from export.remote import parse_station
 
-    names = {"product": product, "lot": lot, "roll": roll}
-    given = [f"--{what}={name}" for what, name in names.items() if name is not None]
-    if remote := parse_station(station):
-        values = remote.run(["job", *given, f"--after-mm={after_mm}"], ssh)[-1]
-    else:
+    def here() -> list[Values]:
         from edge.products.changes import change_job
         from edge.products.state import read_state
 
         folder, config = open_station(station)
-        runner = config.models.runner
-        state = change_job(folder, product, lot, roll, after_mm, runner) if given else None
-        values = (state or read_state(folder)).summary()
+        if (product, lot, roll) == (None, None, None):
+            return [read_state(folder).summary()]
+        return [change_job(folder, product, lot, roll, after_mm, config.models.runner).summary()]
+
+    values = at_station(context, here)[-1]
     report(as_json, values, _in_words(values))
 
 

@@ -171,3 +171,27 @@ def benchmark(
             where = {"width": width, "height": height, "format": form.value, "device": device}
             text = timing.table_line(f"{width}x{height} {form.value}", device, ms)
             report(as_json, {**where, "paper_ms": None, **ms}, text)
+
+
+@app.command()
+def firmware(
+    port: Annotated[
+        Path, typer.Option(help="The Pico's serial port; best one under /dev/serial/by-id.")
+    ] = Path("/dev/shadeline-controller"),
+    as_json: JsonFlag = False,
+) -> None:
+    """Load the controller's firmware onto a Raspberry Pi Pico that has MicroPython."""
+    from firmware_bridge.loading import load_firmware
+
+    version = load_firmware(str(port.absolute()), note)
+    text = f"The controller on {port} runs the new firmware (protocol {version})."
+    report(as_json, {"port": str(port), "protocol": version}, text)
+
+
+@app.command()
+def systemd(as_json: JsonFlag = False) -> None:
+    """Print the folder that holds the systemd unit, the udev rules and the Jetson installer."""
+    package = Path(__file__).parents[1]
+    in_wheel, in_checkout = package / "systemd", package.parent / "systemd"
+    folder = str(in_wheel if in_wheel.is_dir() else in_checkout)
+    report(as_json, {"folder": folder}, folder)

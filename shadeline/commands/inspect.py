@@ -1,4 +1,4 @@
-"""The command that runs a model on image files."""
+"""Commands that run a model on image files."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,7 +7,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, report
+from shadeline.output import JsonFlag, note, report
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[
@@ -54,3 +54,44 @@ def _expand(sample: str) -> list[str]:
     if not path.is_dir() or is_lamp_folder(path):
         return [sample]
     return [str(each) for each in samples_in(path)] or [sample]
+
+
+@app.command()
+def evaluate(
+    model: ModelArgument,
+    samples: Annotated[Path, typer.Argument(help="A folder per class, or a graded table.")],
+    against: Annotated[Path | None, typer.Option(help="An older model to show beside it.")] = None,
+    runner: RunnerOption = "auto",
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a model, or a new and an old one, on held-out samples."""
+    from training.validation import scores
+
+    models = [model, *([against] if against else [])]
+    held_out = scores.read_held_out(models, samples)
+    if held_out.left_out:
+        note(f"Left out {held_out.left_out} samples that were used in training.")
+    results = [scores.evaluate(each, held_out, runner) for each in models]
+    for name in results[0].classes:
+        for path, result in zip(models, results, strict=True):
+            score = result.classes[name]
+            outcomes = ", ".join(
+                f"{count} {word}" for word, count in sorted(score.outcomes.items())
+            )
+            report(
+                as_json,
+                {"model": str(path), "class": name, **vars(score)},
+                f"{name:16} {path.name:20} {score.right:4} of {score.samples:<4} ({outcomes})",
+            )
+
+    count, accuracy = len(held_out.labels), results[0].accuracy
+    values = {"samples": count, "accuracy": accuracy}
+    text = f"{model.name}: {accuracy:.1%} right on {count} samples."
+    if against:
+        gained, lost, chance = scores.compare(results[0].right, results[1].right)
+        values |= {"accuracy_against": results[1].accuracy, "p_value": chance}
+        text += (
+            f" {against.name}: {values['accuracy_against']:.1%}. {gained} gained and {lost} lost, "
+            f"which {'could be' if chance > 0.05 else 'is more than'} chance (p = {chance:.2g})."
+        )
+    report(as_json, values, text)

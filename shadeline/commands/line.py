@@ -1,33 +1,20 @@
 """Commands that run the line."""
 
-from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
-from shadeline.stations import Folder, Ssh, Station
+from shadeline.stations import Folder, Ssh, Station, Values, at_station
 from shadeline.technician import StartBelt, Terminal
-
-
-class Demo(str, Enum):
-    fabric = "fabric"
-    stone = "stone"
-    recipe = "recipe"
-
-
-class Mode(str, Enum):
-    inspect = "inspect"
-    shadow = "shadow"
-    bypass = "bypass"
 
 
 @app.command()
 def demo(
-    name: Annotated[Demo, typer.Argument(help="What to show.")] = Demo.fabric,
+    name: Annotated[Literal["fabric", "stone", "recipe"], typer.Argument()] = "fabric",
     source: Annotated[
         Path | None, typer.Argument(help="stone: your own images, a folder for each class.")
     ] = None,
@@ -43,7 +30,7 @@ def demo(
 
     from shadeline.demos.options import DemoOptions
 
-    module = import_module(f"shadeline.demos.{name.value}")
+    module = import_module(f"shadeline.demos.{name}")
     output.mkdir(parents=True, exist_ok=True)
     module.run(DemoOptions(output, parts, seed, as_json, source))
 
@@ -75,26 +62,24 @@ def run(
 
 @app.command()
 def status(
-    station: Station,
-    ssh: Ssh = "ssh",
-    as_json: JsonFlag = False,
+    context: typer.Context, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False
 ) -> None:
     """Show what a station is doing."""
-    from export.remote import parse_station
 
-    if remote := parse_station(station):
-        values = remote.run(["status"], ssh)[-1]
-    else:
+    def here() -> list[Values]:
         from edge.app.overview import overview
 
-        values = overview(StationFolder.existing(Path(station)))
+        return [overview(StationFolder.existing(Path(station)))]
+
+    values = at_station(context, here)[-1]
     report(as_json, values, _in_words(values))
 
 
 @app.command()
 def mode(
     mode: Annotated[
-        Mode, typer.Argument(help="shadow grades but rejects nothing; bypass neither.")
+        Literal["inspect", "shadow", "bypass"],
+        typer.Argument(help="shadow grades but rejects nothing; bypass neither."),
     ],
     station: Folder,
     start_belt: StartBelt = False,
@@ -106,9 +91,9 @@ def mode(
     from edge.station.permit import check_mode_change
 
     folder = StationFolder.existing(station)
-    check_mode_change(read_status(folder), mode.value, Terminal(start_belt).permits_belt)
-    write_mode(folder.config, mode.value)
-    report(as_json, {"mode": mode.value}, f"The mode is now {mode.value}.")
+    check_mode_change(read_status(folder), mode, Terminal(start_belt).permits_belt)
+    write_mode(folder.config, mode)
+    report(as_json, {"mode": mode}, f"The mode is now {mode}.")
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -18,6 +18,7 @@ from shadeline.stations import (
     Ssh,
     Station,
     Tolerance,
+    at_station,
     open_station,
     typed_limits,
 )
@@ -29,14 +30,11 @@ Name = Annotated[str, typer.Argument(help="The product's name.")]
 
 
 @product.command("list")
-def list_products(station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False) -> None:
+def list_products(
+    context: typer.Context, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False
+) -> None:
     """A line for each product: its kind, colour, limits and date, and whether it can run here."""
-    from export.remote import parse_station
-
-    remote = parse_station(station)
-    found = (
-        remote.run(["product", "list"], ssh, may_be_empty=True) if remote else _described(station)
-    )
+    found = at_station(context, lambda: _described(station))
     width = max((len(values["product"]) for values in found), default=0)
     for values in found:
         state = "active" if values["active"] else "ready"
@@ -53,14 +51,15 @@ def list_products(station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False)
 
 
 @product.command()
-def show(name: Name, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False) -> None:
+def show(
+    context: typer.Context,
+    name: Name,
+    station: Station,
+    ssh: Ssh = "ssh",
+    as_json: JsonFlag = False,
+) -> None:
     """One product, with its versions and its latest changes."""
-    from export.remote import parse_station
-
-    remote = parse_station(station)
-    (values,) = (
-        remote.run(["product", "show"], ssh, last=[name]) if remote else _described(station, name)
-    )
+    [values] = at_station(context, lambda: _described(station, name))
     facts = {
         "product": f"{values['product']} ({values['kind']}{', active' * values['active']})",
         "colour": _colour(values),
@@ -75,6 +74,7 @@ def show(name: Name, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = Fal
 
 @product.command("set")
 def set_limits(
+    context: typer.Context,
     name: Name,
     station: Station,
     tolerance: Tolerance = None,
@@ -88,33 +88,32 @@ def set_limits(
 ) -> None:
     """Change a tolerance or a class's route. It trains nothing, and decides the next part."""
     from edge.products.changes import set_specification
-    from export.remote import parse_station
 
     limits = {"tolerance": tolerance, "formula": formula, "close_call": close_call}
     change = typed_limits(passed, reject, gate, **limits)
     if not change.values():
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")
-    if remote := parse_station(station):
-        routes = {"pass": passed, "reject": reject, "gate": gate}
-        options = [f"--{k.replace('_', '-')}={v}" for k, v in limits.items() if v is not None]
-        options += [f"--{way}={each}" for way, names in routes.items() for each in names or ()]
-        values = remote.run(["product", "set", *options], ssh, last=[name])[-1]
-    else:
-        values = set_specification(StationFolder.existing(Path(station)), name, change)
+    [values] = at_station(context, lambda: [set_specification(_folder(station), name, change)])
     report(as_json, values, f"{values['product']}: {_limits(values)}")
 
 
 @product.command()
-def remove(name: Name, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False) -> None:
+def remove(
+    context: typer.Context,
+    name: Name,
+    station: Station,
+    ssh: Ssh = "ssh",
+    as_json: JsonFlag = False,
+) -> None:
     """Take a product and its specification off a station. Its records stay."""
     from edge.products.changes import remove_product
-    from export.remote import parse_station
 
-    if remote := parse_station(station):
-        remote.run(["product", "remove"], ssh, last=[name])
-    else:
-        remove_product(StationFolder.existing(Path(station)), name)
+    at_station(context, lambda: [remove_product(_folder(station), name).summary()])
     report(as_json, {"removed": name}, f"Removed {name}.")
+
+
+def _folder(root: str) -> StationFolder:
+    return StationFolder.existing(Path(root))
 
 
 def _described(root: str, name: str | None = None) -> list[dict[str, Any]]:

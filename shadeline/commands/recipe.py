@@ -79,7 +79,7 @@ def predict(
     amounts = read_amounts(read_table(table, expect=inputs), inputs)
     if swatches:
         from edge.files.images import write_image
-        from edge.recipe.swatches import shade_card
+        from edge.recipe.results import shade_card
 
         if swatches.suffix.lower() != ".png":
             raise InputError(f"a shade card is a PNG file; call it {swatches.stem}.png")

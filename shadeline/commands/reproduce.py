@@ -1,25 +1,19 @@
 """The command that reproduces the papers."""
 
-from enum import Enum
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
 
 
-class Paper(str, Enum):
-    fabric = "fabric"
-    marble = "marble"
-    recipe = "recipe"
-
-
 @app.command()
 def reproduce(
-    paper: Paper,
+    paper: Literal["fabric", "marble", "recipe"],
     data: Annotated[
         Path | None,
         typer.Argument(
@@ -39,13 +33,11 @@ def reproduce(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a paper's tables and figures, tuned as it does and honestly, as HTML and CSV."""
-    from edge.core.errors import InputError
-
-    if backbones and paper is not Paper.marble:
-        raise InputError(f"the {paper.value} paper has no backbone; leave out --backbones")
-    if inputs and (paper is Paper.marble or data is None):
+    if backbones and paper != "marble":
+        raise InputError(f"the {paper} paper has no backbone; leave out --backbones")
+    if inputs and (paper == "marble" or data is None):
         raise InputError("--inputs names columns of a fabric or recipe table; give one, or omit it")
-    folder = output or Path(f"{paper.value}-report")
+    folder = output or Path(f"{paper}-report")
     page = folder / "report.html"
     if folder.is_dir() and any(folder.glob("*.csv")) and not page.exists():
         raise InputError(f"{folder} holds tables that a report could overwrite; choose another -o")
@@ -55,7 +47,7 @@ def reproduce(
     options = {
         key: [part.strip() for part in text.split(",")] for key, text in lists.items() if text
     }
-    headline = import_module(f"training.reproduce.{paper.value}").reproduce(
+    headline = import_module(f"training.reproduce.{paper}").reproduce(
         data, folder, quick=quick, seed=seed, progress=note, **options
     )
     report(as_json, {"report": str(page), **headline}, f"Wrote {page}, with its tables beside it.")

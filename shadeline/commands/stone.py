@@ -1,11 +1,11 @@
 """Commands that train the stone sorter."""
 
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from edge.core.errors import InputError
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
 from shadeline.stations import CloseCall, Gated, Passed, Rejected, typed_limits
@@ -13,11 +13,6 @@ from shadeline.stations import CloseCall, Gated, Passed, Rejected, typed_limits
 if TYPE_CHECKING:
     from edge.calibration.model import Calibration
     from training.stone.train import StoneFit, StoneOptions
-
-
-class Method(str, Enum):
-    tuned = "tuned"
-    paper = "paper"
 
 
 def _option(text: str, *names: str, **options: Any) -> Any:
@@ -48,33 +43,30 @@ def train_stone(
         str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
     ] = None,
     close_call: CloseCall = None,
-    method: Annotated[Method, _option("paper: logits, 20-bit genome, 70/30.")] = Method.tuned,
+    method: Annotated[
+        Literal["tuned", "paper"], _option("paper: logits, 20-bit genome, 70/30.")
+    ] = "tuned",
     seed: Annotated[int, _option("For the folds and the search.", min=0, max=2**31 - 1)] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Learn stone types or grades from images. At first, a class passes unless you name it."""
-    from pydantic import ValidationError
-
     from edge.calibration.model import Calibration
     from edge.checks.sorting.model import PAPER_BACKBONE, Backbone
     from edge.checks.specification import earlier_specification
-    from edge.core.errors import InputError
-    from edge.core.settings import describe
+    from edge.core.settings import checked
     from training.stone.train import StoneOptions
 
     earlier = earlier_specification(output, "stone")
     typed = typed_limits(passed, reject, gate, close_call=close_call)
-    usual = PAPER_BACKBONE if method is Method.paper else Backbone()
-    try:
-        network = Backbone(
-            name=backbone or usual.name,
-            taps=_words(taps) if taps else usual.taps,
-            statistics=_words(statistics),
-            two_views=usual.two_views and not one_view,
-        )
-    except ValidationError as error:
-        raise InputError(f"{describe(error)}; correct that option") from error
-    options = StoneOptions(network, weights, method.value, typed, earlier, _size_px(size), seed)
+    usual = PAPER_BACKBONE if method == "paper" else Backbone()
+    network = checked(
+        Backbone,
+        name=backbone or usual.name,
+        taps=_words(taps) if taps else usual.taps,
+        statistics=_words(statistics),
+        two_views=usual.two_views and not one_view,
+    )
+    options = StoneOptions(network, weights, method, typed, earlier, _size_px(size), seed)
     taught = Calibration.open(calibration) if calibration else None
     fit = train_with_progress(folder, options, taught)
     fit.save(output)
@@ -112,8 +104,6 @@ def _words(text: str) -> Any:
 
 
 def _size_px(text: str | None) -> tuple[int, int] | None:
-    from edge.core.errors import InputError
-
     if text is None:
         return None
     sides = [int(side) if side.isdecimal() else 0 for side in text.lower().split("x")]

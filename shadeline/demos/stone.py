@@ -35,7 +35,7 @@ _ROUTES: dict[str, Route] = {
     "travertine": "pass",
     "stained marble": "reject",
 }
-_STRANGERS = ("red granite", "green marble")
+_UNTAUGHT = ("red granite", "green marble")
 
 Tiles = list[tuple[str, Array]]  # Class and picture
 
@@ -69,7 +69,7 @@ def run(options: DemoOptions) -> None:
 def _made_up(rng: np.random.Generator, parts: int) -> tuple[Tiles, Iterator[tuple[str, Array]]]:
     """One tile in ten is of a stone that was never taught."""
     taught = [(name, make_tile(name, rng)) for name in _ROUTES for _ in range(_TAUGHT_PER_CLASS)]
-    names = (rng.choice(_STRANGERS if rng.random() < 0.1 else list(_ROUTES)) for _ in range(parts))
+    names = (rng.choice(_UNTAUGHT if rng.random() < 0.1 else list(_ROUTES)) for _ in range(parts))
     return taught, ((str(name), make_tile(name, rng)) for name in names)
 
 

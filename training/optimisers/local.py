@@ -12,7 +12,7 @@ RELATIVE_STEP = 1e-7
 
 
 class _Finished(Exception):
-    """SciPy checks its own limit only between line searches, which would overspend."""
+    """The end of the budget. SciPy checks its own limit only between line searches."""
 
 
 def descend(swarm: Swarm, budget: int) -> None:

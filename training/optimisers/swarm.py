@@ -11,7 +11,7 @@ Fitness = Callable[[Array], Array]
 
 
 class Swarm:
-    """Each agent stays at the best position that it has tried."""
+    """A population of agents, each at the best position that it has tried."""
 
     def __init__(
         self, fitness: Fitness, lower: Array, upper: Array, first: Array, rng: np.random.Generator

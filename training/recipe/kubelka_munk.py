@@ -23,7 +23,7 @@ LEAST_NOISE = 0.05  # In L*, or its like at one wavelength
 
 @dataclass(frozen=True)
 class _Problem:
-    """Parameters are in standard deviations of their priors, and begin at zero."""
+    """The least-squares problem. Parameters are in deviations of their priors, from zero."""
 
     amounts: Array
     measured: Array  # What `features` should give

@@ -11,7 +11,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.models.gaussian_process import GaussianProcess
 from edge.models.tanh_network import Linear, with_ones
-from edge.recipe.predictor import PARTS, Method, Part, Predictor
+from edge.recipe.model import PARTS, Method, Part, Predictor
 from training.recipe.gaussian_process import fit_process
 from training.recipe.kubelka_munk import fit_kubelka_munk
 from training.recipe.network import NEURONS, OPTIMISERS, fit_networks

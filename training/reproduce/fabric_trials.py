@@ -44,7 +44,7 @@ def contenders(tuning: Tuning) -> dict[str, Tuning]:
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Every contender meets the same folds."""
+    """A data set's cross-validation, in which every contender meets the same folds."""
 
     inputs: Array
     grades: Array

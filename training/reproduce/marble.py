@@ -86,7 +86,7 @@ def reproduce(
 
 
 class _NoNetwork(InputError):
-    """This backbone's weights cannot be had."""
+    """A backbone whose weights cannot be had."""
 
 
 @contextmanager

@@ -50,7 +50,7 @@ th { border-bottom-color: #444; }
 
 
 class Report:
-    """Blocks appear in the order that they are added. All text is escaped."""
+    """A page of blocks, in the order that they are added. All text is escaped."""
 
     def __init__(self, title: str) -> None:
         self.title = title

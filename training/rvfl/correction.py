@@ -27,7 +27,7 @@ SIZE_POWERS, START_SIZE_POWER = (-1.5, 0.0), -0.5
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Outputs should lie from `low` to `high`; an exact target has them equal."""
+    """Samples whose outputs should lie from `low` to `high`; an exact target has them equal."""
 
     inputs: Array  # (n, d)
     origins: Array | None  # Where given, what is fitted is network(inputs) - network(origins).

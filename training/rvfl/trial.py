@@ -12,7 +12,7 @@ LEAST_RIDGE = 3e-7
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Fit the readout to the first rows, then count the errors from `first_scored` on."""
+    """A test: fit the readout to the first rows, then count the errors from `first_scored` on."""
 
     inputs: Array  # (n, d), standardised
     labels: Array  # (n,) from 0 to classes - 1

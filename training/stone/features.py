@@ -31,7 +31,7 @@ _WORTH_A_GPU = 64  # Tiles. Starting one takes seconds.
 
 
 class FeatureStore:
-    """Imports torch only to build graphs that it lacks, or to reach a workstation's GPU."""
+    """A cache of features. It imports torch only for graphs that it lacks, or for a GPU."""
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ class _Done(Exception):
 
 
 class Prepare(nn.Module):
-    """From (1, height, width, 3) uint8 to a normalised batch of views."""
+    """The first stage: from (1, height, width, 3) uint8 to a normalised batch of views."""
 
     mean: Tensor
     deviation: Tensor
@@ -49,7 +49,7 @@ class Prepare(nn.Module):
 
 
 class Pool(nn.Module):
-    """From one tap's activations to (1, features), in FP32."""
+    """The last stage: from one tap's activations to (1, features), in FP32."""
 
     def __init__(self, statistics: tuple[Statistic, ...]) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ _TINY = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """n samples as the camera saw them. The standard's arrays may be one row for all."""
+    """Some samples beside their standard, whose arrays may be one row for all."""
 
     standard_lab: Array
     sample_lab: Array  # (n, 3)

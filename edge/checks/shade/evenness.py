@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from edge.checks.shade.cloth import Cloth
-from edge.checks.shade.glare import tinted
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.core.arrays import Array
@@ -23,6 +22,13 @@ _TEXTURE_FLOOR_DE00 = 0.3
 _TOE = 0.004  # Keeps the root's slope finite at black, as Lab's straight toe does.
 _BLOCK = (3, 3)
 _SUM = np.ones((1, 3))
+_SATURATED = 0.85
+_LEAST_HEADROOM = 0.15
+_EVENNESS = 0.5  # The least of the channels' gains, as a share of the greatest
+_SLACK = 0.08
+_NOTICEABLE = 0.1
+_MOST_TINTED = 0.3
+_LEAST_CELLS = 3
 
 
 class Texture(Settings):
@@ -58,7 +64,7 @@ class Evenness:
 
 
 class EvennessGauge:
-    """Measures evenness, in a space where plain distance is dE00 near one colour."""
+    """A gauge of evenness, in a space where plain distance is dE00 near one colour."""
 
     def __init__(self, cell_to_xyz: Array, colour: Array) -> None:
         self._to_xyz = np.column_stack([cell_to_xyz.T, np.full(3, _TOE)])
@@ -138,3 +144,22 @@ def _local_metric(xyz: Array) -> Array:
     alone = squares.diagonal() / 4
     scales, axes = np.linalg.eigh((squares - alone - alone[:, None]) / 2)
     return np.asarray(np.sqrt(np.abs(scales))[:, None] * axes.T)
+
+
+def tinted(hidden: Array, cloth: Array) -> Array:
+    """Which of the (n, 3) hidden cells are not the cloth's colour with white light on it.
+
+    All false unless they are a good part of what stands out, since a glint's rim can be tinted.
+    """
+    added = hidden - cloth
+    # Glare adds to every channel alike, or covers a share of the cell with clipped white.
+    covered = added / np.maximum(1 - cloth, _LEAST_HEADROOM)
+    coloured = _uneven(added, hidden) & _uneven(np.minimum(covered, 1), hidden)
+    standing_out = np.abs(added).max(axis=1) > _NOTICEABLE
+    enough = coloured.sum() >= max(_LEAST_CELLS, _MOST_TINTED * standing_out.sum())
+    return np.asarray(coloured & enough)
+
+
+def _uneven(gains: Array, hidden: Array) -> Array:
+    least = np.where(hidden < _SATURATED, gains, np.inf).min(axis=1)
+    return np.asarray(least < _EVENNESS * gains.max(axis=1).clip(0) - _SLACK)

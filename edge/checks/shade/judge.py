@@ -35,7 +35,7 @@ OTHER_ILLUMINANT_FACTOR = 1.5
 
 
 class Judge:
-    """Holds cloth against one standard, as one calibration sees both."""
+    """The rules of shade for one standard, as one calibration sees it."""
 
     def __init__(
         self,

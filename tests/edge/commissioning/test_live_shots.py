@@ -6,8 +6,8 @@ from edge.calibration.model import Calibration
 from edge.calibration.patches import linear_picture
 from edge.calibration.shot_files import ShotNotes
 from edge.commissioning.bench import Bench
+from edge.commissioning.levels import edge_width_px
 from edge.commissioning.live_shots import ShotTaker
-from edge.commissioning.looks import edge_width_px
 from edge.core import store
 from edge.core.folder import StationFolder
 from edge.simulator.optics import Conditions, Optics

@@ -10,7 +10,7 @@ import onnxruntime
 import pytest
 
 from edge.core.errors import InputError
-from edge.gpu.turns import GPU_TURNS
+from edge.gpu.device import GPU_TURNS
 from edge.inference import onnx_cuda, tensorrt_runner
 from edge.inference.choice import open_runner
 from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32

@@ -2,8 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.core.slots import SLOT_BYTES
-from edge.records.gaps import MAX_GAPS, merge
-from edge.records.record import Gap, JobName
+from edge.records.record import MAX_GAPS, Gap, JobName, merge_gaps
 from edge.records.reserve import FILE_NAME, Note, Reserve
 
 
@@ -30,7 +29,7 @@ def test_a_ruined_reserve_counts_as_an_unclean_stop(tmp_path):
 
 def test_merged_gaps_keep_their_count_and_fit_the_reserve(tmp_path):
     gaps = [Gap("lost", 2, 7, JobName(roll=f"roll {number % 900}")) for number in range(3000)]
-    merged = merge(gaps)
+    merged = merge_gaps(gaps)
     assert len(merged) == MAX_GAPS + 1 and sum(gap.parts for gap in merged) == 6000
     Reserve(tmp_path).write(Note(True, tuple(merged)))
     assert list(Reserve(tmp_path).read().gaps) == merged

@@ -9,8 +9,7 @@ from edge.calibration.fitting import calibrate
 from edge.checks.check import Placement
 from edge.checks.part import PartReader
 from edge.checks.verdict import decide
-from edge.colour.daylight import REFLECTANCE_TO_SRGB
-from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE
+from edge.colour.spaces import REFLECTANCE_TO_SRGB, SRGB_TO_XYZ, SRGB_WHITE
 from edge.colour.spectra import weights
 from edge.core.errors import InputError
 from edge.files.images import write_image

@@ -17,20 +17,20 @@ PICTURE_WIDTH_PX = 960
 
 
 @dataclass(frozen=True)
-class Look:
+class Levels:
     mean: Array  # (3,) linear RGB of the belt's part of the view, as shares of full scale
     white: Array | None  # The same for the white reference
     peak: float  # The brightest channel of the brightest cells, in the view or the reference
     clipped: float  # Share of the values there that are at full scale
 
 
-def look_at(pixels: Array, pixel_format: PixelFormat, scene: Scene, imager: Imager) -> Look:
+def levels_of(pixels: Array, pixel_format: PixelFormat, scene: Scene, imager: Imager) -> Levels:
     grid, cells = imager.reduce(pixels, pixel_format), Cells(*pixels.shape[:2])
     regions = [cells.inside(region) for region in (scene.view, scene.white) if region]
     means = [grid.mean[region].reshape(-1, 3) for region in regions]
     if not all(map(len, means)):
         raise InputError("a region under [scene] is narrower than 1/40 of the picture; widen it")
-    return Look(
+    return Levels(
         mean=means[0].mean(axis=0),
         white=means[1].mean(axis=0) if scene.white else None,
         peak=max(float(np.quantile(values.max(axis=1), 0.995)) for values in means),
