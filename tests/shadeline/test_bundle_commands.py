@@ -9,16 +9,19 @@ from tests import manual
 from tests.edge.products.making import BLUE, RED, cloth, make_bundle
 
 
-def test_the_retraining_page_works_as_written(cli, tmp_path, monkeypatch):
+def test_the_retraining_and_product_pages_work_as_written(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, rgb in (("navy", BLUE), ("red", RED)):
         write_image(tmp_path / f"{name}.png", cloth(rgb))
     assert cli("init", "line1").code == 0
     manual.follow("retraining.md", cli)
     (job,) = cli("job", "--station", "line1", "--json").lines
-    assert (job["product"], job["lot"], job["roll"]) == ("red", "D-2231", "R-02")
     with (tmp_path / "navy.bundle").open("rb") as first_version:
         assert job["products"]["navy"] == signature.verify(first_version, "navy").bundle_id
+    assert "tolerance: 0.8" in manual.follow("products.md", cli)[2].out
+    (job,) = cli("job", "--station", "line1", "--json").lines
+    assert (job["product"], job["lot"], job["roll"]) == ("red", "D-2231", "R-02")
+    assert list(job["products"]) == ["red"]
 
 
 def test_the_format_page_is_enough_to_verify_a_bundle(tmp_path):
