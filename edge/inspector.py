@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from edge.bundle.opening import model_folder
-from edge.checks.check import Check, Placement
+from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.outline.check import OutlineCheck
-from edge.checks.part import PartReader
+from edge.checks.part import PartReader, Sensed
 from edge.checks.shade.check import ShadeCheck
 from edge.checks.shade.model import FabricModel
 from edge.checks.sorting.check import ClassCheck
@@ -27,8 +27,8 @@ Model = FabricModel | StoneModel
 
 MODELS: dict[str, Callable[[Path], Model]] = {"fabric": FabricModel.open, "stone": StoneModel.open}
 CHECKS: dict[str, list[type[Check]]] = {
-    "fabric": [ShadeCheck],
-    "stone": [OutlineCheck, ClassCheck],
+    "fabric": [ShadeCheck, OutlineCheck],
+    "stone": [ClassCheck, OutlineCheck],
 }
 
 _READ_AHEAD = 3
@@ -52,9 +52,9 @@ class Inspector:
         runners = [check.runner for check in self.checks.values() if check.runner]
         self.runner = ", ".join(runners) or self._reader.imager.name
 
-    def measure(self, frames: Frames) -> Arrays:
+    def measure(self, frames: Frames, sensed: Sensed | None = None) -> Arrays:
         """Reduce frames to a few small arrays. Frames that cannot fit raise InputError."""
-        part, measurement = self._reader.read(frames), Arrays()
+        part, measurement = self._reader.read(frames), sensed.to_arrays() if sensed else {}
         for check in self.checks.values():
             measurement |= check.measure(part)
         return measurement
@@ -83,6 +83,11 @@ class Inspector:
                     yield self.inspect(reads.popleft().result())
                 except InputError as error:
                     yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
+
+    def sensitivity(self, specification: Specification) -> Sensitivity | None:
+        """None if no check measures what the light could spoil."""
+        found = (check.sensitivity(specification) for check in self.checks.values())
+        return next(filter(None, found), None)
 
     def picture(self, measurement: Arrays) -> Array:
         """The first that a check draws."""

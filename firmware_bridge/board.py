@@ -13,6 +13,9 @@ class Board(Protocol):
     def sensor(self) -> bool:
         """True while a part is in front of it."""
 
+    def exit_sensor(self) -> bool:
+        """The same, for the sensor past the reject gate."""
+
     def read(self) -> bytes:
         """What the host has sent, without waiting."""
 

@@ -12,7 +12,7 @@ class ControllerState:
     permit: bool
     clearing: bool
     encoder_silent: bool
-    sensor_silent: bool
+    sensor_blocked: bool
     host_alive: bool
 
 
@@ -43,12 +43,13 @@ class Counted:
 class Entered:
     part: int  # Counted from the boot; it never wraps.
     position_mm: float
+    sensed: bool = True  # False: only the camera saw it.
 
 
 @dataclass(frozen=True)
 class Exposed:
     number: int  # Of the part, or of the probe
-    is_probe: bool
+    subject: int  # OF_PART, OF_PROBE or OF_BELT
     length_mm: float  # Of the part
     lamp: int  # 1 to 3; 0 is the dark
     trigger: int
@@ -70,6 +71,21 @@ class Decided:
     route: int
     cause: int
     length_mm: float
+    position_mm: float  # Of the belt, then
 
 
-LinkEvent = Connected | Counted | Entered | Exposed | Answered | Decided
+@dataclass(frozen=True)
+class Lost:
+    """The controller knows nothing of what lay past the sensor at this position."""
+
+    position_mm: float
+    why: int
+
+
+@dataclass(frozen=True)
+class ExitChanged:
+    blocked: bool
+    position_mm: float
+
+
+LinkEvent = Connected | Counted | Entered | Exposed | Answered | Decided | Lost | ExitChanged

@@ -1,5 +1,6 @@
 """The host's end of the serial protocol."""
 
+import math
 import secrets
 import time
 from collections.abc import Callable
@@ -15,8 +16,10 @@ from firmware_bridge.events import (
     Counted,
     Decided,
     Entered,
+    ExitChanged,
     Exposed,
     LinkEvent,
+    Lost,
     Origin,
 )
 from firmware_bridge.port import Port
@@ -26,7 +29,13 @@ RETRY_NS = 15_000_000
 GIVE_UP_NS = 1_000_000_000
 SILENCE_NS = 500_000_000
 SERVICE_TRIES = 20
-STATE_FLAGS = (wire.PERMIT, wire.CLEARING, wire.ENCODER_SILENT, wire.SENSOR_SILENT, wire.HOST_ALIVE)
+STATE_FLAGS = (
+    wire.PERMIT,
+    wire.CLEARING,
+    wire.ENCODER_SILENT,
+    wire.SENSOR_BLOCKED,
+    wire.HOST_ALIVE,
+)
 
 
 @dataclass
@@ -34,7 +43,8 @@ class _Command:
     frame: bytes
     first_ns: int
     last_ns: int
-    part: int | None  # Of a verdict
+    part: int | None = None  # Of a verdict
+    watch: tuple[int, int] | None = None
 
 
 class Link:
@@ -61,6 +71,8 @@ class Link:
         self._version = wire.VERSION
         self._heard_ns = self._beat_ns = -GIVE_UP_NS
         self._beat = self._sequence = self._probe = self._next_event = self._last_part = 0
+        self._epoch = 0
+        self._watch = self._asked_watch = (0, 0)
         self._unanswered: dict[int, _Command] = {}
         self._clock, self._device_us = ClockMap(), 0
 
@@ -71,7 +83,10 @@ class Link:
         if self.port.problem:
             return f"{where} cannot be opened ({self.port.problem}); check its cable and port"
         if self._version != wire.VERSION:
-            return f"{where} has other firmware; run `shadeline firmware`"
+            return (
+                f"{where} has firmware {self._version}, and this Shadeline needs {wire.VERSION}; "
+                "stop the station and run `shadeline firmware`"
+            )
         if not self._in_session or self._now_ns() - self._heard_ns > SILENCE_NS:
             return f"{where} does not answer; check its power, or run `shadeline firmware`"
         return None
@@ -87,6 +102,8 @@ class Link:
                 command = self._unanswered.pop(sequence, None)
                 if command is not None and command.part is not None:
                     events.append(Answered(command.part, fields[0]))
+                elif command is not None and command.watch is not None:
+                    self._watch = command.watch
             elif boot_id == self._boot_id and kind >= wire.ENTERED:
                 events += self._event(kind, sequence, fields)
         if now_ns - self._beat_ns >= HEARTBEAT_NS:
@@ -110,19 +127,44 @@ class Link:
         self._command(wire.PROBE, self._probe, wire.pack_lamps(lamps))
         return self._probe
 
-    def verdict(self, part: int, route: int) -> None:
-        self._command(wire.VERDICT, part & wire.NUMBER_MASK, route, part=part)
+    def verdict(self, part: int, route: int, ahead_mm: float = 0.0, behind_mm: float = 0.0) -> None:
+        """The part reaches this much further than the sensor saw."""
+        reach = (min(math.ceil(mm * self._ticks_per_mm), 0xFFFF) for mm in (ahead_mm, behind_mm))
+        self._command(wire.VERDICT, part & wire.NUMBER_MASK, route, *reach).part = part
+
+    def watch(self, lamp: int, step_mm: float) -> None:
+        """Between parts, expose the belt at least this often. Lamp 0: never."""
+        self._asked_watch = lamp, round(step_mm * self._ticks_per_mm)
+
+    def clear(self, start_mm: float, end_mm: float) -> None:
+        """The camera saw this stretch of belt empty."""
+        self._command(wire.CLEAR, self._epoch, *self._stretch(start_mm, end_mm))
+
+    def found(self, lead_mm: float, trail_mm: float) -> None:
+        """The camera saw a part here that the sensor missed. The controller numbers it."""
+        self._command(wire.FOUND, self._epoch, *self._stretch(lead_mm, trail_mm))
+
+    def distrust(self) -> None:
+        """Nothing that is on the belt now may pass."""
+        self._command(wire.DISTRUST, self._epoch)
 
     def close(self) -> None:
         self.mode = wire.LEAVING
         self.beat()
         self.port.close()
 
-    def _command(self, kind: int, *fields: int, part: int | None = None) -> None:
+    def _command(self, kind: int, *fields: int) -> _Command:
         self._sequence = (self._sequence + 1) & wire.NUMBER_MASK
         frame, now_ns = encode(kind, self._boot_id, self._sequence, *fields), self._now_ns()
-        self._unanswered[self._sequence] = _Command(frame, now_ns, now_ns, part)
+        command = self._unanswered[self._sequence] = _Command(frame, now_ns, now_ns)
         self.port.write(frame)
+        return command
+
+    def _stretch(self, start_mm: float, end_mm: float) -> tuple[int, int]:
+        start, end = (
+            (mm - self.origin.position_mm) * self._ticks_per_mm for mm in (start_mm, end_mm)
+        )
+        return round(start), round(end) - round(start)
 
     def _retry(self, now_ns: int) -> None:
         for sequence, command in list(self._unanswered.items()):
@@ -146,6 +188,9 @@ class Link:
             if not self._unanswered:
                 self._command(wire.CONFIGURE, self._session, *self.setup.fields)
             return []
+        asking = any(command.watch for command in self._unanswered.values())
+        if self._watch != self._asked_watch and not asking:
+            self._command(wire.WATCH, self._session, *self._asked_watch).watch = self._asked_watch
         if beat == self._beat:
             self.round_trip_ns = now_ns - self._beat_ns
         events: list[LinkEvent] = [] if self._in_session else [Connected(boot_id)]
@@ -161,7 +206,7 @@ class Link:
 
     def _start_session(self, boot_id: int) -> None:
         self._boot_id, self._session = boot_id, 1 + secrets.randbelow((1 << 32) - 1)
-        self._in_session, self._next_event = False, 0
+        self._in_session, self._next_event, self._watch = False, 0, (0, 0)
         self._unanswered.clear()
         self._clock = ClockMap()
         if boot_id != self.origin.boot_id:
@@ -179,13 +224,19 @@ class Link:
         self._next_event = (sequence + 1) & wire.NUMBER_MASK
         if kind == wire.ENTERED:
             self._last_part = fields[1]
-            return [Entered(fields[1], self._mm(fields[2]))]
+            return [Entered(fields[1], self._mm(fields[2]), bool(fields[3]))]
+        if kind == wire.LOST:
+            self._epoch = fields[1]
+            return [Lost(self._mm(fields[3]), fields[2])]
+        if kind == wire.EXIT:
+            return [ExitChanged(bool(fields[1]), self._mm(fields[2]))]
         part = self._last_part + wire.ahead(fields[1], self._last_part, wire.NUMBER_MASK)
         if kind == wire.DECIDED:
-            return [Decided(part, fields[2], fields[3], fields[4] / self._ticks_per_mm)]
-        number, is_probe, length, lamp, trigger, time_us, position = fields[1:]
+            route, cause, length, position = fields[2:]
+            return [Decided(part, route, cause, length / self._ticks_per_mm, self._mm(position))]
+        number, what, length, lamp, trigger, time_us, position = fields[1:]
         host_ns = self._clock.host_ns(1000 * self._unwrapped_us(time_us))
-        subject = number if is_probe else part, bool(is_probe), length / self._ticks_per_mm
+        subject = part if what == wire.OF_PART else number, what, length / self._ticks_per_mm
         return [Exposed(*subject, lamp, trigger, host_ns, self._mm(position))]
 
     def _unwrapped_us(self, time_us: int) -> int:

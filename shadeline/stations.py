@@ -28,6 +28,13 @@ Formula = Annotated[
     Literal["de00", "cmc", "de76"] | None,
     typer.Option(case_sensitive=False, help="At first de00; cmc is 2:1."),
 ]
+Shape = Annotated[
+    Literal["taught", "any"] | None,
+    typer.Option(help="At first taught; any lets parts of other shapes and sizes through."),
+]
+EdgeMm = Annotated[
+    float | None, typer.Option(help="How far an edge may stray. At first as the samples showed.")
+]
 Passed = Annotated[
     list[str] | None, typer.Option("--pass", metavar="CLASS", help="A class to let straight on.")
 ]

@@ -35,6 +35,13 @@ class StationConfig(LineSettings):
     )
 
 
+def new_config(belt: dict[str, Any] | None = None, **tables: Any) -> StationConfig:
+    """A new station has an exit sensor. A file that names none is of a station without."""
+    return StationConfig.model_validate(
+        {"belt": {"gate_to_exit_mm": 100.0, **(belt or {})}, **tables}
+    )
+
+
 def read_document(path: Path) -> tomlkit.TOMLDocument:
     """The file with its comments, for changing one value."""
     if not path.is_file():
@@ -53,6 +60,8 @@ def load_config(path: Path) -> StationConfig:
     values = read_document(path).unwrap()
     if isinstance(version := values.get("format_version"), int):
         check_version(version, StationConfig.model_fields["format_version"].default, path)
+    if isinstance(values.get("belt"), dict):  # Format 1 took a long empty belt for a fault.
+        values["belt"].pop("max_empty_mm", None)
     try:
         # Strictly, so that `true` is never read as 1; JSON's rules let a list be a tuple.
         config = StationConfig.model_validate_json(json.dumps(values, default=str), strict=True)

@@ -39,6 +39,7 @@ def run_station(
         open_log(config.console),
     ):
         if rig is not None:
+            config.check_view(rig.optics.view_length_mm if rig.renderer else None)
             rig.belt.on_passed = lambda passage: fates.update([passage.fate])
         station = Station(path, config, hardware)
         station.reporter.listeners += listeners

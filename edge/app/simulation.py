@@ -13,6 +13,10 @@ GIVE_UP_NS = 5_000_000_000
 FLUSH_EVERY_PARTS = 250  # The disk works in real time.
 
 
+class LineStopped(InputError):
+    """A batch that has ended at a fault."""
+
+
 class Simulation:
     """A station and its rig in simulated time, on one thread."""
 
@@ -71,13 +75,13 @@ def run_simulated(
     well_ns, fault = rig.now_ns(), None
     while not ((stopping() or fault) and station.drain()):
         status = station.line.status
-        at_fault = status.state == "fault"
+        at_fault = status.state == "fault" and not status.permit
         # What ends a fault, such as a flash, happens in real time.
-        simulation.pace = 1.0 if at_fault else settings.pace
+        simulation.pace = 1.0 if at_fault and not (batch and settings.faults) else settings.pace
         if not at_fault:
             well_ns = rig.now_ns()
         elif batch and rig.now_ns() - well_ns > GIVE_UP_NS:
             fault = status.reason
         simulation.step()
     if fault:
-        raise InputError(f"the simulated line has stopped: {fault}")
+        raise LineStopped(f"the simulated line has stopped: {fault}")

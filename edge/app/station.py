@@ -7,9 +7,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from edge.app.config import StationConfig, load_config
+from edge.checks.part import PartReader
 from edge.core.durable import file_stamp
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
+from edge.core.store import MANIFEST
+from edge.imaging.imager import open_imager
 from edge.inspector import Inspector
 from edge.outputs.plc import open_mirror
 from edge.outputs.systemd import Notifier
@@ -21,10 +24,12 @@ from edge.records.writer import RecordWriter
 from edge.station import requests
 from edge.station.hardware import Hardware, lamp_numbers
 from edge.station.health import Condition
-from edge.station.line import Line, SetMode, SetRequest, SetWarning, Stop
+from edge.station.line import Leave, Line, SetMode, SetRequest, SetStop, SetVerification, SetWarning
 from edge.station.liveness import StatusFile, as_seen, holding, is_hung
+from edge.station.permit import read_stop, write_stop
 from edge.station.reporting import Reporter
 from edge.station.status import Status
+from edge.station.watch.verification import read_verification
 from edge.web.page import StatusPage
 from firmware_bridge.events import Origin
 
@@ -74,6 +79,12 @@ class Station:
         self.reporter: Reporter = Reporter(self.records, lambda: link.last_known_mm)
         self.line = Line(config, hardware, self.jobs.schedule, self.reporter, self.records.last)
 
+        self._verification_stamps: object = None
+        self._follow_verification()
+        self._stop = read_stop(folder)  # As it is on the disk
+        self._resumed: str | None = None
+        self.line.commands.put(SetStop(self._stop))
+
         self.page = StatusPage(config.page, self.status, log.warning)
         self._closing.callback(self.page.close)
         self.reporter.listeners.append(self.page.add)
@@ -96,6 +107,9 @@ class Station:
             self._warning = warning
             send(SetWarning(warning))
         self._follow_mode()
+        self._follow_verification()
+        with suppress(OSError):
+            self._follow_stop(status.stop)
         with suppress(OSError):  # A full disk must not stop inspection; the records warn of it.
             if self.link.origin != self._saved_origin:
                 origin = self.link.origin
@@ -110,12 +124,14 @@ class Station:
 
     def drain(self) -> bool:
         """Call between steps until it is True: then nothing on the belt can still pass."""
-        self.line.commands.put(Stop())
+        self.line.commands.put(Leave())
         return self.line.stopped
 
     def close(self, error: BaseException | None = None) -> None:
         """After the steps have ended. Without a drain, the next start records a gap."""
         self.line.close()
+        with suppress(OSError):
+            self._follow_stop(self.line.status.stop)
         crash = "" if error is None else f"it ended with an error: {str(error) or repr(error)}"
         counted = f"after {self.reporter.counts.parts} parts"
         self.reporter.tell("stopped", f"{counted}; {crash}" if crash else counted)
@@ -126,6 +142,33 @@ class Station:
     def _check_fits(self, inspector: Inspector) -> None:
         lamp_numbers(inspector.lamps)
         check_calibrated(self.folder, inspector, real=self._config.devices == "real")
+        if (calibration := inspector.calibration) and calibration.shows_belt:
+            shape = calibration.frame_shape or (0, 0)
+            self._config.check_view(calibration.scene.view_length_mm(shape))
+            # The line reads the belt on the CPU, and must not wait for that to be compiled.
+            list(PartReader(calibration, open_imager("cpu"), False, True).plain_parts())
+
+    def _follow_stop(self, stop: str | None) -> None:
+        if self._stop is not None and not self.folder.stop.exists():
+            self._stop, self._resumed = None, stop
+            self.reporter.tell("resumed", "a person has resumed the line")
+            self.line.commands.put(SetStop(None))
+        elif stop is not None and self._stop is None and stop is not self._resumed:
+            write_stop(self.folder, stop)
+            self._stop = stop
+
+    def _follow_verification(self) -> None:
+        folder = self.folder
+        stamps = file_stamp(folder.verification), file_stamp(folder.calibration / MANIFEST)
+        if stamps != self._verification_stamps:
+            known, self._verification_stamps = self._verification_stamps is not None, stamps
+            try:
+                last = read_verification(folder)
+            except (InputError, OSError) as error:
+                return log.warning("%s", error)
+            self.line.commands.put(SetVerification(last))
+            if known and last and last.product:
+                self.reporter.tell("verified", f"{last.product}: {last.error_de00:.2f} dE00")
 
     def _follow_mode(self) -> None:
         stamp = file_stamp(self._config_path)

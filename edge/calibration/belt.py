@@ -1,16 +1,43 @@
 """Telling a part from the belt that it lies on."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
 from edge.calibration.model import Calibration
-from edge.calibration.view import View
 from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
+from edge.imaging.grid import Cells
 
 MIN_CONTRAST = 0.008
 _EDGE = np.ones((5, 5), np.uint8)
 _SPECK_SHARE = 0.05
+LEAST_CELLS = 9  # Of a thing on the belt. Anything smaller is dust.
+
+
+@dataclass(frozen=True, eq=False)
+class BeltView:
+    """The belt's part of the first lamp's grid, and the things that lie on it."""
+
+    window: tuple[slice, slice]  # In the grid
+    channels: Array
+    seen: Array  # bool: lit
+    contrast: Array
+    labels: Array  # 0 for belt, and each thing's row in `boxes`
+    boxes: Array  # (1 + things, 5): left, top, width, height and area, in cells
+
+
+def view_belt(calibration: Calibration, channels: Array, cells: Cells) -> BeltView:
+    """`channels` are the first lamp's, and the calibration knows the belt's colour."""
+    assert calibration.belt is not None
+    window = cells.inside(calibration.scene.view)
+    flat = calibration.responses[calibration.lamps[0]].flat[..., 1]
+    seen, inside = np.broadcast_to(flat > 0, cells.shape)[window], channels[window]
+    away = contrast([inside], calibration.belt[:3]) * seen
+    unlike = (away > least_contrast(calibration)).view(np.uint8)
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(unlike)
+    return BeltView(window, inside, seen, away, labels, boxes)
 
 
 def contrast(channels: list[Array], belt: Array) -> Array:
@@ -28,13 +55,15 @@ def least_contrast(calibration: Calibration) -> float:
     return max(MIN_CONTRAST, 1.5 * calibration.manifest.belt_scatter)
 
 
-def find_part(view: View, calibration: Calibration, threshold: float = 0.0) -> tuple[Array, Array]:
+def find_part(
+    channels: list[Array], seen: Array, calibration: Calibration, threshold: float = 0.0
+) -> tuple[Array, Array]:
     """The cells of the part in the middle of the view: all of them, and those clear of its edge."""
     if calibration.belt is None:
-        return view.seen, view.seen
-    unlike = contrast(view.channels, calibration.belt) > max(threshold, least_contrast(calibration))
+        return seen, seen
+    unlike = contrast(channels, calibration.belt) > max(threshold, least_contrast(calibration))
     outlines = cv2.findContours(
-        (unlike & view.seen).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        (unlike & seen).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )[0]
     areas = [cv2.contourArea(outline) for outline in outlines]
     large = [o for o, a in zip(outlines, areas, strict=True) if a > _SPECK_SHARE * max(areas)]
@@ -45,7 +74,7 @@ def find_part(view: View, calibration: Calibration, threshold: float = 0.0) -> t
     # Filled, so that a hole or a belt-coloured stain counts against the part.
     part = np.zeros(unlike.shape, np.uint8)
     cv2.drawContours(part, chosen, -1, 1, cv2.FILLED)
-    inner = cv2.erode(part, _EDGE).view(bool) & view.seen
+    inner = cv2.erode(part, _EDGE).view(bool) & seen
     if inner.sum() < 9:
         raise UnmeasuredError(
             "no_part", "no part was found: the view is empty, or the part is the belt's colour"

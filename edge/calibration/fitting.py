@@ -162,7 +162,7 @@ def _swatch_repeatability(
 ) -> Repeatability | None:
     colours = []
     for view in _views(calibration, shots, imager):
-        cells = belt.find_part(view, calibration)[1] & ~view.glare
+        cells = belt.find_part(view.channels, view.seen, calibration)[1] & ~view.glare
         if not cells.any():
             raise InputError("the swatch is clipped; use a darker one")
         colours.append([mean_colour(np.dstack(view.channels)[cells])])

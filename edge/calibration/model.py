@@ -89,6 +89,17 @@ class Calibration:
         """False for the one that takes images for sRGB."""
         return self.manifest.held_out_de00 is not None
 
+    @property
+    def shows_belt(self) -> bool:
+        """Whether a frame tells which stretch of the belt is empty."""
+        return self.belt is not None and self.scene.mm_per_px is not None
+
+    def check_references(self) -> None:
+        """A real station's must have them. Format 1 could do without the black."""
+        if not (self.shows_belt and self.scene.white):
+            self.scene.check_references()
+            raise InputError("the calibration has no shots of the empty belt; calibrate with some")
+
     def map_for(self, illuminant: str) -> Array:
         lamp = self.lamps.index(illuminant) if illuminant in self.lamps else 0
         return np.asarray(self.maps[lamp])

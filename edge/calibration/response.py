@@ -1,6 +1,6 @@
 """From a frame's grid to normalised channels, in which a perfect white is 1 everywhere."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 import cv2
 import numpy as np
@@ -35,6 +35,13 @@ class Response:
         black = cells.inside(scene.black) if scene.black else None
         black_signal = mean_colour(self.baseline[black]) if black else np.zeros(3)
         return References(white, self.baseline[white].reshape(-1, 3), black, black_signal)
+
+    def of_cells(self, rows: Array, columns: Array) -> "Response":
+        """For (cells, n, 3) values, n from each of these cells."""
+        dark, flat = (
+            each[rows, columns, None] if each.size > 3 else each for each in (self.dark, self.flat)
+        )
+        return replace(self, dark=dark, flat=flat)
 
     def signal(self, mean: Array) -> Array:
         return mean - self.dark if self.dark.size > 3 else mean

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from edge.core.errors import InputError
 from edge.core.settings import Settings
 
 
@@ -15,6 +16,12 @@ def _ordered(box: tuple[float, float, float, float]) -> tuple[float, float, floa
 
 
 Region = Annotated[tuple[float, float, float, float], AfterValidator(_ordered)]
+
+
+def overlap(first: Region | None, second: Region | None) -> bool:
+    if first is None or second is None:
+        return False
+    return all(first[axis] < second[axis + 2] and second[axis] < first[axis + 2] for axis in (0, 1))
 
 
 class Scene(Settings):
@@ -29,11 +36,23 @@ class Scene(Settings):
         default="down", description="The way that parts move through the picture."
     )
 
+    @property
+    def along(self) -> int:
+        """Which of a point's x and y runs along the belt."""
+        return int(self.travel in ("down", "up"))
+
+    def check_references(self) -> None:
+        if lacks := [name for name in ("white", "black", "mm_per_px") if not getattr(self, name)]:
+            raise InputError(
+                f"without scene.{', scene.'.join(lacks)}, a station cannot check its lamps and its "
+                "belt; fill in [scene] in station.toml, and run shadeline calibrate --station"
+            )
+
     def view_length_mm(self, frame_shape: tuple[int, ...]) -> float | None:
         """Along the belt; None without a scale."""
         if self.mm_per_px is None:
             return None
         left, top, right, bottom = self.view
-        if self.travel in ("down", "up"):
+        if self.along:
             return (bottom - top) * frame_shape[0] * self.mm_per_px
         return (right - left) * frame_shape[1] * self.mm_per_px

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from edge.calibration.model import Calibration
+from edge.calibration.references import Drift
 from edge.calibration.response import NO_DRIFT
+from edge.calibration.scene import Scene
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import STATION_FAULT, UnmeasuredError
-from edge.imaging.grid import cells_of
+from edge.imaging.grid import Cells, cells_of
 
 MIN_OVERLAP = 0.25
 _QUARTER_TURNS = {"down": 0, "left": 1, "up": 2, "right": 3}
@@ -30,22 +33,24 @@ class View:
     area_px: Array
     glare: Array  # bool: clipped under some lamp
     seen: Array  # bool: lit, and not transparent
+    clipped: Array  # The share of a cell's values, under the lamp that clips most
+    rows_mm: Array  # See `rows_past_middle_mm`
 
 
-def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> View:
+def look(calibration: Calibration, grids: Arrays, drifts: dict[str, Drift]) -> View:
     """`grids` are a Part's. Fills `drifts` for every lamp, even when one is at fault."""
     cells = cells_of(*grids["frame_shape"].tolist())
-    window, turns = cells.inside(calibration.scene.view), _QUARTER_TURNS[calibration.scene.travel]
+    window = cells.inside(calibration.scene.view)
 
     def upright(values: Array) -> Array:
-        return np.rot90(values[window], turns) if turns else values[window]
+        return turned_upright(values[window], calibration.scene)
 
     channels, glares, faults = [], [], []
     seen = grids.get("opaque", np.ones(cells.shape, bool))
     for lamp, mean, clipped in zip(calibration.lamps, grids["mean"], grids["clipped"], strict=True):
         normalised, drift = calibration.normalise(lamp, mean, clipped)
         if drift is not NO_DRIFT:
-            drifts[lamp] = drift.share
+            drifts[lamp] = drift
         if drift.fault:
             faults.append(drift.fault)
         channels.append(upright(normalised))
@@ -60,6 +65,7 @@ def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> V
     if stop - start < MIN_OVERLAP * len(area_px):
         raise UnmeasuredError("too_fast", "the belt moved too far between the lamps; slow it down")
     glare, common = np.zeros_like(seen[start:stop]), seen[start:stop]
+    most = np.zeros(glare.shape, np.float32)
     for index, shift in enumerate(shifts):
         whole, rest = math.floor(shift), shift % 1
         near = slice(start + whole, stop + whole)
@@ -69,7 +75,25 @@ def look(calibration: Calibration, grids: Arrays, drifts: dict[str, float]) -> V
         )
         for rows in (near, far) if rest else (near,):
             glare, common = glare | glares[index][rows], common & seen[rows]
-    return View(channels, area_px[start:stop], glare, common)
+        np.maximum(most, upright(grids["clipped"][index])[near], out=most)
+    rows_mm = rows_past_middle_mm(calibration.scene, cells)[start:stop]
+    return View(channels, area_px[start:stop], glare, common, most, rows_mm)
+
+
+def turned_upright(values: Array, scene: Scene) -> Array:
+    """So that parts move down it."""
+    turns = _QUARTER_TURNS[scene.travel]
+    return np.rot90(values, turns) if turns else values
+
+
+@lru_cache(maxsize=8)
+def rows_past_middle_mm(scene: Scene, cells: Cells) -> Array:
+    """How far the middle of each upright row of the view lies past the middle of the picture."""
+    axis = 1 - scene.along
+    edges_px = cells.edges_px[axis]
+    places_px = ((edges_px[:-1] + edges_px[1:] - edges_px[-1]) / 2)[cells.inside(scene.view)[axis]]
+    forwards = places_px if scene.travel in ("down", "right") else -places_px[::-1]
+    return np.asarray(forwards * (scene.mm_per_px or 0.0))
 
 
 def _shifts(position_mm: Array, mm_per_px: float | None, cell_px: int) -> list[float]:

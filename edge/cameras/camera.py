@@ -11,11 +11,12 @@ from edge.imaging.frames import PixelFormat
 
 SettingValue = str | float
 LockedSettings = Mapping[str, SettingValue]
+"""What decides a pixel's value, as the camera reads it back. A calibration keeps a copy."""
+
 # A sensor rounds a request to its own steps: whole rows of exposure, a tenth or so of a dB.
 ROUNDING_SHARE = 0.02
 # Between two connections the same request must give the same value.
 REPEAT_SHARE = 1e-4
-"""What decides a pixel's value, as the camera reads it back. A calibration keeps a copy."""
 
 
 class CameraError(InputError):

@@ -23,6 +23,16 @@ class Placement:
     standard: Path | None = None  # A fabric standard measured again on this station
 
 
+@dataclass(frozen=True)
+class Sensitivity:
+    """How far, in dE00, the running shade moves for each unit of a change in the light."""
+
+    gain: float  # A share of all light
+    offset: float  # A reflectance that is added
+    shift: float  # A nanometre along the spectrum
+    limit: float  # The error at which grading must stop
+
+
 class Check(ABC):
     """One question about a part. It has two steps, so that a record can keep the middle."""
 
@@ -40,6 +50,9 @@ class Check(ABC):
     @abstractmethod
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
         """From the measurement alone, so that `replay` can repeat it."""
+
+    def sensitivity(self, specification: Specification) -> Sensitivity | None:
+        return None
 
     def picture(self, measurement: Arrays) -> Array | None:
         """A small uint8 sRGB picture of what was judged. Called from any thread."""

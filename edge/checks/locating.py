@@ -8,8 +8,7 @@ import numpy as np
 from edge.calibration.belt import find_part
 from edge.calibration.model import Calibration
 from edge.calibration.response import NO_DRIFT
-from edge.calibration.view import View
-from edge.checks.rectangle import fit_outline, has_gaps, lie_of
+from edge.checks.rectangle import fit_outline, has_gaps
 from edge.colour.spaces import REFLECTANCE_TO_SRGB
 from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
@@ -28,7 +27,7 @@ class Location:
     on_belt: bool = False  # Its edges were seen, so the outline is its true shape
     size_mm: Array | None = None  # Long side and short side, where the scale is known
     drift: float | None = None
-    flaw: str | None = None  # Why this is not one whole tile
+    flaw: str | None = None  # Why a picture of the tile alone is not whole
     absent: str | None = None  # Why there is nothing to classify
     fault: bool = False  # It is absent because a lamp or a reference is out of order
 
@@ -75,7 +74,6 @@ def _in_view(
         clipped=float(grid.clipped[inside].mean()),
         on_belt=True,
         size_mm=None if scale is None else outline.size_px * scale,
-        flaw=lie_of(part, inside, seen),
     )
 
 
@@ -84,8 +82,7 @@ def _part(channels: Array, seen: Array, calibration: Calibration) -> Array:
     sideways = calibration.scene.travel in ("left", "right")
     if sideways:
         channels, seen = channels.swapaxes(0, 1).copy(), seen.T.copy()
-    view = View([channels], np.ones(seen.shape), np.zeros_like(seen), seen)
-    part = find_part(view, calibration)[0]
+    part = find_part([channels], seen, calibration)[0]
     return part.T if sideways else part
 
 

@@ -1,19 +1,39 @@
 """From whatever frames a caller gives to a part that the checks can look at."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from edge.calibration.belt import view_belt
 from edge.calibration.model import Calibration
 from edge.checks.locating import Location, locate
+from edge.checks.silhouette import Rim, Silhouette, trace
 from edge.colour.spaces import srgb_decode
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import NOT_A_NUMBER, InputError, UnmeasuredError
 from edge.imaging.frames import LAMPS, Exposure, Frames, PixelFormat
-from edge.imaging.grid import stack_grids
+from edge.imaging.grid import cells_of, stack_grids
 from edge.imaging.imager import Imager, LoadedFrame
+from edge.imaging.subcells import read_subcells
+
+
+@dataclass(frozen=True)
+class Sensed:
+    """What the line knows of a part, apart from its frames."""
+
+    length_mm: float
+    slack_mm: float  # The sensor's edges are known to this.
+    continuous: bool = False  # It is a length of cloth.
+    middle_mm: float = 0.0  # How far its middle is past the picture's, in the first frame
+
+    def to_arrays(self) -> Arrays:
+        return {"sensed": np.array(astuple(self))}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Sensed | None":
+        return cls(*arrays["sensed"].tolist()) if "sensed" in arrays else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +53,24 @@ class Part:
     @cached_property
     def location(self) -> Location:
         return locate(self.frames[0], self.calibration)
+
+    @property
+    def on_belt(self) -> bool:
+        """Whether there is a belt to tell its edges by."""
+        return self.calibration is not None and self.calibration.belt is not None
+
+    @cached_property
+    def traced(self) -> tuple[Silhouette, Rim] | None:
+        """None if it is not on a belt, or cannot be seen there."""
+        calibration, frame = self.calibration, self.frames[0]
+        if calibration is None or not self.on_belt:
+            return None
+        grid, cells = frame.grid, cells_of(*frame.pixels.shape[:2])
+        channels, drift = calibration.normalise(calibration.lamps[0], grid.mean, grid.clipped)
+        if drift.fault:
+            return None
+        view = view_belt(calibration, channels, cells)
+        return trace(view, calibration, frame, drift, cells.size_px)
 
     def straightened(self, size_px: tuple[int, int]) -> Array:
         """(height, width, 3) uint8 sRGB under the first lamp, with the long side upright."""
@@ -80,6 +118,7 @@ class PartReader:
                 raise InputError(
                     f"{self.imager.name} reduces a plain frame wrongly; choose the cpu runner"
                 )
+            read_subcells(part.frames[0], np.zeros(1, np.intp), np.zeros(1, np.intp))
             yield part
 
     def _calibration_for(self, pixels: Array) -> Calibration | None:

@@ -1,4 +1,4 @@
-"""From the cells that a tile covers to its outline, and what is wrong with the way it lies."""
+"""The rectangle that fits a part's edge."""
 
 import cv2
 import numpy as np
@@ -7,8 +7,6 @@ from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
 from edge.imaging.sampling import Outline
 
-CUT_OFF = "the tile is cut off by the edge of the view"
-TOUCHING = "touching or broken tiles: the outline is not one rectangle"
 # A cell that only a sliver of tile reaches counts as tile, so this much more keeps the belt out.
 _INSET_CELLS = 1.0
 _SIDE_CELLS = 2.0  # A rim cell this near one side, and no other, lies on that side.
@@ -26,13 +24,13 @@ def fit_outline(part: Array, cell_px: int) -> tuple[Outline, Array]:
         raise UnmeasuredError(
             "no_part", "no tile was found: the view is empty, or holds only a sliver"
         )
-    middle, lengths, angle_deg = _refine(rim, np.array(centre), np.array(sides), angle_deg)
+    middle, lengths, angle_deg = refine_rectangle(rim, np.array(centre), np.array(sides), angle_deg)
     sides_px = (lengths - 2 * _INSET_CELLS) * cell_px
     outline = Outline.around((middle + 0.5) * cell_px, tuple(sides_px), angle_deg)
     return outline, _cells_in(outline, part.shape, cell_px)
 
 
-def _refine(
+def refine_rectangle(
     rim: Array, centre: Array, sides: Array, angle_deg: float
 ) -> tuple[Array, Array, float]:
     """Least squares on the four sides. The smallest rectangle snaps to the grid when a tile lies
@@ -49,21 +47,6 @@ def _refine(
     solution = np.linalg.lstsq(terms, out - expected, rcond=None)[0]
     low, high = solution[:4].reshape(2, 2).T
     return centre + (low + high) / 2 @ axes, sides + high - low, angle_deg + np.degrees(solution[4])
-
-
-def lie_of(part: Array, inside: Array, seen: Array) -> str | None:
-    """Why this is not one whole tile. `seen` holds the cells that show the belt or its load."""
-    clear = cv2.erode(
-        seen.view(np.uint8),
-        np.ones((3, 3), np.uint8),
-        borderType=cv2.BORDER_CONSTANT,
-        borderValue=[0],
-    )
-    if (part & (clear == 0)).any():
-        return CUT_OFF
-    if cv2.connectedComponents(part.astype(np.uint8))[0] > 2:
-        return "two tiles lie side by side"
-    return TOUCHING if has_gaps(part, inside) else None
 
 
 def has_gaps(part: Array, inside: Array) -> bool:

@@ -25,6 +25,8 @@ class Specification(Settings):
     tolerance: float | None = Field(default=None, gt=REVIEW_BAND, le=20)
     # The least lead of the best class's score over the next
     close_call: float | None = Field(default=None, ge=0, le=1)
+    shape: Literal["taught", "any"] | None = None  # Of the outline. None: taught
+    edge_mm: float | None = Field(default=None, gt=0, le=100)  # None: as the good samples showed
     routes: dict[str, Route] | None = None  # A class that has none is held for review.
 
     def values(self) -> dict[str, Any]:

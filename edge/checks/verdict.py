@@ -11,7 +11,9 @@ Outcome = Literal["pass", "reject", "review", "uninspected"]
 Lab = tuple[float, float, float]
 Box = tuple[int, int, int, int]  # x, y, width and height, in the frame's pixels
 ZONES = ("left", "centre", "right")
+ZONES_ALONG = ("first", "second", "third", "last")
 OK = "ok"
+WHITE_GAINS = "white_gains"  # A figure: the white reference against its calibration, by channel
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Finding:
 
 @dataclass(frozen=True)
 class Zone:
-    """A third of the cloth's width."""
+    """A third of the cloth's width, or a quarter of its length."""
 
-    name: str  # left, centre or right
+    name: str  # One of ZONES or ZONES_ALONG
     lab: Lab
     score: float
 
@@ -62,6 +64,7 @@ class Verdict:
     illuminants: dict[str, float] = field(default_factory=dict)
     zones: tuple[Zone, ...] = ()
     masked: float | None = None
+    width_mm: float | None = None  # Of continuous cloth
     label: str | None = None
     confidence: float | None = None
     gate: int | None = None  # A numbered sorting gate for a passed part; None: straight on

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from edge.imaging.grid import CELLS_ACROSS
 from edge.station.settings import LineSettings
+from edge.station.watch.belt import STEP_SHARE
 from firmware_bridge.controller.messages import MAX_TICKS_PER_S
 
 TIME_MARGIN = 2.0  # On the times that were measured here: the host has slow moments.
@@ -28,7 +29,7 @@ def speed_limits(
     belt = config.belt
     part_mm = belt.cloth_length_mm or belt.max_part_mm
     pitch_mm = belt.cloth_length_mm or belt.max_part_mm + belt.min_gap_mm
-    gap_s, gate_s = config.lamps.frame_gap_ms / 1e3, belt.gate_delay_ms / 1e3
+    gap_s, gate_s = config.frame_gap_ms / 1e3, belt.gate_delay_ms / 1e3
     verdict_s = lamps * gap_s + TIME_MARGIN * (inspect_s + round_trip_s) + gate_s
     shares = [
         (
@@ -39,7 +40,7 @@ def speed_limits(
         ),
         (
             pitch_mm,
-            max(lamps * gap_s, TIME_MARGIN * inspect_s),
+            max((lamps + 1) * gap_s, TIME_MARGIN * inspect_s),  # One more frame is of the belt.
             f"the station must keep up with one part every {pitch_mm:g} mm",
             "shorten lamps.frame_gap_ms, use the GPU, or space the parts out",
         ),
@@ -59,6 +60,12 @@ def speed_limits(
                 BURST_TRAVEL_SHARE * view_mm,
                 (lamps - 1) * gap_s,
                 "every lamp must see the same cloth",
+                "shorten lamps.frame_gap_ms, or widen the view",
+            ),
+            (
+                (1 - STEP_SHARE) * view_mm,
+                gap_s,
+                "the camera must see all the belt between parts",
                 "shorten lamps.frame_gap_ms, or widen the view",
             ),
             (

@@ -27,7 +27,9 @@ from edge.products.loading import check_calibrated, load_for_station
 from edge.products.state import read_state
 from edge.station.capture import check_camera
 from edge.station.liveness import read_status
+from edge.station.permit import read_stop
 from edge.station.settings import LineSettings
+from edge.station.watch.machinery import ENCODER_SILENT, SENSOR_BLOCKED
 
 LEAST_FREE_MB = 500
 SLOW_LINK_MS = 10.0
@@ -58,6 +60,7 @@ class Doctor:
         yield from _tried("disk", self._disk, "give this user the folder, on a writable disk")
         yield from _tried("keys", self._keys, "copy the .pub file into the trusted folder again")
         yield from _tried("calibration", self._calibrated, "calibrate again")
+        yield from _tried("gate", self._gate, "run shadeline resume")
         status = read_status(self._folder)
         if status.state != "stopped":
             if status.state == "fault":
@@ -105,6 +108,9 @@ class Doctor:
             f"{calibration.id}, lamps {', '.join(calibration.lamps)}, "
             f"held-out error {calibration.manifest.held_out_de00 or 0:.2f} dE00"
         )
+        if self._real:
+            calibration.check_references()
+        self._config.check_view(calibration.scene.view_length_mm(calibration.frame_shape or (0, 0)))
         if calibration.scene.white is None or calibration.scene.mm_per_px is None:
             detail += "; without a white reference and a scale, flicker and motion go uncorrected"
             remedy = f"set scene.white and scene.mm_per_px, and {remedy}"
@@ -115,6 +121,16 @@ class Doctor:
             )
         else:
             yield Diagnosis("calibration", "ok", detail)
+
+    def _gate(self) -> Diagnoses:
+        belt = self._config.belt
+        if stop := read_stop(self._folder):
+            raise InputError(stop)
+        if belt.exit_mm is None and not belt.cloth_length_mm:
+            remedy = "fit one past the reject gate, and set belt.gate_to_exit_mm"
+            yield Diagnosis(
+                "gate", "warning", "with no exit sensor, a stuck gate goes unnoticed", remedy
+            )
 
     def _runner(self) -> Diagnoses:
         runner = self._config.models.runner
@@ -188,9 +204,9 @@ class Doctor:
         slowest_ms = max(bench.round_trip_ms() for _ in range(TIMINGS))
         self._round_trip_s = slowest_ms / 1e3
         state, detail = bench.link.state, f"the controller answers within {slowest_ms:.1f} ms"
-        if state and (state.encoder_silent or state.sensor_silent):
-            silent = "encoder" if state.encoder_silent else "part sensor"
-            yield Diagnosis("link", "failed", f"the {silent} is silent", "check its wiring")
+        if state and (state.encoder_silent or state.sensor_blocked):
+            fault = ENCODER_SILENT if state.encoder_silent else SENSOR_BLOCKED
+            yield Diagnosis.failure("link", fault, "check its wiring")
         elif slowest_ms > SLOW_LINK_MS:
             yield Diagnosis("link", "warning", detail, "plug it in directly, not through a hub")
         else:
@@ -216,6 +232,7 @@ class Doctor:
         lamps = len(self._inspector.lamps if self._inspector else self._frames)
         inspect_s = self._time_inspection(self._frames, bench.camera.pixel_format)
         length_mm = scene.view_length_mm(shape)
+        self._config.check_view(length_mm)
         limit = speed_limits(self._config, lamps, inspect_s, self._round_trip_s, length_mm)[0]
         detail = f"at most {limit.mm_s:.0f} mm/s ({0.06 * limit.mm_s:.1f} m/min): {limit.cause}"
         if self._inspector is None or length_mm is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.calibration.model import required_calibration
-from edge.checks.shade.check import grid_reader
+from edge.checks.shade.check import part_reader
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricModel
 from edge.checks.shade.standard import Remeasured, teach
@@ -46,13 +46,20 @@ def shade_product(station: StationFolder, name: str | None = None) -> ShadeProdu
     return ShadeProduct(name, bundle_id, model, state.products[name].specification)
 
 
+def required_shade_product(station: StationFolder, name: str | None) -> ShadeProduct:
+    required_calibration(station)
+    if product := shade_product(station, name):
+        return product
+    raise InputError("only a fabric product has a standard; flash one, or choose one")
+
+
 def remeasure(
     station: StationFolder, product: ShadeProduct, frames: Frames, anyway: bool = False
 ) -> tuple[Lab, float]:
     """Teach the standard again. Returns its Lab, and its dE00 from the one that was taught."""
     calibration, model = required_calibration(station), product.model
     meter = Meter(calibration, model.manifest.viewing.illuminant, model.tables)
-    standard = teach(grid_reader(calibration)(frames), calibration, meter, product.specification)
+    standard = teach(part_reader(calibration).read(frames), meter, product.specification)
     lightness, red, yellow = meter.labs(np.array([standard.channels]))[0, 0].tolist()
     shift_de00 = float(ciede2000(model.manifest.sample_lab, (lightness, red, yellow)))
     if shift_de00 > MAX_SHIFT_DE00 and not anyway:

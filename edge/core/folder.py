@@ -19,6 +19,8 @@ class StationFolder:
         self.calibration = root / "calibration"  # The present one
         self.calibrations = root / "calibrations"  # Each that has graded a part, by id
         self.standards = root / "standards"  # Measured again on this station
+        self.verification = root / "verification.json"
+        self.stop = root / "stop.json"  # Why the belt stands until a person resumes it
         self.shots = root / "shots"
         self.records = root / "records"
         self.cache = root / "cache"

@@ -25,7 +25,7 @@ def describe(error: ValidationError) -> str:
 S = TypeVar("S", bound=Settings)
 
 
-def checked(shape: type[S], **values: object) -> S:
+def checked(shape: type[S], /, **values: object) -> S:
     """Settings from a user's options."""
     try:
         return shape.model_validate(values)

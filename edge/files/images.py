@@ -129,3 +129,8 @@ def write_sample(stem: Path, frames: Frames) -> Path:
     if any(position_mm.values()):
         (stem / POSITIONS).write_text(_Positions(position_mm=position_mm).model_dump_json())
     return stem
+
+
+def samples_at(path: Path) -> list[Path]:
+    """Itself, or those in it if it is a folder of samples."""
+    return [path] if not path.is_dir() or is_lamp_folder(path) else samples_in(path) or [path]

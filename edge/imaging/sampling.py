@@ -87,11 +87,11 @@ def make_plan(
         correction.gain, correction.flare, correction.black, correction.exponent,
         correction.matrix.ravel(),
     ])  # fmt: skip
-    decode = _decode_table(pixel_format.encoding, pixel_format.full_scale(pixels), pixels.itemsize)
+    decode = decode_table(pixel_format.encoding, pixel_format.full_scale(pixels), pixels.itemsize)
     return Plan(size_px, numbers.astype(np.float32), decode, correction.cells)
 
 
 @cache
-def _decode_table(encoding: Encoding, full_scale: int, itemsize: int) -> Array:
+def decode_table(encoding: Encoding, full_scale: int, itemsize: int) -> Array:
     levels = np.minimum(np.arange(256**itemsize) / full_scale, 1)
     return (srgb_decode(levels) if encoding == "srgb" else levels).astype(np.float32)

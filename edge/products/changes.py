@@ -3,6 +3,7 @@
 import getpass
 import math
 import os
+from pathlib import Path
 from typing import Any
 
 from edge.checks.specification import Specification
@@ -47,6 +48,7 @@ def switch(station: StationFolder, runner: RunnerName, rule: Rule) -> StationSta
     """Apply a rule, once each bundle that it brings onto the line has been seen to run here."""
     seen = read_state(station)
     for bundle_id in rule(seen).ordered - seen.ordered:
+        check_rejects_known(seen, seen.bundles[bundle_id].product, station.bundles / bundle_id)
         # Imported here so that a change of lot does not wait for OpenCV.
         from edge.products.loading import load_for_station
 
@@ -63,15 +65,35 @@ def switch(station: StationFolder, runner: RunnerName, rule: Rule) -> StationSta
     return update_state(station, unless_overtaken)
 
 
+def check_rejects_known(state: StationState, name: str, model: Path) -> None:
+    """A model takes a class that it never learnt for the nearest that it did, which may pass."""
+    routes = state.products[name].specification.routes if name in state.products else None
+    known = getattr(store.read_document(model, store.Header), "classes", ())
+    for unknown in sorted(each for each, route in (routes or {}).items() if route == "reject"):
+        if unknown not in known:
+            raise InputError(
+                f"{name} rejects {unknown}, which this version never learnt and could pass; train "
+                f"with that class, or first give it up with shadeline product set --pass"
+            )
+
+
 def set_specification(station: StationFolder, name: str, change: Specification) -> dict[str, Any]:
     """Returns the product's limits as they now are."""
     name = plain_name(name)
     product = read_state(station).named(name)
-    for field in change.values().keys() - product.specification.values().keys():
+    for field in change.values().keys() - {*product.specification.values(), "shape", "edge_mm"}:
         raise InputError(f"{name} has no {field.replace('_', ' ')}; see shadeline product show")
     if change.routes:
         change.check_classes(classes_of(station, product))
-    state = update_state(station, lambda now: rules.specified(now, name, change, by_user("set")))
+
+    def rule(now: StationState) -> StationState:
+        now = rules.specified(now, name, change, by_user("set"))
+        for bundle_id in now.ordered if "reject" in (change.routes or {}).values() else ():
+            if now.bundles[bundle_id].product == name:
+                check_rejects_known(now, name, station.bundles / bundle_id)
+        return now
+
+    state = update_state(station, rule)
     product = state.products[name]
     limits, unrouted = product.specification.values(), unrouted_classes(station, product)
     return {"product": name, "specification": limits, "unrouted": unrouted}

@@ -17,7 +17,7 @@ from edge.core.folder import StationFolder
 from edge.core.locks import locked
 from edge.core.settings import RunnerName
 from edge.products import rules
-from edge.products.changes import by_user, unrouted_classes
+from edge.products.changes import by_user, check_rejects_known, unrouted_classes
 from edge.products.loading import check_alone, load_for_station
 from edge.products.rules import Way
 from edge.products.state import (
@@ -61,6 +61,7 @@ def install_stream(
             archive.unpack(copy, name, staged, synced=True)
         tested_here = rules.switches(seen, label.product, way)
         _test(station, staged, bundle_id, name, runner, tested_here)
+        check_rejects_known(seen, label.product, staged)
         first = read_first_specification(staged)
         _move_in(station, staged, bundle_id, label)
         entry = Installed(product=label.product, created=label.created)

@@ -66,6 +66,8 @@ def check_calibrated(station: StationFolder, inspector: Inspector, real: bool) -
     needed = real or (taught is not None and taught.is_measured)
     if needed and inspector.calibration is taught:
         raise InputError(uncalibrated(station))
+    if real and inspector.calibration is not None:
+        inspector.calibration.check_references()
 
 
 def open_tested(folder: Path, placement: Placement) -> Inspector:

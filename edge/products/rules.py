@@ -4,6 +4,7 @@ Nothing here reads or writes a file. `cause` is the words for the log: who did i
 """
 
 from datetime import datetime, timezone
+from itertools import dropwhile
 from typing import Any, Literal
 
 from edge.checks.specification import FirstSpecification, Specification
@@ -33,11 +34,12 @@ def installed(
     state = state.but(
         bundles={**state.bundles, bundle_id: entry}, products={**state.products, name: product}
     )
-    state = _logged(
-        state, "installed", name, f"bundle {bundle_id}, product {name}", cause, bundle_id
-    )
+    text = f"bundle {bundle_id}, product {name}" + ("" if known else f", {specification}")
+    state = _logged(state, "installed", name, text, cause, bundle_id)
     if known is not None and is_new:
-        return specified(state, name, specification.stricter_part(first.typed), cause)
+        # A tolerance means nothing apart from its formula, typed or not.
+        typed = first.typed.model_copy(update={"formula": first.specification.formula})
+        return specified(state, name, specification.stricter_part(typed), cause)
     return state
 
 
@@ -109,7 +111,27 @@ def job_changed(
         after_mm=after_mm if before else 0.0,
         changeover=changeover,
     )
-    return _ordered(state, order, cause)
+    if product is not None or after_mm or before is None:
+        return _ordered(state, order, cause)
+    # A new lot or roll must not leave the old product grading past the seam to the next.
+    waiting = dropwhile(
+        lambda each: state.product_of(each) == state.product_of(order), state.orders
+    )
+    return _ordered(state, order, cause, tuple(waiting))
+
+
+def surprises(before: StationState, after: StationState) -> list[str]:
+    """What a change of job did besides what was asked."""
+    waiting = {order.number for order in after.orders}
+    notes = [
+        f"this cancels the waiting {in_words(before, order)}"
+        for order in before.orders[1:]
+        if order.number not in waiting
+    ]
+    for bundle_id in after.ordered - before.ordered:
+        if runs_already(before, name := after.bundles[bundle_id].product):
+            notes.append(f"{name} changes to its stored version {bundle_id}; rollback undoes that")
+    return notes
 
 
 def placed(state: StationState, position_mm: float, restarted: bool) -> StationState:
@@ -182,7 +204,12 @@ def rolled_back(state: StationState, product: str | None, cause: str) -> Station
         return withdrawn(state, (running or state.named(product).versions)[-1], cause)
     if not state.orders:
         raise InputError("there is no earlier bundle to roll back to; flash the one to run")
-    last = state.orders[-1]
+    last, present = state.orders[-1], state.product_of(state.orders[0])
+    if present != state.product:
+        raise InputError(
+            f"{present} runs, and a change to {state.product} waits; name the one to roll back "
+            f'with --product, or cancel the change with shadeline job --product "{present}"'
+        )
     if earlier_version(state, last.bundle_id) is None and state.earlier_products:
         *still_earlier, name = state.earlier_products
         state = job_changed(state, name, None, None, 0.0, cause)
@@ -243,12 +270,17 @@ def may_be_withdrawn(state: StationState, bundle_id: str) -> bool:
     return state.bundles[bundle_id].on_trial and earlier_version(state, bundle_id) is not None
 
 
-def _ordered(state: StationState, order: Order, cause: str) -> StationState:
+def _ordered(
+    state: StationState, order: Order, cause: str, kept: tuple[Order, ...] = ()
+) -> StationState:
+    """An order that begins at once cancels those that wait, but for the `kept`."""
     order = order.model_copy(update={"number": state.change_number + 1})
     name, earlier = state.product_of(order), state.earlier_products
-    if state.product not in (None, name):
+    if state.product not in (None, name) and not kept:
         earlier = (*(each for each in earlier if each not in (name, state.product)), state.product)
-    orders = (*state.orders, order) if order.after_mm else (order,)
+    orders = (*state.orders, order) if order.after_mm else (order, *kept)
+    for cancelled in (each for each in state.orders[1:] if each not in orders):
+        cause += f"; it cancels the waiting {in_words(state, cancelled)}"
     return _logged_order(state.but(orders=orders, earlier_products=earlier), order, cause)
 
 

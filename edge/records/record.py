@@ -10,6 +10,8 @@ from edge.checks.verdict import Outcome, Verdict
 from edge.core.arrays import Array
 
 Mode = Literal["inspect", "shadow", "bypass"]
+# Of a record's action: the exit sensor bore the command out, could not tell, or showed otherwise.
+Confirmation = Literal["confirmed", "commanded", "contradicted"]
 Draw = Callable[[], Array]  # Makes a part's picture, on the thread that wants it
 MAX_GAPS = 200
 CANNOT_WRITE = "records could not be written"
@@ -51,6 +53,7 @@ class Record:
     acknowledgement: str | None = None  # The controller's answer in a word; None: it gave none
     latency_ms: float | None = None  # From the last frame to that answer
     action: str | None = None  # What the gates did: "through", "rejected", "gate 2", "marked"...
+    confirmation: Confirmation = "commanded"
     judged: Outcome | None = None  # The checks' own outcome, where the line overruled it
 
     def as_json(self) -> dict[str, Any]:

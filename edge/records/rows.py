@@ -48,7 +48,8 @@ def encode(time_s: float, record: Record, picture: Picture | None = None) -> Row
     verdict = record.verdict
     words = verdict.outcome, verdict.reason, verdict.label, record.acknowledgement, record.action
     details = json.dumps(_plain({**vars(record), "job": None}), separators=(",", ":"))
-    return Row(time_s, record, (*words, _figures(record), verdict.code), details, picture)
+    later = verdict.code, record.confirmation, verdict.width_mm and round(verdict.width_mm, 1)
+    return Row(time_s, record, (*words, _figures(record), *later), details, picture)
 
 
 def _figures(record: Record) -> bytes:

@@ -51,13 +51,15 @@ PRAGMA user_version = 1;
 COMMIT;
 """
 _CHECKS_OF_KIND = (
-    "CASE kind WHEN 'fabric' THEN 'shade' WHEN 'stone' THEN 'outline class' ELSE '' END"
+    "CASE kind WHEN 'fabric' THEN 'shade' WHEN 'stone' THEN 'class outline' ELSE '' END"
 )
 _FORMAT_2 = f"""
 BEGIN;
 ALTER TABLE jobs ADD COLUMN checks TEXT;
 ALTER TABLE jobs ADD COLUMN specification TEXT;
 ALTER TABLE parts ADD COLUMN code TEXT;
+ALTER TABLE parts ADD COLUMN confirmation TEXT DEFAULT 'commanded';
+ALTER TABLE parts ADD COLUMN width_mm REAL;
 ALTER TABLE totals ADD COLUMN cap_bytes REAL;
 UPDATE jobs SET checks = {_CHECKS_OF_KIND};
 PRAGMA user_version = 2;
@@ -68,7 +70,8 @@ UPGRADES = (_FORMAT_1, _FORMAT_2)  # Each from the format before it
 FORMAT_1_VIEWS = f"""
 CREATE TEMP VIEW jobs AS
     SELECT *, {_CHECKS_OF_KIND} AS checks, NULL AS specification FROM main.jobs;
-CREATE TEMP VIEW parts AS SELECT *, NULL AS code FROM main.parts;
+CREATE TEMP VIEW parts AS
+    SELECT *, NULL AS code, 'commanded' AS confirmation, NULL AS width_mm FROM main.parts;
 """
 # Format 1 left `judged` out where the host overruled a pass, so only the words tell.
 _OVERRULED_IN_FORMAT_1 = re.compile(r"\d+ mm of it lay outside the view|this line has no gate")

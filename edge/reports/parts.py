@@ -26,6 +26,8 @@ class Words(NamedTuple):
     acknowledgement: str | None
     action: str | None
     code: str | None
+    confirmation: str
+    width_mm: float | None
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """The simulated belt: what lies on it, how it moves, and what its gates really did."""
 
+import cmath
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from edge.core.arrays import Array
-from edge.simulator.items import Item, Placed
+from edge.simulator.items import Item, Mark, Placed
 from edge.station.settings import BeltSettings
 
 RAMP_S = 0.3  # From rest to the set speed, or back
@@ -25,6 +26,8 @@ class Shown:
 
 @dataclass(frozen=True, eq=False)
 class Load:
+    """A part that is put on the belt, with the truth about it."""
+
     item: Item | Shown
     should_pass: bool | None = None  # None: either is right.
     gate: int | None = None  # The sorting gate that it belongs to
@@ -33,12 +36,28 @@ class Load:
     gap_mm: float = 60.0  # Before it
     note: str = ""
     true_score: float | None = None
+    marks: tuple[Mark, ...] = ()
+    # The stretches of it that the part sensor cannot see, as shares from its leading edge
+    unsensed: tuple[tuple[float, float], ...] = ()
+    beside_mm: float | None = (
+        None  # It lies beside the one before, this far behind that one's lead.
+    )
 
     @property
     def extent_mm(self) -> float:
         angle = math.radians(self.angle_deg)
         return abs(self.item.length_mm * math.cos(angle)) + abs(
             self.item.width_mm * math.sin(angle)
+        )
+
+    def blocks_beam(self, behind_mm: float) -> bool:
+        """This far behind its leading edge. The beam looks down on the middle of the belt."""
+        if any(start <= behind_mm / self.extent_mm < end for start, end in self.unsensed):
+            return False
+        beam = complex(-self.across_mm, self.extent_mm / 2 - behind_mm)
+        beam *= cmath.exp(-1j * math.radians(self.angle_deg))
+        return (
+            2 * abs(beam.real) <= self.item.width_mm and 2 * abs(beam.imag) <= self.item.length_mm
         )
 
 
@@ -53,6 +72,8 @@ class Passage:
     acted_on: set[int] = field(default_factory=set)  # Gates, with 0 for the reject gate
     spared_by: set[int] = field(default_factory=set)
     firings: dict[int, int] = field(default_factory=dict)
+    middle_hit: bool = False  # By the reject gate
+    finished: bool = False  # It is past every gate.
 
     @property
     def centre_mm(self) -> float:
@@ -68,20 +89,28 @@ class Passage:
             return "clipped"
         return f"gate {gate}" if gate else "rejected"
 
-    def placed(self, camera_mm: float) -> Placed:
+    def placed(self, camera_mm: float) -> list[Placed]:
         load = self.load
         assert not isinstance(load.item, Shown)
         lead_mm = self.centre_mm + camera_mm - load.item.length_mm / 2
-        return Placed(load.item, lead_mm, load.across_mm, load.angle_deg)
+        placed = Placed(load.item, lead_mm, load.across_mm, load.angle_deg)
+        return [placed, *(mark.on(placed) for mark in load.marks)]
+
+
+Spoiler = Callable[[Load, int], list[Load]]  # From a load and its number to what is laid instead
 
 
 class Belt:
+    """The belt, its drive and its loads."""
+
     def __init__(self, settings: BeltSettings, loads: Iterable[Load], speed_mm_s: float) -> None:
         self.set_speed_mm_s = speed_mm_s  # Negative reverses it.
         self.position_mm = self.speed_mm_s = 0.0
         self.passages: deque[Passage] = deque()
         self.on_passed: Callable[[Passage], None] = lambda passage: None
-        self._acceleration = speed_mm_s / RAMP_S
+        self.spoilers: dict[str, Spoiler] = {}
+        self.ramp_s, self.rated_mm_s = RAMP_S, speed_mm_s
+        self.gate_moves = self._laid = 0
         self._cloth = settings.cloth_length_mm is not None
         self._gates_mm = (settings.reject_mm, *(() if self._cloth else settings.sort_gates_mm))
         # A marker's edge cannot be judged more finely than the encoder is read.
@@ -103,22 +132,30 @@ class Belt:
         self._loads, self._fed_out = iter(loads), False
         self._laid_to_mm = max(self._laid_to_mm, self.position_mm)
 
-    def move(self, seconds: float, running: bool) -> None:
-        change = (self.set_speed_mm_s if running else 0.0) - self.speed_mm_s
-        limit = self._acceleration * seconds
+    def move(self, seconds: float, drive: float) -> None:
+        """`drive` is a share of the set speed."""
+        change = drive * self.set_speed_mm_s - self.speed_mm_s
+        limit = self.rated_mm_s * seconds / self.ramp_s
         self.speed_mm_s += max(-limit, min(change, limit))
         self.position_mm += self.speed_mm_s * seconds
         while not self._fed_out and self._laid_to_mm < self.position_mm + LAID_AHEAD_MM:
             self._lay()
         end_mm = self.position_mm - max(self._gates_mm) - RUN_OUT_MM
         while self.passages and self.passages[0].trail_mm < end_mm:
+            self.passages[0].finished = True
             self.on_passed(self.passages.popleft())
 
+    def past_the_gate(self) -> list[Passage]:
+        """What is still on the belt, though the reject gate has had its chance."""
+        return [p for p in self.passages if p.trail_mm < self.position_mm - self._gates_mm[0]]
+
     def at_sensor(self) -> Passage | None:
-        for passage in reversed(self.passages):
-            if passage.lead_mm <= self.position_mm:
-                return passage if self.position_mm < passage.trail_mm else None
-        return None
+        here_mm = self.position_mm
+        return next((p for p in self.near(0, 0) if p.load.blocks_beam(here_mm - p.lead_mm)), None)
+
+    def blocks_exit(self, exit_mm: float) -> bool:
+        """Its beam crosses the belt. A part that the gate only clipped is still there."""
+        return any(passage.fate != "rejected" for passage in self.near(exit_mm, 0))
 
     def near(self, distance_mm: float, within_mm: float) -> list[Passage]:
         """What lies about this far from the sensor."""
@@ -140,6 +177,9 @@ class Belt:
                     passage.firings[gate] = passage.firings.get(gate, 0) + 1
                 if passage.lead_mm <= here_mm <= passage.trail_mm:
                     (passage.acted_on if acting[gate] else passage.spared_by).add(gate)
+                    if not gate and here_mm <= passage.centre_mm:
+                        passage.middle_hit = acting[gate]
+        self.gate_moves += acting[0] != self._acting[0]
         self._acting = acting
 
     def _lay(self) -> None:
@@ -147,6 +187,11 @@ class Belt:
         if load is None:
             self._fed_out = True
             return
-        lead_mm = self._laid_to_mm + (0.0 if self._cloth else load.gap_mm)
-        self._laid_to_mm = lead_mm + load.extent_mm
-        self.passages.append(Passage(load, lead_mm, self._laid_to_mm))
+        loads, self._laid = [load], self._laid + 1
+        for spoil in self.spoilers.values():
+            loads = [*spoil(loads[0], self._laid), *loads[1:]]
+        first_mm = self._laid_to_mm + (0.0 if self._cloth else loads[0].gap_mm)
+        for each in loads:
+            lead_mm = first_mm + (each.beside_mm or 0.0)
+            self.passages.append(Passage(each, lead_mm, lead_mm + each.extent_mm))
+            self._laid_to_mm = max(self._laid_to_mm, lead_mm + each.extent_mm)

@@ -19,6 +19,11 @@ class Cable:
         self._folder = tempfile.TemporaryDirectory(prefix="shadeline-")
         self.path = Path(self._folder.name) / "controller"
         self.noise = 0.0  # The share of bytes that are corrupted, lost or doubled
+        self.losses = 0.0  # The share of writes that vanish
+        self.delay_s = 0.0  # The most by which a write is late, so that they change places
+        self.echo_s = 0.0  # The same, for a second copy of each
+        self.now_s = 0.0
+        self._late: tuple[list[tuple[float, bytes]], list[tuple[float, bytes]]] = [], []  # In, out
         self._rng = rng
         self._ends: tuple[int, int] | None = None
         self.plug()
@@ -38,15 +43,31 @@ class Cable:
             self._ends = None
 
     def read(self) -> bytes:
-        try:
-            return self._garbled(os.read(self._ends[0], READ_BYTES)) if self._ends else b""
-        except BlockingIOError:
-            return b""
+        self.write(b"")
+        data = b""
+        with suppress(BlockingIOError):
+            data = os.read(self._ends[0], READ_BYTES) if self._ends else b""
+        return self._carried(data, self._late[0])
 
     def write(self, data: bytes) -> None:
-        if self._ends is not None:
+        if (data := self._carried(data, self._late[1])) and self._ends is not None:
             with suppress(BlockingIOError):
-                os.write(self._ends[0], self._garbled(data))
+                os.write(self._ends[0], data)
+
+    def _carried(self, data: bytes, late: list[tuple[float, bytes]]) -> bytes:
+        """What arrives now."""
+        rng = self._rng
+        if data and not (self.losses and rng.random() < self.losses):
+            late.append(
+                (self.now_s + (self.delay_s and rng.uniform(0, self.delay_s)), self._garbled(data))
+            )
+            if self.echo_s:
+                late.append((self.now_s + rng.uniform(0, self.echo_s), data))
+        if not late:
+            return b""
+        due = b"".join(each for at_s, each in late if at_s <= self.now_s)
+        late[:] = [each for each in late if each[0] > self.now_s]
+        return due
 
     def close(self) -> None:
         self.unplug()
@@ -70,7 +91,7 @@ class SimulatedBoard:
     def __init__(self, cable: Cable) -> None:
         self.read, self.write = cable.read, cable.write
         self.time_us = self.count = 0
-        self.blocked = False
+        self.blocked = self.exit_blocked = False
         self.triggered = False  # A rising edge that the rig has not yet taken
         self.in_service = False
         self.lose_power()
@@ -88,6 +109,9 @@ class SimulatedBoard:
 
     def sensor(self) -> bool:
         return self.blocked
+
+    def exit_sensor(self) -> bool:
+        return self.exit_blocked
 
     def set_gate(self, number: int, energised: bool) -> None:
         self.gates[number] = energised

@@ -1,4 +1,4 @@
-"""The simulated camera: a triggered one, which can stall, freeze, lose frames and be unplugged."""
+"""The simulated camera, triggered or running freely. It can stall, freeze and be unplugged."""
 
 import random
 import threading
@@ -34,11 +34,21 @@ class _Exposed:
 class SimulatedCamera:
     """A camera that renders each frame when it is read, as the scene was at its trigger."""
 
-    triggered = True
-
     def __init__(
-        self, pixel_format: PixelFormat, now_ns: Callable[[], int], rng: random.Random
+        self,
+        pixel_format: PixelFormat,
+        now_ns: Callable[[], int],
+        rng: random.Random,
+        transfer_ms: float = 0.0,
+        frames_per_s: float | None = None,
     ) -> None:
+        """Given `frames_per_s`, it runs freely."""
+        self.triggered = frames_per_s is None
+        self._period_ns, self._transfer_ns = (
+            round(1e9 / (frames_per_s or 1)),
+            round(1e6 * transfer_ms),
+        )
+        self._busy_until_ns = 0
         self.pixel_format, self.locked = pixel_format, LOCKED
         self.plugged = True
         self.frozen = False
@@ -58,12 +68,20 @@ class SimulatedCamera:
         self._counter, self._open = 0, True
         return self
 
-    def trigger(self, now_ns: int, develop: Callable[[], Array]) -> None:
-        if not self._open or self._rng.random() < self.missed_triggers:
-            return
+    def exposes(self, now_ns: int, pulsed: bool) -> bool:
+        """Whether a frame begins now. A trigger that comes while one is being sent is lost."""
+        if now_ns < self._busy_until_ns or (self.triggered and not pulsed):
+            return False
+        if self.triggered:
+            self._busy_until_ns = now_ns + self._transfer_ns
+        else:
+            self._busy_until_ns = now_ns + self._period_ns - now_ns % self._period_ns
+        return self._open and self._rng.random() >= self.missed_triggers
+
+    def expose(self, now_ns: int, develop: Callable[[], Array]) -> None:
         self._counter += 1
         if self._rng.random() >= self.lost_frames:
-            arrives_ns = now_ns + EXPOSURE_NS + round(1e9 * self.delay_s)
+            arrives_ns = now_ns + EXPOSURE_NS + self._transfer_ns + round(1e9 * self.delay_s)
             with self._arrival:
                 self._exposed.append(_Exposed(develop, self._counter, now_ns, arrives_ns))
                 self._arrival.notify()
@@ -81,6 +99,8 @@ class SimulatedCamera:
         exposed = self._exposed.popleft()
         if not self.frozen or self._last is None:
             self._last = exposed.develop()
+        if not self.triggered:  # Its driver knows only that it was exposed within the last period.
+            return Frame(self._last, None, exposed.arrives_ns, exposed.exposed_ns - self._period_ns)
         camera_ns = exposed.exposed_ns + CLOCK_OFFSET_NS
         return Frame(self._last, exposed.counter, exposed.arrives_ns, camera_ns=camera_ns)
 

@@ -13,7 +13,7 @@ from edge.imaging.frames import LAMPS
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
 from edge.simulator.items import PLAIN_WEAVE, TABLE_PX, Weave
 
-CELLS = 48  # Along each side; a multiple of three, so that zones hold whole cells
+CELLS = 48  # Along each side; a multiple of three and four, so that zones hold whole cells
 MOTTLE_WAVES = 12
 MOTTLE_SIZES_MM = (15.0, 90.0)
 
@@ -45,12 +45,14 @@ class Piece:
         return np.asarray(signal.reshape(CELLS, CELLS, 3))
 
     def zone_reflectances(self) -> Array:
-        """(3, 31): the mean of the left, centre and right thirds, stains and all."""
-        by_column = _reflectances(self).reshape(CELLS, -1).mean(axis=0, dtype=np.float64)
-        return np.asarray(by_column.reshape(3, CELLS // 3, -1).mean(axis=1))
+        """(7, 31): the thirds across it, then the quarters along it, stains and all."""
+        cells = _reflectances(self)
+        across = cells.reshape(CELLS, -1).mean(axis=0, dtype=np.float64).reshape(3, CELLS // 3, -1)
+        along = cells.reshape(4, -1, cells.shape[1]).mean(axis=1, dtype=np.float64)
+        return np.vstack([across.mean(axis=1), along[::-1]])
 
     def reflectance(self) -> Array:
-        return np.asarray(self.zone_reflectances().mean(axis=0))
+        return np.asarray(self.zone_reflectances()[:3].mean(axis=0))
 
     def lab(self, viewing: Viewing = DAYLIGHT) -> Array:
         return reflectance_to_lab(self.reflectance(), viewing)
@@ -62,7 +64,7 @@ class Truth:
 
     lab: tuple[float, ...]
     whole: dict[str, float]  # The difference, by illuminant
-    zones: dict[str, tuple[float, ...]]  # Left, centre and right, by illuminant
+    zones: dict[str, tuple[float, ...]]  # Left, centre and right, then each quarter, by illuminant
     stained: bool
 
     @property
@@ -118,7 +120,7 @@ def random_stain(rng: np.random.Generator) -> Stain:
 
 def truth_of(piece: Piece, standard: Array, formula: Formula = "de00") -> Truth:
     zones = piece.zone_reflectances()
-    spectra = np.vstack([standard, zones.mean(axis=0), zones])
+    spectra = np.vstack([standard, zones[:3].mean(axis=0), zones])
     labs = np.stack([reflectance_to_lab(spectra, Viewing(illuminant=name)) for name in LAMPS])
     differences = dict(
         zip(LAMPS, FORMULAS[formula](labs[:, :1], labs[:, 1:]).tolist(), strict=True)

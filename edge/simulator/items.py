@@ -74,6 +74,24 @@ class Placed:
         return self.lead_mm + self.item.length_mm / 2
 
 
+@dataclass(frozen=True, eq=False)
+class Mark:
+    """A sheet that lies on an item and moves with it: a stain, or in the belt's colour, a gap."""
+
+    sheet: Item
+    right_mm: float  # Of its centre, from the item's
+    ahead_mm: float
+    angle_deg: float = 0.0
+
+    def on(self, placed: Placed) -> Placed:
+        turn = np.exp(1j * np.radians(placed.angle_deg))
+        offset = complex(self.right_mm, self.ahead_mm) * turn
+        lead_mm = placed.centre_mm - offset.imag - self.sheet.length_mm / 2
+        return Placed(
+            self.sheet, lead_mm, placed.across_mm + offset.real, placed.angle_deg + self.angle_deg
+        )
+
+
 def centred(item: Item, angle_deg: float = 0.0) -> Placed:
     """In the middle of the picture at belt position zero."""
     return Placed(item, -item.length_mm / 2, angle_deg=angle_deg)

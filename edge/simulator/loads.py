@@ -20,7 +20,7 @@ from edge.simulator.library import shades
 
 CLEAR_MARGIN_DE00 = 0.3  # Nearer a limit than this, either verdict counts as right.
 STANDARD_SHADE = 10
-CLOTH_WIDTH_MM = 160.0  # The whole view
+CLOTH_WIDTH_MM = 130.0  # With some belt in view on each side
 FLAWS = {"none": 0.72, "borderline": 0.08, "off shade": 0.1, "side shading": 0.04, "stain": 0.06}
 
 

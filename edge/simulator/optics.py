@@ -65,10 +65,12 @@ class Optics:
             mm_per_px=self.mm_per_px,
         )
 
-    def response(self, lamp: str) -> Array:
+    def response(self, lamp: str, shift_nm: float = 0.0) -> Array:
         """(31, 3): reflectance to signal, as a share of full scale, where the lamp is brightest."""
-        response = self.lamps[lamp][:, None] * self.sensitivities
-        return np.asarray(response * self.white_level / response.sum(axis=0).max())
+        power = self.lamps[lamp]
+        shifted = np.interp(WAVELENGTHS_NM - shift_nm, WAVELENGTHS_NM, power)
+        scale = self.white_level / (power @ self.sensitivities).max()
+        return np.asarray(shifted[:, None] * self.sensitivities * scale)
 
 
 def photographic(width_px: int = 640, height_px: int = 512, field_mm: float = 200.0) -> Optics:
@@ -97,6 +99,11 @@ class Conditions:
     miswired: Mapping[str, str] = field(default_factory=dict)  # The lamp asked for: the one lit
     dirt: float = 0.0  # Share of the white reference that lint covers
     defocus_px: float = 0.0
+    stray: float = 0.0  # Light on the belt and not on the references, as a share of the lamp's
+    white_dust: float = 0.0  # The share of the white reference's light that a film of dust takes
+    black_dust: float = 0.0  # The reflectance that it adds to the black one
+    smudge: float = 0.0  # The share of the light that a smudge on the lens takes, at its middle
+    shift_nm: float = 0.0  # Of every lamp's spectrum
 
 
 AS_CALIBRATED = Conditions()

@@ -16,6 +16,7 @@ from edge.imaging.frames import LAMPS, PixelFormat
 from edge.inspector import open_model
 from edge.products.state import read_state
 from edge.simulator.camera import locked_settings
+from edge.simulator.faults import FAULTS, parse_fault
 from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
@@ -46,6 +47,13 @@ def build_rig(
         loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
     else:
         loads = copies_of(lambda: _standard(folder, read_state(folder).active), rng, length_mm)
+    if calibrating:  # The bench lays its own things, under the light as the faults have left it.
+        lasting = [text for text in settings.faults if FAULTS[parse_fault(text)[0]].of_light]
+        settings = settings.model_copy(
+            update={"faults": lasting, "faults_from_m": 0, "faults_ramp_m": 0}
+        )
+    elif settings.replay is not None:
+        settings = settings.model_copy(update={"transfer_ms": 0})
     rig = Rig(
         config, settings, view, itertools.islice(loads, None if calibrating else settings.parts)
     )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -49,7 +50,6 @@ class Renderer:
         self._channels = np.array(["RGB".index(c) for c in bayer or "RRRR"], np.uint64).reshape(
             2, 2
         )
-        self._responses = {lamp: optics.response(lamp) for lamp in optics.lamps}
         self._falloff = {lamp: self._falloff_of(index) for index, lamp in enumerate(optics.lamps)}
         # The pixels' gains belong to the sensor, so they are the same for every seed.
         sensor_rng = np.random.default_rng(0)
@@ -74,11 +74,12 @@ class Renderer:
         """One frame with the belt at `position_mm`. Later items lie on top; no lamp is the dark."""
         lit = conditions.miswired.get(lamp, lamp) if lamp else None
         if lit is None or lit in conditions.dead:
-            lit, output = next(iter(self._responses)), 0.0
+            lit, output = next(iter(self.optics.lamps)), 0.0
         else:
             output = 1 + self.optics.flicker * self._rng.standard_normal()
         drifted = np.maximum(1 + conditions.drift * DRIFT_BY_WAVELENGTH, 0)
-        response = self._responses[lit] * (output * drifted)[:, None]
+        on_strips = self.optics.response(lit, conditions.shift_nm) * (output * drifted)[:, None]
+        response = on_strips * (1 + conditions.stray)
         layers = [self._belt(response, position_mm)]
         for placed in items:
             reach_mm = math.hypot(placed.item.length_mm, placed.item.width_mm)
@@ -86,8 +87,8 @@ class Renderer:
             if 2 * abs(ahead_mm) < reach_mm + self.optics.view_length_mm:
                 where = (placed.across_mm, ahead_mm, placed.angle_deg)
                 layers.append(self._layer(placed.item, response, *where))
-        layers += self._references(response, conditions.dirt)
-        return Exposure(self._develop(layers, lit, conditions.defocus_px), position_mm)
+        layers += self._references(on_strips, conditions)
+        return Exposure(self._develop(layers, lit, conditions), position_mm)
 
     def sample(
         self,
@@ -103,6 +104,18 @@ class Renderer:
             lamp: self.expose(items, lamp, first_mm + index * step_mm, conditions)
             for index, lamp in enumerate(self.optics.lamps)
         }
+
+    @cached_property
+    def _smudge(self) -> Array:
+        """A thumb's worth, far out of focus: broad, off centre, and clear of the references."""
+        down, across = (
+            np.linspace(-1, 1, px) for px in (self.optics.height_px, self.optics.width_px)
+        )
+        rows, columns = (
+            np.exp(-(((down - 0.1) / 0.8) ** 4)),
+            np.exp(-(((across + 0.1) / 0.55) ** 4)),
+        )
+        return np.outer(rows, columns).astype(np.float32)
 
     def _falloff_of(self, index: int) -> tuple[Array, Array]:
         """Row and column gains. Each lamp hangs at a different place round the lens."""
@@ -120,15 +133,18 @@ class Renderer:
         belt = Sheet(optics.belt, length_mm, 2 * optics.field_mm, BELT_WEAVE)
         return self._layer(belt, response, 0.0, position_mm % repeat_mm)
 
-    def _references(self, response: Array, dirt: float) -> list[_Layer]:
-        optics = self.optics
+    def _references(self, response: Array, conditions: Conditions) -> list[_Layer]:
+        optics, dirt = self.optics, conditions.dirt
         if not optics.references:
             return []
         length_mm, width_mm = optics.view_length_mm, optics.field_mm * RAIL_SHARE
         aside_mm = (optics.field_mm - width_mm) / 2
         strips = [
-            (Sheet(grey(WHITE_REFERENCE), length_mm, width_mm), -aside_mm),
-            (Sheet(grey(BLACK_REFERENCE), length_mm, width_mm), aside_mm),
+            (
+                Sheet(grey(WHITE_REFERENCE * (1 - conditions.white_dust)), length_mm, width_mm),
+                -aside_mm,
+            ),
+            (Sheet(grey(BLACK_REFERENCE + conditions.black_dust), length_mm, width_mm), aside_mm),
         ]
         if dirt:
             strips.append((Sheet(LINT_REFLECTANCE, dirt * length_mm, width_mm), -aside_mm))
@@ -156,8 +172,8 @@ class Renderer:
             from_centre_px[:, 2] += np.add(divmod(weave.offset, TABLE_PX), 1024 * TABLE_PX + 0.25)
         return _Layer(np.ascontiguousarray(texture), to_item, table, from_centre_px)
 
-    def _develop(self, layers: list[_Layer], lamp: str, defocus_px: float) -> Array:
-        optics = self.optics
+    def _develop(self, layers: list[_Layer], lamp: str, conditions: Conditions) -> Array:
+        optics, defocus_px = self.optics, conditions.defocus_px
         height, width = optics.height_px, optics.width_px
         pixels = np.empty((height, width * self._planes), self._dtype)
         row_gain, column_gain = self._falloff[lamp]
@@ -174,6 +190,8 @@ class Renderer:
                 raster.paint(band, top, self._channels, layer.texture, *geometry)
             if defocus_px:
                 _defocus(band, defocus_px)
+            if conditions.smudge:
+                band *= 1 - conditions.smudge * self._smudge[rows, :, None]
             light = band.reshape(len(band), -1)
             counts = np.empty(light.shape, np.uint16)
             raster.read_out(

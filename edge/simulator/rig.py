@@ -8,15 +8,18 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
+from weakref import WeakSet
 
 import numpy as np
 
 from edge.cameras.guard import GuardedCamera
 from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS, PixelFormat
-from edge.simulator.belt import Belt, Load, Shown
+from edge.simulator.belt import Belt, Load, Passage, Shown
 from edge.simulator.board import Cable, SimulatedBoard
 from edge.simulator.camera import SimulatedCamera
+from edge.simulator.faults import FAULTS, Rehearsal, parse_fault
 from edge.simulator.items import Item, Placed
 from edge.simulator.optics import AS_CALIBRATED, Optics
 from edge.simulator.renderer import Renderer
@@ -24,10 +27,14 @@ from edge.simulator.settings import SimulatorSettings
 from edge.station.hardware import Clock, Hardware, SystemClock, open_link
 from edge.station.settings import LineSettings
 from firmware_bridge.controller.firmware import Controller
+from firmware_bridge.controller.tracker import Tracker
 
 LONGEST_STEP_S = 0.005
 STEPS_PER_GAP = 7
 MARKED_VALUES = 32
+# MicroPython's collections, as measured on an emulated RP2040. How often they come is a guess.
+PAUSE_S, PAUSE_EVERY_S = (0.005, 0.015), (0.5, 2.0)
+SLIDE_AT_MM = 250.0  # Past the camera
 UNLIT = np.zeros((64, 64, 3), np.uint8)
 
 
@@ -46,10 +53,17 @@ class Rig:
     ) -> None:
         self._config, seed = config, settings.seed
         self._rng = random.Random(seed)
-        self._renderer = Renderer(view, seed) if isinstance(view, Optics) else None
+        self.renderer = Renderer(view, seed) if isinstance(view, Optics) else None
         self.conditions = AS_CALIBRATED
         self.obeys_permit = True
-        self.encoder_works = self.sensor_works = True
+        self.drive = self.encoder_gain = 1.0  # As shares of the set speed, and of the true travel
+        self.sensor_dead = self.sensor_stuck = self.exit_dead = self.exit_stuck = False
+        self.chatter_mm = self.slide_mm = self.gate_late_ms = 0.0
+        self.gate_stuck: bool | None = None  # At divert, or at pass
+        self.rehearsal = Rehearsal(self)
+        # The end of this pause, and the start of the next
+        self._pause_ns: tuple[float, float] = (0, 0 if settings.controller_pauses else math.inf)
+        self._slid: WeakSet[Passage] = WeakSet()
         self.belt = Belt(config.belt, loads, settings.speed_mm_s)
         self.idle: Item | Shown | None = None  # What is Shown while the belt carries nothing
         self.cable = Cable(self._rng)
@@ -57,7 +71,10 @@ class Rig:
         self.clock: Clock = self
         self._now_ns = 0
         pixel_format = view.pixel_format if isinstance(view, Optics) else view
-        self.camera = SimulatedCamera(pixel_format, lambda: self.clock.now_ns(), self._rng)
+        rate = None if config.camera.triggered or not self.renderer else config.camera.frames_per_s
+        self.camera = SimulatedCamera(
+            pixel_format, lambda: self.clock.now_ns(), self._rng, settings.transfer_ms, rate
+        )
         self.sensed: dict[int, int] = {}  # How many parts each boot numbered
         self.controller: Controller | None = None
         self._gate_moves: deque[tuple[int, list[bool]]] = deque()
@@ -68,11 +85,12 @@ class Rig:
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep_up, name="rig", daemon=True)
         self.power_on()
+        self._plan(settings)
 
     @property
     def optics(self) -> Optics:
-        assert self._renderer is not None, "a replay has no optics"
-        return self._renderer.optics
+        assert self.renderer is not None, "a replay has no optics"
+        return self.renderer.optics
 
     @property
     def step_s(self) -> float:
@@ -88,7 +106,8 @@ class Rig:
             monotonic=lambda: clock.now_ns() / 1e9,
             sleep=time.sleep,  # Never called for longer than a read may wait
         )
-        return Hardware(camera, open_link(str(self.cable.path), self._config, clock), clock)
+        link = open_link(str(self.cable.path), self._config, clock)
+        return Hardware(camera, link, clock, shows_belt=self.renderer is not None)
 
     def now_ns(self) -> int:
         return self._now_ns
@@ -132,38 +151,91 @@ class Rig:
     def step(self, seconds: float) -> None:
         belt, board = self.belt, self.board
         self._now_ns += round(1e9 * seconds)
-        before_mm = belt.position_mm
-        belt.move(seconds, self._staged is None and (board.permit or not self.obeys_permit))
-        self._counted_mm += (belt.position_mm - before_mm) * self.encoder_works
-        board.time_us = self._now_ns // 1000
-        board.count = math.floor(self._counted_mm * self._config.belt.ticks_per_mm)
-        passage = belt.at_sensor()
-        board.blocked = passage is not None and self.sensor_works
-        if self.controller is not None:
-            boot_id, tracker = self.controller.boot_id, self.controller.tracker
-            before = tracker.count
-            self.controller.step()
-            self.sensed[boot_id] = tracker.count
-            if tracker.count > before and passage is not None:
-                passage.sensed_as += [(boot_id, part) for part in range(before, tracker.count)]
-        if board.triggered:
-            board.triggered = False
-            self.camera.trigger(self._now_ns, self._scene(board.lamp))
+        self.cable.now_s, before_mm = self._now_ns / 1e9, belt.position_mm
+        self.rehearsal.step()
+        driven = self._staged is None and (board.permit or not self.obeys_permit)
+        belt.move(seconds, self.drive * driven)
+        self._counted_mm += (belt.position_mm - before_mm) * self.encoder_gain
+        if self.slide_mm:
+            self._slide()
+        if self.controller is not None and not self._pauses():
+            self._step_controller(self.controller)
+        pulsed, board.triggered = board.triggered, False
+        if self.camera.exposes(self._now_ns, pulsed):
+            self.camera.expose(self._now_ns, self._scene(board.lamp))
         self._move_gates()
+
+    def _plan(self, settings: SimulatorSettings) -> None:
+        for text in settings.faults:
+            if self.renderer is None:
+                raise InputError("simulator.faults need a calibrated station with no replay")
+            if self._config.belt.cloth_length_mm and not FAULTS[parse_fault(text)[0]].cloth:
+                raise InputError(f"{text} cannot befall continuous cloth; choose another fault")
+            self.rehearsal.begin(text, 1e3 * settings.faults_from_m, 1e3 * settings.faults_ramp_m)
+
+    def _pauses(self) -> bool:
+        if self._now_ns >= self._pause_ns[1]:
+            lasts_s, next_s = self._rng.uniform(*PAUSE_S), self._rng.uniform(*PAUSE_EVERY_S)
+            self._pause_ns = (
+                self._now_ns + round(1e9 * (lasts_s - self.step_s)),
+                self._now_ns + 1e9 * next_s,
+            )
+        return self._now_ns < self._pause_ns[0]
+
+    def _step_controller(self, controller: Controller) -> None:
+        belt, board, settings = self.belt, self.board, self._config.belt
+        board.time_us = self._now_ns // 1000
+        board.count = math.floor(self._counted_mm * settings.ticks_per_mm)
+        passage = belt.at_sensor()
+        board.blocked = self.sensor_stuck or (passage is not None and not self.sensor_dead)
+        for near in belt.near(0, self.chatter_mm) if self.chatter_mm else ():
+            if (
+                min(abs(belt.position_mm - mm) for mm in (near.lead_mm, near.trail_mm))
+                < self.chatter_mm
+            ):
+                passage, board.blocked = near, self._rng.random() < 0.5
+        at_exit = settings.exit_mm is not None and belt.blocks_exit(settings.exit_mm)
+        board.exit_blocked = self.exit_stuck or (at_exit and not self.exit_dead)
+        tracker, before = controller.tracker, controller.tracker.count
+        controller.step()
+        self.sensed[controller.boot_id] = tracker.count
+        for number in range(before, tracker.count):
+            if numbered := self._numbered(tracker, number) or passage:
+                numbered.sensed_as.append((controller.boot_id, number))
+
+    def _numbered(self, tracker: Tracker, number: int) -> Passage | None:
+        """What lies where the controller has put a part that the sensor did not give it."""
+        part = next((part for part in tracker.waiting if part.count == number), None)
+        if part is None or not part.whole:
+            return None
+        middle_mm = (
+            tracker.furthest - (part.lead + part.trail) / 2
+        ) / self._config.belt.ticks_per_mm
+        return min(self.belt.near(middle_mm, 0), key=lambda p: len(p.sensed_as), default=None)
+
+    def _slide(self) -> None:
+        for passage in self.belt.near(self._config.belt.camera_mm + SLIDE_AT_MM, 0):
+            if passage.load.should_pass is False and passage not in self._slid:
+                self._slid.add(passage)
+                passage.lead_mm += self.slide_mm
+                passage.trail_mm += self.slide_mm
 
     def _move_gates(self) -> None:
         commanded = [not self.board.gates[0], *self.board.gates[1:]]
         if commanded != self._commanded:
             self._commanded = commanded
-            due_ns = self._now_ns + 1_000_000 * self._config.belt.gate_delay_ms
+            due_ns = self._now_ns + round(
+                1e6 * (self._config.belt.gate_delay_ms + self.gate_late_ms)
+            )
             self._gate_moves.append((due_ns, commanded))
         while self._gate_moves and self._gate_moves[0][0] <= self._now_ns:
             self._acting = self._gate_moves.popleft()[1]
-        self.belt.watch_gates(self._acting)
+        stuck = self.gate_stuck
+        self.belt.watch_gates(self._acting if stuck is None else [stuck, *self._acting[1:]])
 
     def _scene(self, lamp_number: int) -> Callable[[], Array]:
         lamp = LAMPS[lamp_number - 1] if lamp_number else None
-        belt, camera_mm, renderer = self.belt, self._config.belt.camera_mm, self._renderer
+        belt, camera_mm, renderer = self.belt, self._config.belt.camera_mm, self.renderer
         if renderer is None:
             here_mm = belt.position_mm - camera_mm
             nearest = min(belt.passages, key=lambda p: abs(p.centre_mm - here_mm), default=None)
@@ -171,7 +243,10 @@ class Rig:
         items, position_mm = self._staged, 0.0
         if items is None:
             near = belt.near(camera_mm, renderer.optics.view_length_mm)
-            items, position_mm = [each.placed(camera_mm) for each in near], belt.position_mm
+            items, position_mm = (
+                [item for each in near for item in each.placed(camera_mm)],
+                belt.position_mm,
+            )
         lit, conditions = lamp if lamp in renderer.optics.lamps else None, self.conditions
         return lambda: renderer.expose(items, lit, position_mm, conditions).pixels
 

@@ -15,12 +15,13 @@ class Score:
     parts: int
     good: int  # Clearly within every limit
     bad: int  # Clearly outside one
-    wrongly_passed: int  # Bad, and not wholly taken off
+    wrongly_passed: int  # Bad or never measured, and not wholly taken off
     wrongly_rejected: int  # Good, and held back
     wrongly_sorted: int  # Passed, but into another lane than its own
     missed_actuations: int  # The gates did not do what the record says, once and from edge to edge
     fired_twice: int
     unaccounted: int  # Sensed, but with no record and in no gap, or with more than one
+    wrongly_recorded: int  # A record says that it went another way than it did.
 
 
 def score_run(
@@ -29,23 +30,26 @@ def score_run(
     records: Sequence[Record],
     gaps: Sequence[Gap],
 ) -> Score:
-    actions = {(record.boot_id, record.part): record.action for record in records}
-    held = [passage.fate in ("rejected", "clipped") for passage in passages]
-    good = [passage.load.should_pass is True for passage in passages]
-    bad = [passage for passage in passages if passage.load.should_pass is False]
+    by_number = {(record.boot_id, record.part): record for record in records}
+    cloth = any(record.job.continuous for record in records)
+    told = {p: [by_number[key] for key in p.sensed_as if key in by_number] for p in passages}
+    good = [passage for passage in passages if passage.load.should_pass is True]
+    # A marker overlaps its neighbours on purpose.
+    held = {p for p in passages if (p.middle_hit if cloth else 0 in p.acted_on)}
     return Score(
         parts=len(passages),
-        good=sum(good),
-        bad=len(bad),
-        wrongly_passed=sum(passage.fate != "rejected" for passage in bad),
-        wrongly_rejected=sum(map(all, zip(good, held, strict=True))),
+        good=len(good),
+        bad=sum(passage.load.should_pass is False for passage in passages),
+        wrongly_passed=sum(wrongly_passed(passage, told[passage], cloth) for passage in passages),
+        wrongly_rejected=len(held.intersection(good)),
         wrongly_sorted=sum(
-            is_good and not is_held and passage.fate != _lane(passage.load.gate)
-            for passage, is_good, is_held in zip(passages, good, held, strict=True)
+            p.finished and p not in held and not cloth and p.fate != _lane(p.load.gate)
+            for p in good
         ),
-        missed_actuations=sum(misactuated(passage, actions) for passage in passages),
+        missed_actuations=0 if cloth else sum(misactuated(p, told[p]) for p in passages),
         fired_twice=sum(max(passage.firings.values(), default=0) > 1 for passage in passages),
         unaccounted=unaccounted(sensed, ((r.boot_id, r.part) for r in records), gaps),
+        wrongly_recorded=sum(wrongly_recorded(p, told[p], cloth) for p in passages),
     )
 
 
@@ -53,9 +57,34 @@ def _lane(gate: int | None) -> str:
     return f"gate {gate}" if gate else "through"
 
 
-def misactuated(passage: Passage, actions: Mapping[tuple[int, int], str | None]) -> bool:
+def wrongly_passed(passage: Passage, records: Sequence[Record], cloth: bool) -> bool:
+    """A part with no record is unmeasured, unless a crash took the record: it has a number then."""
+    if passage.fate == "rejected" or passage.load.should_pass is False:
+        return passage.fate != "rejected"
+    if cloth:  # Its lengths are counted from wherever the controller began.
+        return False
+    unpassed = any(
+        (record.judged or record.verdict.outcome) != "pass" and record.job.mode == "inspect"
+        for record in records
+    )
+    return passage.fate != "clipped" and (unpassed or not passage.sensed_as)
+
+
+def wrongly_recorded(passage: Passage, records: Sequence[Record], cloth: bool) -> bool:
+    """A record of `unknown` makes no claim."""
+    claims = {record.action for record in records} - {"unknown"}
+    if cloth:  # The record is of the length whose middle lies on it.
+        return "marked" in claims and not passage.acted_on
+    taken_off = passage.fate == "rejected"
+    if any((claim in TAKEN_OFF) != taken_off for claim in claims):
+        return True
+    sorted_to = min(passage.acted_on - {0}, default=0)
+    return passage.finished and not taken_off and bool(claims - {_lane(sorted_to)})
+
+
+def misactuated(passage: Passage, records: Sequence[Record]) -> bool:
     """Where the records make no claim, only a second firing counts."""
-    action = actions.get(passage.sensed_as[-1]) if passage.sensed_as else None
+    action = records[-1].action if records and passage.finished else None
     claimed = "rejected" if action in TAKEN_OFF else action
     return (
         claimed not in (None, "unknown", passage.fate)

@@ -1,16 +1,22 @@
 """Asks the controller for exposures, and gathers the frames of each part or probe."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from edge.imaging.frames import LAMPS, Exposure
 from edge.station.capture import Capture
 from edge.station.hardware import lamp_numbers
-from edge.station.pairing import Pair, Pairer
+from edge.station.pairing import WAIT_NS, Pair, Pairer
+from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Connected, Decided, Exposed, LinkEvent
 from firmware_bridge.link import Link
 
 DARK = "dark"
 MISSES_BEFORE_RECONNECTING = 3
+RECONNECT_EVERY_NS = (
+    1_000_000_000  # The exposures that a reconnection costs must not cause another.
+)
+LATE_REPORT_NS = WAIT_NS + 50_000_000  # After this, the link lost the frame and not the camera.
 PROBE_TIMEOUT_NS = 400_000_000  # On top of the time that its exposures take
 STALLED = "the camera gives no frame in time; check its trigger, or raise lamps.frame_gap_ms"
 
@@ -27,6 +33,7 @@ class Burst:
     problem: str | None = None
     last_frame_ns: int = 0
     length_mm: float = 0.0
+    slack_mm: float = 0.0
 
 
 class Bursts:
@@ -38,6 +45,11 @@ class Bursts:
         self._pairer = Pairer(frame_gap_ms)
         self._open: dict[tuple[bool, int], Burst] = {}
         self.misses = 0  # Exposures in a row that gave no usable frame
+        self._reconnect_at_ns = 0
+
+    @property
+    def stalled(self) -> bool:
+        return self.misses >= MISSES_BEFORE_RECONNECTING
 
     def of_part(self, part: int, lamps: tuple[str, ...], now_ns: int) -> None:
         self._link.expose(part, lamp_numbers(lamps))
@@ -58,13 +70,17 @@ class Bursts:
             self._pairer.restart()
             self._open = {key: burst for key, burst in self._open.items() if burst.is_probe}
 
-    def finished(self, now_ns: int) -> list[Burst]:
-        """Those that have every frame, or a problem."""
+    def finished(
+        self, now_ns: int, each: Callable[[Pair], None] = lambda pair: None
+    ) -> list[Burst]:
+        """Those that have every frame, or a problem. `each` gets every exposure as it is paired."""
         while self._capture.frames:
             self._pairer.add_frame(self._capture.frames.popleft())
         state = self._link.state
         for pair in self._pairer.pairs(now_ns, state.speed_mm_s if state else 0.0):
+            self._count_misses(pair, now_ns)
             self._take(pair)
+            each(pair)
         done = []
         for key, burst in list(self._open.items()):
             allowed_ns = PROBE_TIMEOUT_NS + len(burst.lamps) * self._gap_ns
@@ -74,12 +90,18 @@ class Bursts:
                 done.append(self._open.pop(key))
         return done
 
+    def _count_misses(self, pair: Pair, now_ns: int) -> None:
+        if pair.exposure:
+            self.misses = 0
+        elif now_ns - pair.report.host_ns < self._gap_ns + LATE_REPORT_NS:
+            self.misses += 1
+            if self.stalled and pair.report.host_ns > self._reconnect_at_ns:
+                self._reconnect_at_ns = now_ns + RECONNECT_EVERY_NS
+                self._capture.reconnect(STALLED)
+
     def _take(self, pair: Pair) -> None:
-        self.misses = 0 if pair.exposure else self.misses + 1
-        if self.misses and self.misses % MISSES_BEFORE_RECONNECTING == 0:
-            self._capture.reconnect(STALLED)
-        burst = self._open.get((pair.report.is_probe, pair.report.number))
-        if burst is None or burst.problem:
+        burst = self._open.get((pair.report.subject == wire.OF_PROBE, pair.report.number))
+        if burst is None or burst.problem or pair.report.subject == wire.OF_BELT:
             return
         lamp = burst.lamps[len(burst.frames)]
         if pair.exposure is None:
@@ -88,4 +110,4 @@ class Bursts:
             burst.problem = f"lamp {lamp}: the controller lit another lamp"
         else:
             burst.frames[lamp], burst.last_frame_ns = pair.exposure, pair.arrived_ns
-            burst.length_mm = pair.report.length_mm
+            burst.length_mm, burst.slack_mm = pair.report.length_mm, pair.slack_mm

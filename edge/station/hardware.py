@@ -37,6 +37,7 @@ class Hardware:
     camera: GuardedCamera
     link: Link
     clock: Clock
+    shows_belt: bool = True  # False: the camera gives a stored picture for each part.
 
     def close(self) -> None:
         self.link.close()
@@ -68,7 +69,7 @@ def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
         sort3=ticks(sort3),
         max_part=ticks(belt.max_part_mm),
         min_gap=ticks(belt.min_gap_mm),
-        max_empty=ticks(belt.max_empty_mm),
+        exit_sensor=ticks(belt.exit_mm or 0),
         cloth_length=ticks(belt.cloth_length_mm or 0),
         cloth_output=CLOTH_OUTPUTS[belt.cloth_output],
         jitter=ticks(JITTER_MM),

@@ -9,14 +9,14 @@ from edge.products.loading import FAILURES_IN_A_ROW
 from edge.records.record import Mode, Record
 from edge.station.settings import LineSettings
 from edge.station.status import State
+from edge.station.watch.light import LightWatch
+from edge.station.watch.machinery import Machinery
 from firmware_bridge.events import ControllerState
 
 UNINSPECTED_WARNING_NS = 5_000_000_000
 START_GRACE_NS = 3_000_000_000  # For devices to answer, before their silence is a fault
 MODEL_FAILURES = (MODEL_FAILED, NOT_A_NUMBER)
 
-ENCODER_SILENT = "the encoder is silent while the belt moves; check its coupling and cable"
-SENSOR_SILENT = "the belt runs but the part sensor sees no parts; check it, or belt.max_empty_mm"
 CLEARING = "rejecting until the belt has run from the sensor to the last gate"
 
 
@@ -34,8 +34,14 @@ class Condition:
 class Health:
     """What has gone wrong lately. Grading begins, and resumes, only after a clean probe."""
 
-    def __init__(self, settings: LineSettings, tell: Callable[[str, str], None]) -> None:
-        self._settings, self._tell = settings, tell
+    def __init__(
+        self,
+        settings: LineSettings,
+        tell: Callable[[str, str], None],
+        machinery: Machinery,
+        light: LightWatch,
+    ) -> None:
+        self._settings, self._tell, self._machinery, self._light = settings, tell, machinery, light
         self._patient_until_ns: int | None = None
         self._warm_at_ns = 0
         self._proven = False
@@ -74,12 +80,15 @@ class Health:
         verdict = record.verdict
         if verdict.outcome == "pass":
             self._held_back = 0
+            self._machinery.passed()
         elif verdict.outcome == "uninspected":
             self._uninspected = now_ns, verdict.reason
         else:
             self._held_back += 1
             if self._held_back == self._settings.alarms.reject_run:
                 self._tell("alarm", self._run_of_rejects())
+        if verdict.code == "other_length":
+            self._machinery.sensed_in_part()
         if record.action == "stop":
             why = f"the belt was stopped for length {record.part}: {verdict.reason}"
             self._belt_stopped = now_ns + 1_000_000 * self._settings.belt.gate_max_on_ms, why
@@ -90,6 +99,7 @@ class Health:
     ) -> Condition:
         """`problem` is what is wrong with a device or the job; no controller: the link is down."""
         self._patient_until_ns = self._patient_until_ns or now_ns + START_GRACE_NS
+        problem = problem or self._machinery.stop or self._light.fault
         if problem is not None:
             self._proven = False
         # The drive latches a stop, so it lasts past the permit's return, until the belt moves.
@@ -126,9 +136,7 @@ class Health:
             if self._trouble is not None:
                 return Condition("fault", self._trouble)
             return Condition("starting", "checking the camera and lamps")
-        # The controller rejects through these two, and only moving parts can end them.
-        if controller is not None and (controller.encoder_silent or controller.sensor_silent):
-            reason = ENCODER_SILENT if controller.encoder_silent else SENSOR_SILENT
+        if reason := self._machinery.fault:  # Only moving parts can end it.
             return Condition("fault", reason, grading=True)
         if mode == "shadow":
             return Condition("shadow", "parts are graded, but every one passes", grading=True)
@@ -139,6 +147,7 @@ class Health:
         found = {}
         if self._belt_stopped:
             found["stopped"] = self._belt_stopped[1]
+        found |= self._machinery.warnings
         if self.records_warning:
             found[self.records_warning] = self.records_warning
         if self._held_back >= self._settings.alarms.reject_run:
@@ -149,8 +158,10 @@ class Health:
             found["uninspected"] = f"parts are going uninspected ({self._uninspected[1]})"
         for lamp, share in self.drift.items():
             if abs(share) > self._settings.lamps.drift_warning:
-                found[lamp] = f"lamp {lamp} has drifted; clean it, or calibrate again soon"
-        return found
+                found[lamp] = (
+                    f"lamp {lamp} has drifted; clean it and the white reference, or calibrate"
+                )
+        return found | self._light.warnings
 
     def _run_of_rejects(self) -> str:
         return f"{self._settings.alarms.reject_run} parts in a row were held back: wrong standard?"

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from edge.checks.part import Sensed
 from edge.checks.verdict import Finding
 from edge.core.arrays import Arrays
 from edge.core.errors import FRAME_MISFIT, MODEL_FAILED, InputError
@@ -21,6 +22,7 @@ QUEUED_BYTES = 21_000_000  # Two 5 MP frames of 12 bits
 class Task:
     job: Job
     burst: Burst
+    sensed: Sensed | None = None  # None for a probe
     cancelled: bool = False  # Its part has reached the gate.
 
 
@@ -71,7 +73,7 @@ class Inspection:
 def _inspect(task: Task) -> Result:
     inspector = task.job.inspector
     try:
-        measurement = inspector.measure(task.burst.frames)
+        measurement = inspector.measure(task.burst.frames, task.sensed)
         findings = inspector.judge(measurement, task.job.specification)
     except Exception as error:  # Whatever a model raises, the part must not pass nor the line end.
         return Result(task, {}, [_failure(error)])

@@ -1,15 +1,19 @@
-"""Accounts for every part that the sensor saw: one record each, or a place in a gap, in order."""
+"""Accounts for every part that was seen: one record each, or a place in a gap, in order."""
 
+import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import takewhile
 
 from edge.checks.verdict import Finding, decide
 from edge.core.arrays import Arrays
 from edge.products.job import Job
 from edge.records.record import Draw, Gap, JobName, Mark, Mode, Record
-from edge.station.inspection import Task
+from edge.station.entry import Entry
+from edge.station.gate_check import UNKNOWN, GateCheck
 from edge.station.settings import LineSettings
+from edge.station.watch.things import Span
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Decided
 
@@ -26,31 +30,16 @@ OBJECTIONS = {
     wire.HOST_LOST: Finding(
         "uninspected", "host_lost", "the controller lost the host before the part reached the gate"
     ),
+    wire.UNCLEARED: Finding(
+        "uninspected", "uncleared", "the camera did not see empty belt before and behind it"
+    ),
 }
+UNSENSED = Finding("uninspected", "unsensed", "the camera found it, but the part sensor missed it")
 NOT_EXPOSED = Finding(
     "uninspected",
     "no_frame",
     "not exposed: the belt is too fast for the camera, or the link was down",
 )
-CLOTH_ACTIONS = {"mark": "marked", "alarm": "alarm", "stop": "stop"}
-
-
-@dataclass(eq=False)
-class Entry:
-    """A part between the sensor and the gate."""
-
-    part: int
-    position_mm: float
-    job: Job | None
-    mode: Mode
-    exposures: tuple[tuple[str, float], ...] = ()
-    task: Task | None = None
-    findings: dict[str, Finding] = field(default_factory=dict)
-    objections: list[Finding] = field(default_factory=list)  # The line's, in the order they arose
-    measurement: Arrays | None = None
-    route: int | None = None  # Set once the controller has been answered
-    answer: int | None = None
-    latency_ms: float | None = None
 
 
 class Ledger:
@@ -60,11 +49,14 @@ class Ledger:
         self,
         last: Mark | None,
         config: LineSettings,
+        gates: GateCheck,
         on_record: Callable[[Record, Arrays | None, Draw | None], None],
         on_gap: Callable[[Gap], None],
     ) -> None:
         self._on_record, self._on_gap = on_record, on_gap
-        self._cloth_output = config.belt.cloth_output if config.belt.cloth_length_mm else None
+        self._gates, self._longest_mm = gates, config.belt.max_part_mm
+        self._continuous = config.belt.cloth_length_mm is not None
+        self._position_mm = -math.inf  # Of the belt, by the last event
         self._simulated = config.devices == "simulator"
         self._boot_id = last.boot_id if last else None
         self.next_part = last.part + 1 if last else 0
@@ -73,7 +65,7 @@ class Ledger:
         self._gaps: deque[Gap] = deque()  # Each waits for the records of the parts before it.
 
     def connected(self, boot_id: int) -> None:
-        self.abandon("the controller restarted before the part reached the gate", "unknown")
+        self.abandon("the controller restarted before the part reached the gate", False)
         if boot_id != self._boot_id:
             if self._boot_id is not None:
                 reason = "the controller restarted, so any parts since the last were not counted"
@@ -101,19 +93,45 @@ class Ledger:
     def enter(self, entry: Entry) -> None:
         self.count_to(entry.part, entry.position_mm, entry.job, entry.mode)
         self.entries[entry.part] = entry
+        if not entry.sensed:
+            entry.objections.append(UNSENSED)
         self.next_part = entry.part + 1
 
+    def sensed_spans(self) -> list[tuple[Span, bool]]:
+        """Each part that the sensor saw, and whether its length is known or only bounded."""
+        entries = [entry for entry in self.entries.values() if entry.sensed]
+        ends_mm = [*(entry.position_mm for entry in entries[1:]), math.inf]
+        return [
+            (entry.span, True)
+            if entry.length_mm is not None
+            else ((entry.position_mm, min(entry.position_mm + self._longest_mm, end_mm)), False)
+            for entry, end_mm in zip(entries, ends_mm, strict=False)
+        ]
+
+    def advance(self, position_mm: float) -> None:
+        """The belt has reached this position, and nothing before it is still to be heard of."""
+        self._position_mm = position_mm
+        for entry in self.entries.values():
+            self._gates.follow(entry, position_mm)
+        for entry in list(
+            takewhile(lambda each: each.decided and each.action, self.entries.values())
+        ):
+            self._record(self.entries.pop(entry.part))
+
     def settle(self, decided: Decided, mode: Mode) -> None:
-        entry = self.entries.pop(decided.part, None)
+        entry = self.entries.get(decided.part)
         if entry is None:
             return
+        entry.decided, entry.length_mm = decided, decided.length_mm
+        if entry.task is not None:
+            entry.task.cancelled = True
         if decided.cause != wire.NOT_ACTING:
             entry.mode = "inspect"
         elif entry.mode == "inspect":
             entry.mode = mode
         if decided.cause == wire.BY_VERDICT:
             entry.answer = wire.ACCEPTED  # Even if the acknowledgement itself was lost
-        unanswered = entry.route is None
+        unanswered = entry.route is None and entry.sensed
         if (
             unanswered
             and not entry.exposures
@@ -122,16 +140,24 @@ class Ledger:
             entry.objections.append(NOT_EXPOSED)
         elif unanswered or decided.cause in OBJECTIONS:
             entry.objections.append(OBJECTIONS.get(decided.cause, OBJECTIONS[wire.NO_VERDICT]))
-        self._record(entry, self._action(decided.route), decided.length_mm)
+        self.advance(decided.position_mm)
 
-    def abandon(self, reason: str, action: str) -> None:
-        """Record the parts of which the controller will say no more."""
-        for part in list(self.entries):
-            entry = self.entries.pop(part)
-            entry.objections.append(Finding("uninspected", "interrupted", reason))
-            self._record(entry, action, None)
+    def abandon(self, reason: str, rejecting: bool) -> None:
+        """Record the parts of which the controller will say no more.
 
-    def _record(self, entry: Entry, action: str, length_mm: float | None) -> None:
+        `rejecting`: it has taken leave of the host, so it rejects all that it has not decided.
+        """
+        for entry in list(self.entries.values()):
+            if entry.decided is None:
+                entry.objections.append(Finding("uninspected", "interrupted", reason))
+                entry.action = entry.action or (
+                    self._gates.commanded(wire.REJECT) if rejecting else UNKNOWN
+                )
+            elif entry.action is None:
+                entry.action = self._gates.cut_off(entry, self._position_mm, rejecting)
+            self._record(self.entries.pop(entry.part))
+
+    def _record(self, entry: Entry) -> None:
         if entry.task is not None:
             entry.task.cancelled = True
         job, measurement = entry.job, entry.measurement
@@ -144,12 +170,13 @@ class Ledger:
             job=self._name(job, entry.mode),
             verdict=verdict,
             position_mm=entry.position_mm,
-            length_mm=length_mm,
+            length_mm=entry.length_mm,
             exposures=entry.exposures,
             gate=entry.route,
             acknowledgement=None if entry.answer is None else ANSWERS.get(entry.answer),
             latency_ms=entry.latency_ms,
-            action=action,
+            action=entry.action,
+            confirmation=entry.confirmation,
             judged="pass" if overruled else None,
         )
         if job is None or measurement is None:
@@ -163,13 +190,8 @@ class Ledger:
         while self._gaps and (self._gaps[0].first_part or 0) < oldest:
             self._on_gap(self._gaps.popleft())
 
-    def _action(self, route: int) -> str:
-        if route == wire.REJECT:
-            return CLOTH_ACTIONS.get(self._cloth_output or "", "rejected")
-        return "through" if route == wire.THROUGH else f"gate {route}"
-
     def _name(self, job: Job | None, mode: Mode) -> JobName:
-        continuous = self._cloth_output is not None
+        continuous = self._continuous
         if job is None:
             return JobName(mode=mode, continuous=continuous, simulated=self._simulated)
         return JobName(

@@ -24,6 +24,7 @@ class Pair:
     exposure: Exposure | None  # None: there is no usable frame,
     problem: str = ""  # and this is why.
     arrived_ns: int = 0
+    slack_mm: float = 0.0  # A camera that runs freely tells its position only to this.
 
 
 class Pairer:
@@ -85,13 +86,14 @@ class Pairer:
     def _pair(self, report: Exposed, frame: Frame, speed_mm_s: float) -> Pair:
         if frame.repeated:
             return Pair(report, None, "the camera repeated an earlier frame")
-        position_mm = report.position_mm
+        position_mm, slack_mm = report.position_mm, 0.0
         if frame.exposed_after_ns is not None:
             middle_ns = (frame.exposed_after_ns + frame.host_ns) / 2
             position_mm += speed_mm_s * (middle_ns - report.host_ns) / 1e9
+            slack_mm = abs(speed_mm_s) * (frame.host_ns - middle_ns) / 1e9
         elif frame.counter is not None and frame.camera_ns is None:
             # By arrival alone, a late frame looks like the one after a missed trigger.
             before, self._missed = self._missed, report.trigger - frame.counter
             if before not in (None, self._missed):
                 return Pair(report, None, "the frame may be an earlier exposure's")
-        return Pair(report, Exposure(frame.pixels, position_mm), "", frame.host_ns)
+        return Pair(report, Exposure(frame.pixels, position_mm), "", frame.host_ns, slack_mm)

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Literal
 
+from edge.core.documents import Document, parse
+from edge.core.durable import replace_file
 from edge.core.errors import InputError
+from edge.core.folder import StationFolder
 from edge.records.record import Mode
 from edge.station.status import Status
 from firmware_bridge.controller import messages as wire
@@ -22,6 +25,29 @@ def controller_mode(
     if mode != "inspect":
         return wire.LETTING_THROUGH
     return wire.ACTING if phase == "working" and (grading or consent) else wire.HOLDING
+
+
+class Stop(Document):
+    """A station's stop.json: its belt stands until a person resumes it, also after a restart."""
+
+    reason: str
+
+
+def read_stop(station: StationFolder) -> str | None:
+    if not station.stop.exists():
+        return None
+    return parse(station.stop.read_bytes(), Stop, station.stop, "run shadeline resume").reason
+
+
+def write_stop(station: StationFolder, reason: str) -> None:
+    replace_file(station.stop, Stop(reason=reason).model_dump_json().encode())
+
+
+def resume(station: StationFolder, permits_belt: Callable[[], bool]) -> None:
+    if not station.stop.exists():
+        raise InputError("nothing waits to be resumed; see shadeline status")
+    get_consent(permits_belt)
+    station.stop.unlink()
 
 
 def get_consent(permits_belt: Callable[[], bool]) -> None:

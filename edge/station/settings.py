@@ -1,13 +1,16 @@
 """The settings of a station's line. The app adds those of its outputs and of the simulator."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, model_validator
 
-from edge.calibration.scene import Scene
+from edge.calibration.references import MAX_LEVEL_DRIFT
+from edge.calibration.scene import Scene, overlap
 from edge.cameras.settings import CameraSettings
+from edge.core.errors import InputError
 from edge.core.settings import RunnerName, Settings
 from edge.records.cap import RecordSettings
 from edge.records.record import Mode
@@ -35,6 +38,13 @@ class BeltSettings(Settings):
     reject_mm: float = Field(
         default=800.0, gt=0, le=1e5, description="From the part sensor to the reject gate."
     )
+    gate_to_exit_mm: float | None = Field(
+        default=None,
+        gt=0,
+        le=1e4,
+        description="From the reject gate to the exit sensor, which confirms what the gate did. "
+        "Leave it out only if there is no such sensor.",
+    )
     sort_gates_mm: tuple[float, ...] = Field(
         default=(1000.0, 1200.0, 1400.0),
         max_length=SORT_GATES,
@@ -54,12 +64,6 @@ class BeltSettings(Settings):
         description="The longest that a sorting gate stays energised; also the length of a "
         "cloth alarm or stop.",
     )
-    max_empty_mm: float = Field(
-        default=3000.0,
-        gt=0,
-        le=1e7,
-        description="After this much belt with no part, the part sensor counts as failed.",
-    )
     cloth_length_mm: float | None = Field(
         default=None,
         ge=10,
@@ -71,6 +75,12 @@ class BeltSettings(Settings):
         "alarm (the output acts for a time) or stop (the line permit drops for a time).",
     )
 
+    @property
+    def exit_mm(self) -> float | None:
+        """From the part sensor to the exit sensor. Cloth has no use for one."""
+        absent = self.gate_to_exit_mm is None or self.cloth_length_mm
+        return None if absent else self.reject_mm + (self.gate_to_exit_mm or 0)
+
     @model_validator(mode="after")
     def _in_order(self) -> "BeltSettings":
         longest_mm = self.cloth_length_mm or self.max_part_mm
@@ -81,6 +91,8 @@ class BeltSettings(Settings):
             raise ValueError(f"reject_mm must be past the camera by half a part: over {least_mm:g}")
         if not all(self.reject_mm < gate_mm <= 1e5 for gate_mm in self.sort_gates_mm):
             raise ValueError("sort_gates_mm must lie after reject_mm; use [] if there are none")
+        if (self.exit_mm or 0) >= min(self.sort_gates_mm, default=math.inf):
+            raise ValueError("gate_to_exit_mm must put the exit sensor before the sorting gates")
         if self.cloth_length_mm and self.reject_mm > 100 * self.cloth_length_mm:
             raise ValueError("cloth_length_mm must be at least a hundredth of reject_mm")
         return self
@@ -103,7 +115,16 @@ class LampSettings(Settings):
         "to send a frame (90 for 5 MP at 12 bits over GigE). A camera that runs freely gets more.",
     )
     drift_warning: float = Field(
-        default=0.05, gt=0, description="Warn when a lamp has drifted by this share."
+        default=0.05,
+        gt=0,
+        le=MAX_LEVEL_DRIFT,
+        description="Warn when a lamp has drifted by this share. At 0.15, grading stops.",
+    )
+    verify_every_h: float = Field(
+        default=168.0,
+        gt=0,
+        le=8760,
+        description="Ask for `shadeline verify` this many hours after the last, or a calibration.",
     )
 
 
@@ -127,7 +148,7 @@ class ModelSettings(Settings):
 
 
 class LineSettings(Settings):
-    format_version: int = Field(default=1, ge=1, description="The version of this file's format.")
+    format_version: int = Field(default=2, ge=1, description="The version of this file's format.")
     name: str = Field(default="shadeline", description="The station's name on pages and reports.")
     devices: Literal["simulator", "real"] = Field(
         default="simulator",
@@ -154,8 +175,28 @@ class LineSettings(Settings):
     @property
     def frame_gap_ms(self) -> int:
         """A camera that runs freely needs longer: a whole frame must fall within each strobe."""
-        least_ms = self.camera.least_frame_gap_ms if self.devices == "real" else 0
-        return max(self.lamps.frame_gap_ms, math.ceil(least_ms))
+        return max(self.lamps.frame_gap_ms, math.ceil(self.camera.least_frame_gap_ms))
+
+    def check_view(self, view_mm: float | None) -> None:
+        """`view_mm` is the view's length along the belt, where it is known."""
+        if view_mm and (self.belt.cloth_length_mm or 0) > view_mm:
+            raise InputError(
+                f"belt.cloth_length_mm is longer than the {view_mm:.0f} mm that the camera sees; "
+                f"set it to {0.8 * view_mm:.0f} or less"
+            )
+
+    @model_validator(mode="after")
+    def _can_be_seen(self) -> "LineSettings":
+        scene, camera = self.scene, self.camera
+        for first, second in itertools.combinations(("view", "white", "black"), 2):
+            if overlap(getattr(scene, first), getattr(scene, second)):
+                raise ValueError(
+                    f"scene.{second} overlaps scene.{first}; the references must lie beside the "
+                    "belt, where no part can cover them"
+                )
+        if camera.height_px and camera.width_px:
+            self.check_view(scene.view_length_mm((camera.height_px, camera.width_px)))
+        return self
 
     @model_validator(mode="after")
     def _exposure_fits(self) -> "LineSettings":

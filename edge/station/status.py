@@ -42,6 +42,7 @@ class Status:
     last_part: int | None = None
     last_outcome: Outcome | None = None
     permit: bool = False  # The controller lets the belt run.
+    stop: str | None = None  # Why the belt stands until a person resumes it
     position_mm: float = 0.0
     speed_mm_s: float = 0.0
     drift: dict[str, float] = field(default_factory=dict)  # By lamp, as a share

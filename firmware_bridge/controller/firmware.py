@@ -2,10 +2,11 @@
 
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.framing import Decoder, encode
+from firmware_bridge.controller.gates import Part
 from firmware_bridge.controller.odometer import Odometer
 from firmware_bridge.controller.outputs import NO_HOST, Outputs
 from firmware_bridge.controller.strobe import Strobe
-from firmware_bridge.controller.tracker import Part, Tracker
+from firmware_bridge.controller.tracker import Tracker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +19,14 @@ WORD_MASK = 0xFFFFFFFF
 
 
 class Controller:
+    """The firmware's whole state. Call `step` as often as possible."""
+
     def __init__(self, board: "Board", boot_id: int) -> None:
         self._board, self.boot_id = board, boot_id
         self._decoder = Decoder()
         self._now_us = board.ticks_us()
         self._odometer = Odometer(board.encoder())
-        self.tracker = Tracker(self._odometer, self._entered, self._decided)
+        self.tracker = Tracker(self._odometer, self)
         self._strobe = Strobe(board, self._exposed)
         self._outputs = Outputs(board)
         self._outputs.release_all()
@@ -34,6 +37,8 @@ class Controller:
         self._first_event = 0
         self._overdue = 0  # How many of them the last heartbeat could have confirmed
         self._last_probe = -1
+        self._unsent_loss: tuple[int, int, int] | None = None
+        self._watch = (0, 0)  # The lamp and the step, in force while the host keeps up
 
     def step(self) -> None:
         board, odometer, tracker = self._board, self._odometer, self.tracker
@@ -44,9 +49,9 @@ class Controller:
             if not self._alive_us:
                 self._host_lost()
         odometer.update(board.encoder(), elapsed_us)
-        tracker.update(board.sensor(), elapsed_us)
+        tracker.update(board.sensor(), board.exit_sensor(), elapsed_us)
         if tracker.setup is not None:
-            self._strobe.update(tracker.setup, tracker, odometer.speed)
+            self._strobe.update(tracker.setup, tracker, odometer.speed, self._outputs.permit)
         self._outputs.update(tracker, self._mode, self._led, odometer.speed > 0, elapsed_us)
         data = board.read()
         if data:
@@ -70,6 +75,10 @@ class Controller:
             answer = self._probe(*fields)
         elif kind == wire.VERDICT:
             answer = self._verdict(*fields)
+        elif kind in (wire.CLEAR, wire.FOUND, wire.DISTRUST):
+            answer = self._from_camera(kind, *fields)
+        elif kind == wire.WATCH and fields[0] == self._session:
+            self._watch, answer = (fields[1], fields[2]), wire.ACCEPTED
         elif kind == wire.SERVICE and fields[0] == wire.SERVICE_KEY:
             self._outputs.release_all()
             self._board.write(encode(wire.ACK, self.boot_id, sequence, wire.ACCEPTED))
@@ -82,6 +91,7 @@ class Controller:
     def _heartbeat(self, next_event: int, led: int, mode: int) -> None:
         self._alive_us, self._led, self._mode = HEARTBEAT_TIMEOUT_US, led, mode
         self.tracker.letting_through = mode == wire.LETTING_THROUGH
+        self._strobe.watch_lamp, self._strobe.watch_step = self._watch
         if mode == wire.LEAVING:
             self._host_lost()
         confirmed = (next_event - self._first_event) & wire.NUMBER_MASK
@@ -91,6 +101,7 @@ class Controller:
         for event in self._events[: max(0, min(self._overdue - confirmed, RESENT_AT_ONCE))]:
             self._board.write(event)
         self._overdue = len(self._events)
+        self._tell_loss()
 
     def _host_lost(self) -> None:
         """Verdicts die with their host: it could not record that their parts had passed."""
@@ -106,9 +117,12 @@ class Controller:
             self._host_lost()
             for part in self.tracker.waiting:
                 part.announced = False
-            self._session, self._last_probe = session, -1
+            self._session, self._last_probe, self._watch = session, -1, (0, 0)
             self._events, self._first_event, self._overdue = [], 0, 0
+            epoch = self.tracker.epoch
             self.tracker.configure(setup)
+            if self.tracker.epoch == epoch:  # A new host, too, must learn where its parts begin.
+                self.lost(wire.ASTRAY)
         return wire.ACCEPTED
 
     def _expose(self, number: int, lamps: int) -> int:
@@ -127,7 +141,19 @@ class Controller:
             self._last_probe = number
         return wire.ACCEPTED
 
-    def _verdict(self, number: int, route: int) -> int:
+    def _from_camera(self, kind: int, epoch: int, start: int = 0, length: int = 0) -> int:
+        tracker, setup = self.tracker, self.tracker.setup
+        if setup is None or epoch != tracker.epoch:
+            return wire.TOO_LATE
+        if kind == wire.CLEAR:
+            tracker.plan.clear(start, start + length)
+        elif kind == wire.FOUND:
+            tracker.add_unsensed(setup, start, start + length)
+        else:
+            tracker.lose_track(setup)
+        return wire.ACCEPTED
+
+    def _verdict(self, number: int, route: int, ahead: int, behind: int) -> int:
         """A verdict only marks a part, and the first one stands, so a retry cannot fire twice."""
         part, setup = self.tracker.find(number), self.tracker.setup
         if part is None or setup is None or part.cause == wire.HOST_LOST:
@@ -135,30 +161,52 @@ class Controller:
         if route != wire.REJECT and (route > wire.SORT_GATES or not setup.gates[route]):
             return wire.NO_SUCH_GATE
         if part.route is None:
-            part.route = route
+            part.route, part.ahead, part.behind = route, ahead, behind
+            if route != wire.REJECT:
+                self.tracker.plan.clear(part.lead - ahead, part.trail + behind)
         return wire.ACCEPTED
 
     def _has_room(self) -> bool:
         return self._alive_us > 0 and len(self._events) < EVENT_BACKLOG
 
-    def _entered(self, part: Part) -> None:
+    def entered(self, part: Part) -> None:
         part.announced = self._has_room()
         if part.announced:
-            self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead)
+            sensed = part.cause != wire.UNSENSED
+            self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead, sensed)
+
+    def lost(self, why: int) -> None:
+        if why == wire.INTRUDER:
+            self._outputs.hold()
+        # The host must hear of the latest; of a flood, that alone.
+        self._unsent_loss = (self.tracker.epoch, why, self.tracker.furthest)
+        self._tell_loss()
+
+    def _tell_loss(self) -> None:
+        if self._unsent_loss is not None and len(self._events) < EVENT_BACKLOG:
+            self._emit(wire.LOST, *self._unsent_loss)
+            self._unsent_loss = None
+
+    def exit_changed(self, blocked: bool) -> None:
+        if len(self._events) < EVENT_BACKLOG:
+            self._emit(wire.EXIT, blocked, self.tracker.furthest)
 
     def _exposed(self, subject: "tuple[int, int, int]", lamp: int) -> None:
         position = self._odometer.position_at(self._board.encoder())
         trigger, time_us = self._strobe.triggers & WORD_MASK, self._strobe.strobed_us
-        number, is_probe, length = subject
-        self._emit(wire.EXPOSED, number, is_probe, length, lamp, trigger, time_us, position)
+        number, what, length = subject
+        if what != wire.OF_BELT or len(self._events) < EVENT_BACKLOG // 2:
+            self._emit(wire.EXPOSED, number, what, length, lamp, trigger, time_us, position)
 
-    def _decided(self, part: Part) -> None:
+    def decided(self, part: Part) -> None:
         setup = self.tracker.setup
         if setup is not None and setup.cloth_length and part.route == wire.REJECT:
             self._outputs.bad_cloth(setup)
         if part.announced:
             number, length = part.count & wire.NUMBER_MASK, part.trail - part.lead
-            self._emit(wire.DECIDED, number, part.route or 0, part.cause, length)
+            self._emit(
+                wire.DECIDED, number, part.route or 0, part.cause, length, self.tracker.furthest
+            )
 
     def _emit(self, kind: int, *fields: int) -> None:
         sequence = (self._first_event + len(self._events)) & wire.NUMBER_MASK
@@ -173,7 +221,7 @@ class Controller:
             wire.PERMIT * self._outputs.permit
             | wire.CLEARING * tracker.clearing
             | wire.ENCODER_SILENT * tracker.encoder_silent
-            | wire.SENSOR_SILENT * tracker.sensor_silent
+            | wire.SENSOR_BLOCKED * tracker.sensor_blocked
             | wire.HOST_ALIVE * (self._alive_us > 0)
         )
         fields = (

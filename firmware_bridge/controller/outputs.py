@@ -21,8 +21,8 @@ PATTERNS = {
     NO_HOST: [RED] + [0] * 15,
 }
 
-# After an encoder fault the permit returns, or the belt could never show that it is mended.
-ENCODER_HOLD_US = 3_000_000
+# After a fault the permit returns unless the host withholds it: only a moving belt shows it mended.
+FAULT_HOLD_US = 3_000_000
 
 
 class SortingGate:
@@ -60,18 +60,21 @@ class Outputs:
         elif setup.cloth_output == wire.STOP:
             self._hold_us = setup.gate_max_on_us
 
+    def hold(self) -> None:
+        self._hold_us = max(self._hold_us, FAULT_HOLD_US)
+
     def update(
         self, tracker: "Tracker", mode: int, led: int, moving: bool, elapsed_us: int
     ) -> None:
         self._alarm_us = max(self._alarm_us - elapsed_us, 0)
         self._hold_us = max(self._hold_us - elapsed_us, 0)
         if tracker.encoder_silent and not self._encoder_was_silent:
-            self._hold_us = max(self._hold_us, ENCODER_HOLD_US)
+            self.hold()
         self._encoder_was_silent = tracker.encoder_silent
         self.permit = mode == wire.LETTING_THROUGH or (mode == wire.ACTING and not self._hold_us)
         self._board.set_permit(self.permit)
         self._gates(tracker, moving, elapsed_us)
-        if led != NO_HOST and (tracker.encoder_silent or tracker.sensor_silent):
+        if led != NO_HOST and (tracker.encoder_silent or tracker.sensor_blocked):
             led = wire.FAULT
         elif led == wire.RUNNING and (tracker.clearing or not self.permit):
             led = wire.WARNING
@@ -83,11 +86,12 @@ class Outputs:
         if setup is None:
             return
         ejects = not setup.cloth_length or setup.cloth_output == wire.MARK
+        plan, reach = tracker.plan, tracker.reach
+        diverts = tracker.clearing or (ejects and plan.diverts(setup, reach, tracker.waiting))
         # Released is this gate's safe state, so it has no time limit.
-        released = self._alarm_us > 0 or (ejects and tracker.acting(setup, wire.REJECT))
-        self._board.set_gate(0, not released and (tracker.letting_through or not tracker.clearing))
+        self._board.set_gate(0, not self._alarm_us and (tracker.letting_through or not diverts))
         for index, gate in enumerate(self._sorting):
-            wanted = tracker.acting(setup, index + 1)
+            wanted = plan.sorts(setup, reach, index + 1)
             energised = gate.energised(wanted, moving, elapsed_us, setup.gate_max_on_us)
             self._board.set_gate(index + 1, energised)
 

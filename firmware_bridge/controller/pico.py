@@ -11,7 +11,7 @@ import time
 import machine
 import rp2
 
-ENCODER_A, ENCODER_B, SENSOR = 2, 3, 4
+ENCODER_A, ENCODER_B, SENSOR, EXIT_SENSOR = 2, 3, 4, 5
 LAMP_PINS, TRIGGER = (6, 7, 8), 9
 GATE_PINS, PERMIT = (10, 11, 12, 13), 14
 LED_PINS = (16, 17, 18)  # Green, amber, red
@@ -63,7 +63,7 @@ class Pico:
         self._own_led = _output("LED")
         self.set_permit, self.set_trigger = _output(PERMIT).value, _output(TRIGGER).value
         # Pulled up, so that a cut wire reads as one endless part, which is rejected.
-        self._sensor = _input(SENSOR)
+        self._sensor, self._exit_sensor = _input(SENSOR), _input(EXIT_SENSOR)
         self._encoder = rp2.StateMachine(
             0, _count_edges, freq=2_000_000, in_base=_input(ENCODER_A), jmp_pin=_input(ENCODER_B)
         )
@@ -82,6 +82,9 @@ class Pico:
 
     def sensor(self):
         return self._sensor.value() == 1
+
+    def exit_sensor(self):
+        return self._exit_sensor.value() == 1
 
     def read(self):
         data = b""

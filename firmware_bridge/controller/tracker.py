@@ -4,11 +4,11 @@ Whenever it cannot be sure what lies on the belt, it rejects until that stretch 
 """
 
 from firmware_bridge.controller import messages as wire
+from firmware_bridge.controller.gates import GatePlan, Part
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
+    from firmware_bridge.controller.firmware import Controller
     from firmware_bridge.controller.odometer import Odometer
 
 MAX_PARTS = 128
@@ -16,40 +16,22 @@ CHATTER_US = 5000  # An edge this soon after the last, and as near, is the same 
 EDGES_WITHOUT_TRAVEL = 2
 
 
-class Part:
-    def __init__(self, count: int, lead: int) -> None:
-        self.count = count
-        self.lead = self.trail = lead  # Belt positions at the sensor
-        self.whole = False  # The trailing edge has been seen.
-        self.announced = False
-        self.lamps: list[int] | None = None  # As the host asked; empty once exposed
-        self.route: int | None = None
-        self.cause = wire.BY_VERDICT
-
-    def condemn(self, cause: int) -> None:
-        if self.cause == wire.BY_VERDICT:
-            self.cause = cause
-
-
 class Tracker:
-    def __init__(
-        self,
-        odometer: "Odometer",
-        on_entered: "Callable[[Part], None]",
-        on_decided: "Callable[[Part], None]",
-    ) -> None:
-        self._odometer, self._on_entered, self._on_decided = odometer, on_entered, on_decided
+    """The parts between the sensor and the gate. It tells `listener` what becomes of them."""
+
+    def __init__(self, odometer: "Odometer", listener: "Controller") -> None:
+        self._odometer, self._listener = odometer, listener
         self.setup: wire.Setup | None = None
-        self.count = 0
+        self.count = self.epoch = 0
         self.waiting: list[Part] = []  # Short of the reject gate, in belt order
-        self.routed: list[Part] = []  # Decided, with a gate still to act
+        self.plan = GatePlan()
         self.letting_through = False
-        self.encoder_silent = self.sensor_silent = False
+        self.encoder_silent = False
         self.furthest = 0  # The belt position, less its rocking
         self.reach = 0  # Where the belt will be once a gate fired now has moved; never falls
-        self._clear_at = 0
+        self._clear_at = self._exit_known_at = 0
         self._reversing = False
-        self._blocked = False
+        self._blocked = self._exit_blocked = False
         self._last: Part | None = None
         self._edge_at = 0
         self._since_edge_us = CHATTER_US
@@ -58,17 +40,19 @@ class Tracker:
 
     @property
     def clearing(self) -> bool:
+        return self.setup is None or self.reach < self._clear_at
+
+    @property
+    def sensor_blocked(self) -> bool:
+        """For longer than two parts that touch."""
         setup = self.setup
-        if setup is None or self.reach < self._clear_at:
-            return True
-        # The parts that a sensor saw before it fell silent still go their own ways.
-        return self.sensor_silent and self.reach > self._edge_at + setup.reject + setup.margin
+        longest = 2 * setup.max_part if setup else 0
+        return self._blocked and self.furthest - self._edge_at > longest
 
     def configure(self, setup: wire.Setup) -> None:
         if self.setup is None or setup.fields != self.setup.fields:
-            self.setup = setup
-            self.routed = []
-            self._lose_track(setup)
+            self.setup, self.plan = setup, GatePlan()
+            self.lose_track(setup)
 
     def find(self, number: int) -> "Part | None":
         for part in self.waiting:
@@ -76,7 +60,19 @@ class Tracker:
                 return part
         return None
 
-    def update(self, blocked: bool, elapsed_us: int) -> None:
+    def add_unsensed(self, setup: wire.Setup, lead: int, trail: int) -> None:
+        """Asked twice, it adds one."""
+        decided = self.reach >= lead - setup.ahead + setup.reject
+        known = any(part.lead == lead and part.cause == wire.UNSENSED for part in self.waiting)
+        if decided or known or len(self.waiting) >= MAX_PARTS:
+            return
+        part = Part(self.count, lead)
+        part.trail, part.whole, part.cause = trail, True, wire.UNSENSED
+        self.count += 1
+        self.waiting.insert(sum(other.lead < lead for other in self.waiting), part)
+        self._listener.entered(part)
+
+    def update(self, blocked: bool, exit_blocked: bool, elapsed_us: int) -> None:
         setup = self.setup
         if setup is None:  # Nothing passes, but the host will want to know how many went by.
             self.count += blocked and not self._blocked
@@ -91,32 +87,48 @@ class Tracker:
             self._watch_sensor(setup, blocked, elapsed_us)
         while self.waiting and (self.encoder_silent or self._due(setup, self.waiting[0])):
             self._decide(setup, self.waiting.pop(0))
-        if self.routed:
-            self.routed = [part for part in self.routed if not self._gone(setup, part)]
+        if setup.exit_sensor:
+            self._watch_exit(setup, exit_blocked)
+        self.plan.forget(setup, self.furthest)
 
-    def acting(self, setup: wire.Setup, route: int) -> bool:
-        """Whether a part for this route is at its gate."""
-        for part in self.routed:
-            if part.route == route and self.reach >= part.lead + _gate(setup, part) - setup.margin:
-                return True
-        return False
+    def lose_track(self, setup: wire.Setup, why: int = wire.ASTRAY) -> None:
+        self.epoch = (self.epoch + 1) & wire.NUMBER_MASK
+        self._begin_here(setup)
+        self._listener.lost(why)
+        while self.waiting:
+            self._decide(setup, self.waiting.pop(0))
+        self.plan.void(self._reversing)
+        # Whatever is on the sensor now is taken as a new part.
+        self._blocked, self._last = False, None
+
+    def _begin_here(self, setup: wire.Setup) -> None:
+        self.furthest = self.reach = self._edge_at = self._odometer.position
+        self._clear_at = self.furthest + max(setup.gates) + setup.behind
+        self._excuse_exit(setup)
+
+    def _excuse_exit(self, setup: wire.Setup) -> None:
+        """Whatever lies at the gate now, or past it, may yet reach the exit sensor."""
+        run_out = setup.exit_sensor - setup.reject + setup.max_part + setup.min_gap
+        self._exit_known_at = max(self._exit_known_at, self.furthest + run_out)
 
     def _follow_belt(self, setup: wire.Setup) -> None:
         odometer = self._odometer
         travel = odometer.position - self.furthest
         if self._reversing:
             self._reversing = travel <= setup.jitter
-            if travel < 0 or not self._reversing:
-                self._lose_track(setup)
+            if travel < 0:
+                self._begin_here(setup)
+            elif not self._reversing:
+                self.lose_track(setup)
         elif travel < -setup.jitter:
             self._reversing = True
-            self._lose_track(setup)
+            self.lose_track(setup, wire.REVERSED)
         elif self.encoder_silent:
             if travel > setup.jitter:  # Net travel: a half-dead encoder quivers.
                 self.encoder_silent = False
-                self._lose_track(setup)
+                self.lose_track(setup)
         elif odometer.moved > setup.min_gap:  # A step so long that a gap could have been missed
-            self._lose_track(setup)
+            self.lose_track(setup)
         elif odometer.stopped_dead(setup.stall_speed):
             self._encoder_failed(setup)
         else:
@@ -129,16 +141,7 @@ class Tracker:
     def _encoder_failed(self, setup: wire.Setup) -> None:
         if not self.encoder_silent:
             self.encoder_silent = True
-            self._lose_track(setup)
-
-    def _lose_track(self, setup: wire.Setup) -> None:
-        self.furthest = self.reach = self._edge_at = self._odometer.position
-        self._clear_at = self.furthest + max(setup.gates) + setup.margin
-        while self.waiting:
-            self._decide(setup, self.waiting.pop(0))
-        self.routed = [part for part in self.routed if part.route != wire.REJECT]
-        # Whatever is on the sensor now is taken as a new part.
-        self._blocked, self._last = False, None
+            self.lose_track(setup)
 
     def _measure_out(self, setup: wire.Setup) -> None:
         lead = self._edge_at if self._last is None else self._last.trail
@@ -152,13 +155,8 @@ class Tracker:
         if self._blocked and last is not None:
             last.trail, last.whole = self.furthest, not blocked
         if blocked == self._blocked:
-            if self.furthest - self._edge_at > setup.max_empty:
-                self.sensor_silent = True
             return
         settled = self._since_edge_us > CHATTER_US
-        if self.sensor_silent:
-            self.sensor_silent = False
-            self._clear_at = max(self._clear_at, self.furthest + setup.reject - setup.margin)
         if blocked and (settled or last is None or self.furthest - last.trail > setup.jitter):
             part = self._enter(setup, self.furthest)
             if last is not None and part.lead - last.trail < setup.min_gap:
@@ -169,22 +167,33 @@ class Tracker:
         if self._edges_without_travel > EDGES_WITHOUT_TRAVEL:
             self._encoder_failed(setup)
 
+    def _watch_exit(self, setup: wire.Setup, blocked: bool) -> None:
+        if blocked != self._exit_blocked:
+            self._exit_blocked = blocked
+            self._listener.exit_changed(blocked)
+        if self.letting_through:
+            self._excuse_exit(setup)
+        watching = blocked and self.furthest > self._exit_known_at
+        if watching and not self.plan.expects_at_exit(setup, self.furthest):
+            self.lose_track(setup, wire.INTRUDER)
+
     def _enter(self, setup: wire.Setup, lead: int) -> Part:
         if len(self.waiting) >= MAX_PARTS:
-            self._lose_track(setup)
+            self.lose_track(setup)
         part = self._last = Part(self.count, lead)
         self.count += 1
         self.waiting.append(part)
-        self._on_entered(part)
+        self._listener.entered(part)
         return part
 
     def _due(self, setup: wire.Setup, part: Part) -> bool:
-        return self.reach >= part.lead + setup.reject - setup.margin
+        return self.reach >= part.lead - part.ahead - setup.ahead + setup.reject
 
     def _decide(self, setup: wire.Setup, part: Part) -> None:
+        front, back = part.lead - part.ahead, part.trail + part.behind
         if self.encoder_silent or not self._due(setup, part):
             part.condemn(wire.UNTRACKED)
-        if part.lead + setup.reject - setup.margin < self._clear_at:
+        if front - setup.ahead + setup.reject < self._clear_at:
             part.condemn(wire.UNTRACKED)
         if not setup.cloth_length:
             # Until a whole gap has followed it, a part's length and neighbour are unknown.
@@ -193,17 +202,15 @@ class Tracker:
                 part.condemn(wire.TOO_LONG)
         if part.route is None:
             part.condemn(wire.NO_VERDICT)
+        elif part.route != wire.REJECT and not setup.cloth_length:
+            # Its room, and as much again as it leaves to a neighbour that must be diverted
+            room = setup.ahead + setup.jitter
+            if not self.plan.is_cleared(front - room, back + room):
+                part.condemn(wire.UNCLEARED)
         if part.cause != wire.BY_VERDICT:
             part.route = wire.REJECT
         if self.letting_through:
             part.route, part.cause = wire.THROUGH, wire.NOT_ACTING
-        if part.route != wire.THROUGH and not self.encoder_silent:
-            self.routed.append(part)
-        self._on_decided(part)
-
-    def _gone(self, setup: wire.Setup, part: Part) -> bool:
-        return self.reach > part.trail + _gate(setup, part) + setup.margin
-
-
-def _gate(setup: wire.Setup, part: Part) -> int:
-    return setup.reject if part.route == wire.REJECT else setup.gates[part.route or 0]
+        if not self.encoder_silent:
+            self.plan.add(part)
+        self._listener.decided(part)

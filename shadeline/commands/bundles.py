@@ -74,12 +74,15 @@ def flash(
         folder, config = open_station(station)
         name, runner = "the bundle" if piped else str(bundle), config.models.runner
         done = install_stream(folder, source, name, runner, "flash" if switch else "hold")
-        return [{"installed": done.bundle_id, **done.state.summary(), "notes": done.notes}]
+        limits = done.state.products[done.state.bundles[done.bundle_id].product].specification
+        values = {"installed": done.bundle_id, "limits": str(limits), "notes": done.notes}
+        return [{**values, **done.state.summary()}]
 
     piped = str(bundle) == "-"
     with sys.stdin.buffer if piped else open_bundle(bundle) as source:
         values = at_station(context, here, source)[-1]
-    report(as_json, values, f"Installed bundle {values['installed']}.\n{_in_words(values)}")
+    limits = f" Its specification here is {values['limits']}." if values.get("limits") else ""
+    report(as_json, values, f"Installed bundle {values['installed']}.{limits}\n{_in_words(values)}")
     for text in values.get("notes", ()):
         note(f"Warning: {text}")
 
@@ -121,15 +124,20 @@ def job(
 
     def here() -> list[Values]:
         from edge.products.changes import change_job
+        from edge.products.rules import surprises
         from edge.products.state import read_state
 
         folder, config = open_station(station)
         if (product, lot, roll) == (None, None, None):
             return [read_state(folder).summary()]
-        return [change_job(folder, product, lot, roll, after_mm, config.models.runner).summary()]
+        before = read_state(folder)
+        state = change_job(folder, product, lot, roll, after_mm, config.models.runner)
+        return [{**state.summary(), "notes": surprises(before, state)}]
 
     values = at_station(context, here)[-1]
     report(as_json, values, _in_words(values))
+    for text in values.get("notes", ()):
+        note(f"Warning: {text}")
 
 
 def _in_words(values: dict[str, Any]) -> str:

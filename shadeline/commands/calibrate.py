@@ -59,6 +59,8 @@ def calibrate(
     if output is None:
         raise InputError("say where the calibration goes: give -o FOLDER or --station DIR")
     store.check_replaceable(output, "calibration")
+    if real := config is not None and config.devices == "real":
+        config.scene.check_references()
     reflectances = read_reference(reference) if reference else None
     placed = _parse_corners(corners) if corners else None
     if shots is None:
@@ -74,6 +76,8 @@ def calibrate(
     fit = calibrate_from_files(
         shots, config.scene if config else Scene(), stated, placed, reflectances
     )
+    if real:
+        fit.calibration.check_references()
     fit.calibration.save(output, encode_image(fit.picture))
     _report(fit, output, as_json)
 

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
@@ -31,7 +30,7 @@ def init(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a station folder with a commented configuration."""
-    from edge.app.config import StationConfig
+    from edge.app.config import new_config
     from edge.app.template import check_unused, make_station
     from edge.bundle.trust import read_public_key
     from export.keys import signing_key
@@ -39,7 +38,7 @@ def init(
     station = StationFolder(folder)
     check_unused(station)
     keys = [read_public_key(path) for path in trust] if trust else [signing_key().public_key()]
-    config = StationConfig(devices="real" if real else "simulator")
+    config = new_config(devices="real" if real else "simulator")
     trusted = make_station(folder, config, keys)
     report(
         as_json,
@@ -118,17 +117,11 @@ def remeasure(
 ) -> None:
     """Measure a fabric standard again, after a change of camera, lamps or calibration."""
     from edge.app.devices import shoot_standard
-    from edge.calibration.model import required_calibration
     from edge.commissioning import standard
     from edge.files.images import read_sample
 
     folder = StationFolder.existing(station)
-    required_calibration(folder)
-    chosen = standard.shade_product(folder, product)
-    if chosen is None:
-        raise InputError(
-            "only a fabric product has a standard; flash one, or name it with --product"
-        )
+    chosen = standard.required_shade_product(folder, product)
     frames = read_sample(sample) if sample else shoot_standard(folder, chosen.name, Terminal())
     lab, shift_de00 = standard.remeasure(folder, chosen, frames, anyway)
     report(
@@ -140,6 +133,31 @@ def remeasure(
         note(
             "Warning: the formula now decides, since the RVFL knew the old optics; train it again."
         )
+
+
+@app.command()
+def verify(
+    station: Folder,
+    sample: Annotated[
+        Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the running product's standard swatch, to prove the station. Exits with 1 if off."""
+    from edge.app.devices import shoot_standard
+    from edge.commissioning import verifying
+    from edge.commissioning.standard import required_shade_product
+    from edge.files.images import read_sample
+    from edge.station.watch.verification import REMEDY
+
+    folder = StationFolder.existing(station)
+    chosen = required_shade_product(folder, None)
+    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.name, Terminal())
+    done = verifying.verify(folder, chosen, frames)
+    text = f"The standard of {done.product} reads {done.error_de00:.2f} dE00 off: "
+    text += "the station is proven." if done.passed else f"grading stops; {REMEDY}."
+    report(as_json, done.model_dump(include={"product", "error_de00", "passed"}), text)
+    raise typer.Exit(int(not done.passed))
 
 
 @app.command()

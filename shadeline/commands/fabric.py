@@ -7,7 +7,7 @@ import typer
 
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Formula, Tolerance, typed_limits
+from shadeline.stations import EdgeMm, Formula, Shape, Tolerance, Values, typed_limits
 
 if TYPE_CHECKING:
     from training.fabric.train import FabricFit
@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 @train.command("fabric")
 def train_fabric(
-    standard: Annotated[Path, typer.Argument(help="An image, or a folder with one per lamp.")],
+    standards: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="STANDARD...",
+            help="Good samples: images, folders with an image per lamp, or folders of either.",
+        ),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")],
     calibration: Annotated[
         Path | None, typer.Option(help="From calibrate. Without it, images count as sRGB.")
@@ -25,6 +31,8 @@ def train_fabric(
     ] = None,
     formula: Formula = None,
     tolerance: Tolerance = None,
+    shape: Shape = None,
+    edge_mm: EdgeMm = None,
     illuminant: Annotated[str, typer.Option(help="What the tolerance is under.")] = "D65",
     observer: Annotated[int, typer.Option(help="2 or 10 degrees.")] = 10,
     method: Annotated[
@@ -38,12 +46,13 @@ def train_fabric(
     from edge.checks.specification import earlier_specification
     from edge.colour.spectra import Viewing
     from edge.core.settings import checked
-    from edge.files.images import read_sample
+    from edge.files.images import read_sample, samples_at
     from training.fabric import train as fabric
     from training.fabric.graded_table import read_graded
 
     viewing = checked(Viewing, illuminant=illuminant.upper(), observer=observer)
-    typed = typed_limits(formula=formula, tolerance=tolerance)
+    typed = typed_limits(formula=formula, tolerance=tolerance, shape=shape, edge_mm=edge_mm)
+    standard, *more = (each for path in standards for each in samples_at(path))
     earlier = earlier_specification(output, "fabric")
     rows = read_graded(graded, viewing) if graded else []
     own = [row.lab for row in rows if row.path.resolve() == standard.resolve()]
@@ -62,17 +71,21 @@ def train_fabric(
         method=method,
         seed=seed,
         name=str(standard),
+        more=((str(path), read_sample(path)) for path in more),
     )
-    fit.save(output, [standard, *(row.path for row in rows)])
+    fit.save(output, [standard, *more, *(row.path for row in rows)])
     _report(fit, output, as_json)
 
 
 def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
     verdict, grading = fit.verdict, fit.grading
     decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
-    values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
+    values: Values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
     lines.append(f"Its first specification is {fit.first.specification}.")
+    if outline := fit.model.manifest.outline:
+        values["outline"] = outline.model_dump(include={"shape", "sizes_mm", "edge_mm"})
+        lines.append(f"Its outline is {outline}.")
     errors = {}
     if grading:
         errors = {"formula_error": grading.formula_error, "rvfl_error": grading.grader_error}

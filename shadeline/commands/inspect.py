@@ -28,10 +28,12 @@ def inspect(
     """Grade or sort image files."""
     from edge.checks.check import Placement
     from edge.checks.verdict import Finding, decide
+    from edge.files.images import samples_at
     from edge.inspector import load
 
     inspector = load(model, Placement(runner=runner))
-    names = [name for sample in samples for name in _expand(sample)]
+    found = ((sample, each) for sample in samples for each in samples_at(Path(sample)))
+    names = [sample if each == Path(sample) else str(each) for sample, each in found]
     unreadable = []
     for name, result in zip(names, inspector.inspect_files(names), strict=True):
         if isinstance(result, InputError):
@@ -45,15 +47,6 @@ def inspect(
     if unreadable:
         more = f" (and {len(unreadable) - 1} more)" if len(unreadable) > 1 else ""
         raise InputError(unreadable[0] + more)
-
-
-def _expand(sample: str) -> list[str]:
-    from edge.files.images import is_lamp_folder, samples_in
-
-    path = Path(sample)
-    if not path.is_dir() or is_lamp_folder(path):
-        return [sample]
-    return [str(each) for each in samples_in(path)] or [sample]
 
 
 @app.command()

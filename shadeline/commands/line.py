@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
@@ -20,6 +21,13 @@ def demo(
     ] = None,
     parts: Annotated[int | None, typer.Option(min=1, help="How many parts to run.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same parts.")] = 0,
+    faults: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--fault", metavar="NAME[=AMOUNT]", help="Rehearse a fault; `list` names them."
+        ),
+    ] = None,
+    cloth: Annotated[bool, typer.Option("--cloth", help="fabric: continuous, not pieces.")] = False,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where the model, station and picture go.")
     ] = Path("shadeline-demo"),
@@ -30,9 +38,22 @@ def demo(
 
     from shadeline.demos.options import DemoOptions
 
+    for text in faults or ():
+        from edge.simulator.faults import FAULTS, parse_fault
+
+        if text == "list":
+            for key, fault in FAULTS.items():
+                words = fault.words.format(f"{fault.amount:g}")
+                report(as_json, {"fault": key, "words": words}, f"{key:22}{words}")
+            return
+        parse_fault(text)
+    if (faults and name == "recipe") or (cloth and name != "fabric"):
+        raise InputError(
+            f"the {name} demo takes no {'--cloth' if cloth else '--fault'}; leave it out"
+        )
     module = import_module(f"shadeline.demos.{name}")
     output.mkdir(parents=True, exist_ok=True)
-    module.run(DemoOptions(output, parts, seed, as_json, source))
+    module.run(DemoOptions(output, parts, seed, as_json, source, tuple(faults or ()), cloth))
 
 
 @app.command()
@@ -96,6 +117,15 @@ def mode(
     report(as_json, {"mode": mode}, f"The mode is now {mode}.")
 
 
+@app.command()
+def resume(station: Folder, start_belt: StartBelt = False, as_json: JsonFlag = False) -> None:
+    """Let the belt run again, after mending the gate, encoder or sensor that stopped it."""
+    from edge.station import permit
+
+    permit.resume(StationFolder.existing(station), Terminal(start_belt).permits_belt)
+    report(as_json, {"resumed": True}, "The belt may run again.")
+
+
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items())
 
@@ -104,7 +134,10 @@ def _in_words(values: dict[str, Any]) -> str:
     from edge.outputs.log import one_line
 
     lines = [f"{values['state']}: {values['reason']}".removesuffix(": ")]
+    if values["state"] == "fault" and values["mode"] != "inspect":
+        lines.append(f"mode: {values['mode']}, so every part passes")
     names = ("active", "product", "lot", "roll", "calibration", "runner")
+    values = {**values, "active": values.get("deciding") or values["active"]}
     lines += [f"{name}: {values[name]}" for name in names if values[name]]
     if values["state"] != "stopped":
         lines.append(_listed(values["counts"]))

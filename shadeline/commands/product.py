@@ -11,10 +11,12 @@ from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
 from shadeline.stations import (
     CloseCall,
+    EdgeMm,
     Formula,
     Gated,
     Passed,
     Rejected,
+    Shape,
     Ssh,
     Station,
     Tolerance,
@@ -83,6 +85,8 @@ def set_limits(
     reject: Rejected = None,
     gate: Gated = None,
     close_call: CloseCall = None,
+    shape: Shape = None,
+    edge_mm: EdgeMm = None,
     ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
@@ -90,7 +94,7 @@ def set_limits(
     from edge.products.changes import set_specification
 
     limits = {"tolerance": tolerance, "formula": formula, "close_call": close_call}
-    change = typed_limits(passed, reject, gate, **limits)
+    change = typed_limits(passed, reject, gate, shape=shape, edge_mm=edge_mm, **limits)
     if not change.values():
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")
     [values] = at_station(context, lambda: [set_specification(_folder(station), name, change)])

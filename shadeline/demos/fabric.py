@@ -9,12 +9,12 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
-from edge.simulator.loads import fabric_loads, standard_reflectance
+from edge.simulator.loads import CLOTH_WIDTH_MM, fabric_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.plant import FRAME_SHAPE
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibrate_simulator
-from shadeline.demos.line import run_on_line
+from shadeline.demos.line import CLOTH_LENGTH_MM, run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
 from training.fabric.train import FabricFit, GradedSample, train_fabric
@@ -34,7 +34,8 @@ def run(options: DemoOptions) -> None:
     note(f"Calibrated on a simulated chart; held-out error {fit.held_out_de00:.2f} dE00.")
 
     standard = standard_reflectance()
-    taught = teach(renderer, fit.calibration, standard, rng, LAB_READINGS)
+    length_mm = CLOTH_LENGTH_MM if options.cloth else None
+    taught = teach(renderer, fit.calibration, standard, rng, LAB_READINGS, options.cloth)
     if (grading := taught.grading) is not None:
         note(
             f"Trained the RVFL on {LAB_READINGS} simulated lab readings; held-out error "
@@ -42,7 +43,7 @@ def run(options: DemoOptions) -> None:
             f"so the {'RVFL' if grading.grader else 'formula'} decides."
         )
     taught.save(options.output / "fabric")
-    loads = islice(fabric_loads(standard, rng), options.parts or PARTS)
+    loads = islice(fabric_loads(standard, rng, cloth_length_mm=length_mm), options.parts or PARTS)
     run_on_line(options, options.output / "fabric", renderer.optics, loads, fit.calibration)
 
 
@@ -52,9 +53,14 @@ def teach(
     standard: Array,
     rng: np.random.Generator,
     readings: int,
+    cloth: bool = False,
 ) -> FabricFit:
+    length_mm, width_mm = (
+        (2 * renderer.optics.view_length_mm, CLOTH_WIDTH_MM) if cloth else (100, 120)
+    )
+
     def read(de00: float) -> GradedSample:
-        piece = dye_piece(standard, rng, de00=de00)
+        piece = dye_piece(standard, rng, de00=de00, length_mm=length_mm, width_mm=width_mm)
         frames = renderer.sample([centred(piece)], step_mm=STEP_MM)
         return GradedSample(frames, piece.lab() + rng.normal(0, INSTRUMENT_NOISE, 3))
 

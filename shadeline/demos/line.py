@@ -7,8 +7,9 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from edge.app.config import StationConfig, load_config
+from edge.app.config import StationConfig, load_config, new_config
 from edge.app.service import serve
+from edge.app.simulation import LineStopped
 from edge.app.station import Station
 from edge.app.template import make_station
 from edge.calibration.model import Calibration
@@ -22,10 +23,8 @@ from edge.simulator.belt import Load, Passage
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import Score, score_run
-from edge.simulator.settings import SimulatorSettings
+from edge.station.health import CLEARING
 from edge.station.liveness import holding
-from edge.station.settings import BeltSettings
-from edge.web.page import PageSettings
 from export.keys import signing_key
 from export.packing import export_bundle
 from shadeline.demos.display import Display
@@ -35,6 +34,7 @@ from shadeline.output import note, report
 
 NAME = "shadeline demo"
 WATCHABLE_PACE = 4.0
+CLOTH_LENGTH_MM = 100.0
 
 
 def run_on_line(
@@ -43,15 +43,19 @@ def run_on_line(
     optics: Optics | PixelFormat,
     loads: Iterable[Load],
     calibration: Calibration | None = None,
-    belt: BeltSettings | None = None,
 ) -> Score:
     display = Display(shown=not options.as_json)
     loads, pace = list(loads), WATCHABLE_PACE if display.live else 0
-    config = StationConfig(
+    config = new_config(
         name=NAME,
-        belt=belt or BeltSettings(),
-        page=PageSettings(enabled=False),
-        simulator=SimulatorSettings(seed=options.seed, pace=pace, parts=len(loads)),
+        belt={"cloth_length_mm": CLOTH_LENGTH_MM} if options.cloth else {},
+        page={"enabled": False},
+        simulator={
+            "seed": options.seed,
+            "pace": pace,
+            "parts": len(loads),
+            "faults": options.faults,
+        },
     )
     folder = _fresh_station(options.output / f"{model_folder.name}-station", config)
     if calibration is not None:
@@ -73,13 +77,24 @@ def run_on_line(
     ):
         station = Station(folder.config, config, hardware)
         display.follow(station)
-        serve(station, config, rig, stop)
+        try:
+            serve(station, config, rig, stop)
+        except LineStopped:
+            if not options.faults:
+                raise
+    passages += rig.belt.past_the_gate()
     with RecordReader(folder.records) as reader:
         records = [stored.record for stored in reader.records()]
         score = score_run(passages, rig.sensed, records, reader.gaps())
+        said = [
+            each.text for _, each in reader.events() if each.kind in ("fault", "alarm", "warning")
+        ]
+    said = [text for text in dict.fromkeys(said) if text != CLEARING]
+    for text in said if options.faults else ():
+        note(f"The station said: {text}")
     picture = options.output / f"{model_folder.name}-run.png"
     draw_run(picture, passages, records, display.pictures, score)
-    values = {**asdict(score), "simulated": True, "picture": str(picture)}
+    values = {**asdict(score), "said": said, "simulated": True, "picture": str(picture)}
     report(options.as_json, values, _in_words(score, picture, folder))
     return score
 
@@ -100,6 +115,7 @@ def _in_words(score: Score, picture: Path, folder: StationFolder) -> str:
     return (
         f"{score.parts} simulated parts, {score.good} clearly good and {score.bad} clearly bad: "
         f"{score.wrongly_passed} wrongly passed, {score.wrongly_rejected} wrongly rejected"
-        f"{sorted_wrongly}, {score.missed_actuations} missed actuations\n"
+        f"{sorted_wrongly}, {score.missed_actuations} missed actuations, "
+        f"{score.wrongly_recorded} wrongly recorded\n"
         f"Picture: {picture}\nRecords: shadeline report --station {folder.root}"
     )

@@ -11,3 +11,5 @@ class DemoOptions:
     seed: int = 0
     as_json: bool = False
     source: Path | None = None  # The user's images, in place of simulated ones
+    faults: tuple[str, ...] = ()
+    cloth: bool = False

@@ -11,7 +11,7 @@ class Board:
         self.port = open(descriptor, "r+b")  # noqa: SIM115, PTH123
         self.poller = select.poll()
         self.poller.register(self.port, select.POLLIN)
-        self.time_us = self.count = self.blocked = 0
+        self.time_us = self.count = self.blocked = self.exit_blocked = 0
         self.outputs = [0] * 8
         self.write = self.port.write
 
@@ -23,6 +23,9 @@ class Board:
 
     def sensor(self):
         return self.blocked == 1
+
+    def exit_sensor(self):
+        return self.exit_blocked == 1
 
     def read(self):
         data = b""
@@ -53,6 +56,6 @@ board = Board(int(sys.argv[1]))
 controller = Controller(board, int(sys.argv[2]))
 controller.tracker.count = int(sys.argv[3])
 for line in sys.stdin:
-    board.time_us, board.count, board.blocked = map(int, line.split())
+    board.time_us, board.count, board.blocked, board.exit_blocked = map(int, line.split())
     controller.step()
     print(controller.tracker.count, *board.outputs)

@@ -1,6 +1,6 @@
 """The firmware's rules, with the test as both the belt and the host. One tick is 1 mm."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import pytest
 from hypothesis import given
@@ -15,7 +15,7 @@ from firmware_bridge.controller.outputs import GREEN, PATTERNS
 BOOT, SESSION = 77, 5
 SETUP = {
     "camera": 100, "reject": 300, "sort1": 400, "sort2": 0, "sort3": 0, "max_part": 80,
-    "min_gap": 30, "max_empty": 5000, "cloth_length": 0, "cloth_output": wire.MARK, "jitter": 5,
+    "min_gap": 30, "exit_sensor": 0, "cloth_length": 0, "cloth_output": wire.MARK, "jitter": 5,
     "stall_speed": 300, "gate_delay_ms": 0, "gate_max_on_ms": 1000, "strobe_us": 2000,
     "frame_gap_ms": 10,
 }  # fmt: skip
@@ -31,6 +31,7 @@ class Line:
         self.controller = Controller(self.board, BOOT)
         self.start, self.alive, self.confirms, self.mode = start, True, True, wire.ACTING
         self.next_event, self.trace = 0, []
+        self.epoch, self.sees_empty = 0, True
         self.send(wire.CONFIGURE, SESSION, *wire.Setup(**SETUP | changes).fields)
         self.run(500 if cleared else 1, speed=int(cleared))
         self.trace = []
@@ -44,6 +45,8 @@ class Line:
             if kind < wire.ENTERED or sequence == self.next_event:
                 self.heard.append((kind, fields))
                 self.next_event += kind >= wire.ENTERED and self.confirms
+            if kind == wire.LOST:
+                self.epoch = fields[1]
 
     @property
     def position(self):
@@ -59,6 +62,8 @@ class Line:
             board.count, board.blocked = board.count + speed, blocked
             if self.alive and board.time_us // 5000 % 5 == 0:
                 self.send(wire.HEARTBEAT, SESSION, self.next_event, wire.RUNNING, self.mode)
+                if self.sees_empty:  # A careless camera: it clears the parts too.
+                    self.send(wire.CLEAR, self.epoch, self.position - 120, 20)
             self.controller.step()
             self.trace.append((self.position, list(board.gates), board.led, board.lamp))
 
@@ -67,9 +72,12 @@ class Line:
         lead, number = self.position + 1, self.controller.tracker.count & wire.NUMBER_MASK
         self.run(length, blocked=True)
         if route is not None:
-            self.send(wire.VERDICT, number, route)
+            self.verdict(number, route)
         self.run(gap)
         return lead
+
+    def verdict(self, number, route, ahead=0, behind=0, boot=BOOT):
+        self.send(wire.VERDICT, number, route, ahead, behind, boot=boot)
 
     def firings(self, gate=0):
         runs = groupby(self.trace, lambda step: step[1][gate] == bool(gate))
@@ -89,23 +97,96 @@ def test_each_gate_acts_on_its_own_part_from_edge_to_edge(start):
     line = Line(start=start)
     leads = [line.part(route) for route in (wire.THROUGH, wire.REJECT, 1, wire.THROUGH)]
     line.run(500)
-    assert line.firings() == [(leads[1] + 290, leads[1] + 360)]
-    assert line.firings(1) == [(leads[2] + 390, leads[2] + 460)]
+    # A reject takes all the belt that its neighbours do not need.
+    assert line.firings() == [(leads[0] + 361, leads[2] + 284)]
+    assert line.firings(1) == [(leads[2] + 385, leads[2] + 460)]
+
+
+def test_a_part_that_the_camera_saw_reach_further_gets_that_room():
+    line = Line()
+    line.part(wire.REJECT)
+    lead = line.part(None, gap=0)
+    line.verdict(1, wire.THROUGH, ahead=12, behind=7)
+    line.run(50)
+    line.part(wire.REJECT, gap=450)
+    (_, first_ends), (second_begins, _) = line.firings()
+    assert (first_ends, second_begins) == (lead + 272, lead + 368)
+
+
+def test_belt_that_the_camera_did_not_clear_is_diverted_with_the_part_beside_it():
+    line = Line()
+    line.sees_empty = False
+    lead = line.part(gap=400)
+    assert line.decisions[-1] == (wire.REJECT, wire.UNCLEARED)
+    assert line.firings()[-1][0] < lead + 285 and not line.board.gates[0]
+
+
+def test_an_empty_belt_is_no_fault_and_moves_no_gate():
+    line = Line()
+    line.run(6000)
+    assert not line.firings() and line.board.permit
+    assert {led for _, _, led, _ in line.trace} == {0, GREEN}
+
+
+def test_a_part_that_only_the_camera_found_is_numbered_once_and_rejected():
+    line = Line()
+    for _ in range(40):
+        line.send(wire.FOUND, line.epoch, 400, 50)
+        line.run(12)
+    assert [fields[1:] for fields in line.said(wire.ENTERED)] == [(0, 400, False)]
+    assert line.decisions == [(wire.REJECT, wire.UNSENSED)]
+    assert line.firings() == [(640, 810)]
+
+
+def test_what_the_camera_said_before_the_place_was_lost_counts_for_nothing():
+    line = Line()
+    line.sees_empty, earlier = False, line.epoch
+    line.send(wire.DISTRUST, earlier)
+    line.run(2)
+    line.send(wire.CLEAR, earlier, 0, 5000)
+    line.send(wire.DISTRUST, earlier)
+    line.run(900)
+    assert line.epoch == earlier + 1 and len(line.firings()) == 1 and not line.board.gates[0]
+
+
+@pytest.mark.parametrize(
+    ("route", "early", "intrudes"), [(0, 14, False), (0, 20, True), (255, 0, True)]
+)
+def test_only_a_passed_part_may_block_the_exit_sensor_and_only_on_time(route, early, intrudes):
+    line = Line(exit_sensor=350)
+    line.part(route, gap=300 - early)
+    line.board.exit_blocked = True
+    line.run(50)
+    line.board.exit_blocked = False
+    line.run(1)
+    assert (line.said(wire.LOST)[-1][2] == wire.INTRUDER) == intrudes
+    assert line.board.permit == line.board.gates[0] == (not intrudes)
+    assert [fields[1] for fields in line.said(wire.EXIT)] == [True, False]
+
+
+@pytest.mark.parametrize("speed", [0, 1, 4])
+def test_the_belt_is_watched_once_a_step_and_twice_a_second(speed):
+    line = Line()
+    line.send(wire.WATCH, SESSION, 1, 120)
+    line.run(400, speed)
+    times_us, places = zip(*(fields[6:] for fields in line.said(wire.EXPOSED)), strict=True)
+    assert max(b - a for a, b in pairwise(times_us)) <= 500_000 and len(places) >= 4
+    assert max(b - a for a, b in pairwise(places)) <= 120
 
 
 def test_a_slow_gate_is_fired_early_by_the_belts_speed():
     line = Line(gate_delay_ms=100)
     lead = line.part(wire.REJECT)
     line.run(400)
-    assert line.firings() == [(lead + 270, lead + 340)]
+    assert line.firings() == [(lead + 220, lead + 390)]
 
 
 def test_retries_fire_once_and_the_first_verdict_stands():
     line = Line()
     line.part(wire.REJECT)
     for _ in range(60):
-        line.send(wire.VERDICT, 0, wire.REJECT)
-        line.send(wire.VERDICT, 0, wire.THROUGH)
+        line.verdict(0, wire.REJECT)
+        line.verdict(0, wire.THROUGH)
         line.run(10)
     assert len(line.firings()) == 1
     assert line.decisions == [(wire.REJECT, wire.BY_VERDICT)]
@@ -117,17 +198,18 @@ def test_retries_fire_once_and_the_first_verdict_stands():
 def test_a_verdict_for_another_boot_part_or_gate_releases_nothing(verdict, boot):
     line = Line()
     line.part(None)
-    line.send(wire.VERDICT, *verdict, boot=boot)
+    line.verdict(*verdict, boot=boot)
     line.run(300)
     assert line.decisions == [(wire.REJECT, wire.NO_VERDICT)]
 
 
 def test_a_verdict_for_a_part_yet_to_come_is_not_kept():
     line = Line()
-    line.send(wire.VERDICT, 0, wire.THROUGH)
+    answered = len(line.said(wire.ACK))
+    line.verdict(0, wire.THROUGH)
     line.run(2)
     line.part(None, gap=350)
-    assert line.said(wire.ACK)[-1] == (wire.TOO_LATE,)
+    assert (wire.TOO_LATE,) in line.said(wire.ACK)[answered:]
     assert len(line.firings()) == 1
 
 
@@ -142,7 +224,8 @@ def test_long_and_crowded_parts_are_all_rejected():
 def test_a_stuck_sensor_holds_the_gate_for_as_long_as_it_is_stuck():
     line = Line()
     lead = line.part(length=2000, gap=400)
-    assert line.firings() == [(lead + 290, lead + 2310)]
+    assert line.firings() == [(lead + 285, lead + 2360)]
+    assert any(fields[6] & wire.SENSOR_BLOCKED for fields in line.said(wire.STATUS))
 
 
 def test_chatter_at_an_edge_is_one_part():
@@ -150,7 +233,7 @@ def test_chatter_at_an_edge_is_one_part():
     line.run(1, blocked=True)
     line.run(1)
     line.run(50, blocked=True)
-    line.send(wire.VERDICT, 0, wire.THROUGH)
+    line.verdict(0, wire.THROUGH)
     line.run(300)
     assert line.decisions == [(wire.THROUGH, wire.BY_VERDICT)]
 
@@ -160,7 +243,7 @@ def test_after_a_boot_it_rejects_until_the_belt_has_run_to_the_last_gate():
     line.run(5, speed=0)
     line.part(gap=100)
     line.part(gap=400)
-    assert line.firings() == [(0, 409)]
+    assert line.firings() == [(0, 411)]
     assert line.decisions == [(wire.REJECT, wire.UNTRACKED), (wire.THROUGH, wire.BY_VERDICT)]
     assert not any(led == GREEN for position, _, led, _ in line.trace if position < 410)
 
@@ -174,7 +257,7 @@ def test_a_dead_host_loses_its_permit_its_green_and_its_verdicts():
     line.trace = []
     line.part(gap=400)
     assert not line.board.permit and not any(led & GREEN for _, _, led, _ in line.trace)
-    assert len(line.firings()) == 2
+    assert line.firings() == [(501 + 240, line.position)]
 
 
 def test_a_new_session_voids_the_last_ones_verdicts():
@@ -242,22 +325,6 @@ def test_an_encoder_that_only_quivers_counts_as_silent():
     assert line.said(wire.STATUS)[-1][6] & wire.ENCODER_SILENT
 
 
-def test_a_belt_that_runs_with_no_parts_is_a_fault_until_one_comes():
-    line = Line(max_empty=600)
-    line.run(200)
-    assert line.said(wire.STATUS)[-1][6] & wire.SENSOR_SILENT and not line.board.gates[0]
-    lead = line.part(gap=300)
-    assert line.decisions == [(wire.THROUGH, wire.BY_VERDICT)]
-    assert line.firings()[-1][1] < lead + 300
-
-
-def test_a_part_sensed_before_the_sensor_fell_silent_still_passes():
-    line = Line(max_empty=100)
-    lead = line.part(gap=500)
-    assert line.decisions == [(wire.THROUGH, wire.BY_VERDICT)]
-    assert line.firings()[-1][0] == lead + 361
-
-
 def test_a_pause_in_which_a_gap_could_pass_loses_track():
     line = Line()
     line.part()
@@ -275,7 +342,7 @@ def test_over_a_stopped_belt_a_coil_rests_but_a_reject_stays_rejected(route, gat
     assert line.board.gates[gate] == bool(gate)
 
 
-def test_the_lamps_flash_in_turn_about_the_parts_middle():
+def test_the_lamps_strobe_in_turn_about_the_parts_middle():
     line = Line()
     line.run(50, blocked=True)
     for _ in range(3):
@@ -299,12 +366,12 @@ def test_a_bad_length_of_cloth_is_marked_alarmed_or_stopped(output):
     permits = []
     for _ in range(90):
         for number in range(1, line.controller.tracker.count):
-            line.send(wire.VERDICT, number, wire.REJECT if number == 4 else wire.THROUGH)
+            line.verdict(number, wire.REJECT if number == 4 else wire.THROUGH)
         line.run(10)
         permits.append(line.board.permit)
-    expected = {wire.MARK: [(700, 800)], wire.ALARM: [(700, 898)], wire.STOP: []}
+    expected = {wire.MARK: [(685, 815)], wire.ALARM: [(685, 883)], wire.STOP: []}
     assert [firing for firing in line.firings() if firing[0] > 0] == expected[output]
-    assert all(permits[55:69]) and permits[75] == (output != wire.STOP)
+    assert all(permits[55:68]) and permits[75] == (output != wire.STOP)
 
 
 def test_every_led_pattern_differs_even_on_one_colour():
@@ -321,5 +388,5 @@ def test_random_bytes_move_no_gate_and_the_next_command_is_obeyed(noises):
         line.inbox += noise
         line.run(1)
     lead = line.part(wire.THROUGH, gap=500)
-    assert line.firings() == [(501 + 290, 501 + 360)] and lead > 600
+    assert line.firings() == [(501 + 285, min(501 + 410, lead + 284))] and lead > 600
     assert not line.firings(1) and not line.board.in_service

@@ -55,7 +55,7 @@ def test_endless_noise_takes_bounded_memory():
 
 
 def test_the_frame_in_the_manual():
-    frame = encode(wire.VERDICT, 0x11223344, 7, 42, wire.REJECT)
+    frame = encode(wire.VERDICT, 0x11223344, 7, 42, wire.REJECT, 0, 0)
     assert frame.hex(" ") in manual.page("protocol.md")
 
 

@@ -55,7 +55,7 @@ def test_other_firmware_is_refused(rig, monkeypatch):
 
         rig.controller.step = newer
         talk(rig, link, 0.2)
-        assert "other firmware" in link.problem
+        assert "has firmware 3" in link.problem and "shadeline firmware" in link.problem
         assert rig.controller.tracker.setup is None
 
 

@@ -18,11 +18,12 @@ class UnderMicroPython:
 
     def __init__(self, process, board):
         self.process, self.board = process, board
-        self.tracker = SimpleNamespace(count=SENSED_BEFORE)
+        self.tracker = SimpleNamespace(count=SENSED_BEFORE, waiting=[])
 
     def step(self):
         board = self.board
-        print(board.ticks_us(), board.encoder(), int(board.blocked), file=self.process.stdin)
+        sensors = int(board.blocked), int(board.exit_blocked)
+        print(board.ticks_us(), board.encoder(), *sensors, file=self.process.stdin)
         answer = map(int, self.process.stdout.readline().split())
         self.tracker.count, *gates, permit, board.lamp, trigger, board.led = answer
         board.gates, board.permit = list(map(bool, gates)), bool(permit)
@@ -54,4 +55,5 @@ def test_the_real_host_runs_a_line_with_the_firmware_under_micropython(needs, tm
     assert {(record.boot_id, record.acknowledgement) for record in plant.records} == {
         (BOOT_ID, "accepted")
     }
+    assert {record.confirmation for record in plant.records} == {"confirmed"}
     assert plant.score.missed_actuations == plant.score.unaccounted == 0

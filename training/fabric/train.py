@@ -1,5 +1,6 @@
 """Teach a shade, and what the plant's own readings or grades add to the formula."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +10,24 @@ import numpy as np
 from edge.calibration.fitting import assume_srgb
 from edge.calibration.model import Calibration
 from edge.checks.check import Placement
-from edge.checks.shade.check import ShadeCheck, grid_reader
+from edge.checks.outline.taught import TaughtOutline, check_sample, learn_outline
+from edge.checks.shade.check import ShadeCheck, part_reader
 from edge.checks.shade.cloth import MAX_MASKED
 from edge.checks.shade.grader import Method
 from edge.checks.shade.judge import Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricManifest, FabricModel
-from edge.checks.shade.standard import teach
-from edge.checks.specification import USUAL_SHADE_LIMITS, FirstSpecification, Specification
+from edge.checks.shade.standard import Standard, merge_standards, teach
+from edge.checks.specification import (
+    REVIEW_BAND,
+    USUAL_SHADE_LIMITS,
+    FirstSpecification,
+    Specification,
+)
 from edge.checks.verdict import Verdict, decide
 from edge.colour.difference import FORMULAS
 from edge.colour.spectra import DAYLIGHT, Viewing, weights
-from edge.core.arrays import Array
+from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS, Frames
 from edge.inspector import Inspector
@@ -64,10 +71,12 @@ def train_fabric(
     method: Method = "rvfl",
     seed: int = 0,
     name: str = "teaching",
+    more: Iterable[tuple[str, Frames]] = (),
 ) -> FabricFit:
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time.
 
-    The limits are those that were `typed`, then the `earlier` model's, then the usual ones.
+    `more` are further good samples, by name. The limits are those that were `typed`, then the
+    `earlier` model's, then the usual ones.
     """
     typed = typed or Specification()
     specification = (earlier or USUAL_SHADE_LIMITS).changed(typed)
@@ -77,12 +86,9 @@ def train_fabric(
         calibration = assume_srgb(named or LAMPS[:1])
     viewings = [Viewing(illuminant=lamp, observer=viewing.observer) for lamp in LAMPS]
     tables = np.stack([weights(each) for each in (viewing, *viewings)])
-    try:
-        sample = grid_reader(calibration)(standard)
-        meter = Meter(calibration, viewing.illuminant, tables)
-        taught = teach(sample, calibration, meter, specification)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+    meter = Meter(calibration, viewing.illuminant, tables)
+    good = itertools.chain([(name, standard)], more)
+    taught, outline, sample = _teach(good, calibration, meter, specification)
 
     judge, grading, grader = Judge(viewing, calibration, taught, tables), None, None
     if graded is not None:
@@ -98,12 +104,43 @@ def train_fabric(
         viewing=viewing,
         grader_formula=formula,
         standard=taught,
+        outline=outline,
         sample_lab=verdict.lab,
         sample_score=verdict.score,
     )
     model = FabricModel(manifest, calibration, tables, grader, sample)
     first = FirstSpecification(specification=specification, typed=typed)
     return FabricFit(model, first, verdict, grading)
+
+
+def _teach(
+    good: Iterable[tuple[str, Frames]],
+    calibration: Calibration,
+    meter: Meter,
+    specification: Specification,
+) -> tuple[Standard, TaughtOutline | None, Arrays]:
+    """Also returns the first sample's grids."""
+    reader, standards, edges, first = part_reader(calibration), {}, [], None
+    for name, frames in good:
+        try:
+            part = reader.read(frames)
+            standards[name], first = teach(part, meter, specification), first or part.grids
+            if part.traced:
+                check_sample(part.traced[0])
+                edges.append(part.traced[0])
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+    standard = merge_standards(list(standards.values()))
+    formula, tolerance = specification.shade_limits()
+    labs = meter.labs(np.array([each.channels for each in (standard, *standards.values())]))[0]
+    off = FORMULAS[formula](labs[0], labs[1:])
+    if off.max() > tolerance - REVIEW_BAND:
+        raise InputError(
+            f"{list(standards)[off.argmax()]} is {off.max():.2f} from the good samples' mean, "
+            "so it would not pass; leave it out"
+        )
+    assert first is not None
+    return standard, learn_outline(edges) if edges else None, first
 
 
 def _fit_grading(
@@ -115,11 +152,11 @@ def _fit_grading(
     seed: int,
 ) -> GraderFit:
     formula, tolerance = specification.shade_limits()
-    read_grids = grid_reader(judge.calibration)
+    reader = part_reader(judge.calibration)
     channels, labs, grades, groups = [], [], [], []
     for index, sample in enumerate(graded):
         try:
-            cloth, _ = judge.survey(read_grids(sample.frames), {}, tolerance)
+            cloth, _ = judge.survey(reader.read(sample.frames).grids, {}, tolerance)
         except InputError as error:
             raise InputError(f"{sample.name}: {error}") from error
         if cloth.means is None or cloth.masked > MAX_MASKED:

@@ -11,8 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from edge.calibration.model import Calibration
-from edge.checks.locating import Location
+from edge.checks.outline.rules import judge_outline
+from edge.checks.outline.taught import TaughtOutline
 from edge.checks.part import Part, PartReader
+from edge.checks.silhouette import Silhouette
+from edge.checks.specification import Specification
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import read_sample
@@ -27,6 +30,9 @@ Describe = Callable[[Array, str], Array]  # From a tile's picture and its digest
 Progress = Callable[[int, int], None]  # Images done, and of how many
 
 
+_ANY_TILE = TaughtOutline(edge_mm=8.0)  # Chipped tiles still teach their class.
+
+
 @dataclass(frozen=True)
 class Tile:
     path: Path
@@ -35,7 +41,7 @@ class Tile:
     fingerprint: Array
     clipped: float
     aspect: float
-    size_mm: Array | None
+    edge: Silhouette | None
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,8 @@ class TileReader:
     def input_size_px(self, paths: Sequence[Path]) -> tuple[int, int]:
         """The usual tile's own shape, reduced to the area that the backbone has time for."""
         spread = paths[:: max(1, len(paths) // _SIZING_IMAGES)]
-        locations = [self._part(path).location for path in spread]
-        whole = [each for each in locations if not _unusable(each)] or locations
+        located = [(part.location, _unusable(part)) for part in map(self._part, spread)]
+        whole = [each for each, flaw in located if not flaw] or [each for each, _ in located]
         size = np.median([each.outline.size_px for each in whole], axis=0)
         size *= min(1, np.sqrt(MAX_AREA_PX / size.prod()))
         if size[0] < 1.1 * size[1]:
@@ -78,12 +84,12 @@ class TileReader:
         def read_one(path: Path) -> Tile | Skipped:
             part = self._part(path)
             location = part.location
-            if reason := _unusable(location):
+            if reason := _unusable(part):
                 return Skipped(path, reason)
             picture = part.straightened(size_px)
             digest = digest_of(picture)
             long_px, short_px = location.outline.size_px
-            shape = long_px / short_px, location.size_mm
+            shape = long_px / short_px, part.traced[0] if part.traced else None
             features = describe(picture, digest)
             return Tile(path, features, digest, fingerprint(picture), location.clipped, *shape)
 
@@ -112,5 +118,8 @@ def digest_of(picture: Array) -> str:
     return hashlib.sha256(picture.data).hexdigest()[:32]
 
 
-def _unusable(location: Location) -> str | None:
-    return location.absent or location.flaw
+def _unusable(part: Part) -> str | None:
+    if part.traced is None:
+        return part.location.absent or part.location.flaw
+    finding = judge_outline(part.traced[0], _ANY_TILE, None, Specification())
+    return part.location.absent or finding.reason

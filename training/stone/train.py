@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from edge.calibration.model import CAPTURED_WITH, Calibration
+from edge.checks.outline.taught import learn_outline
 from edge.checks.sorting.model import Backbone, StoneManifest, StoneModel
 from edge.checks.specification import USUAL_CLOSE_CALL, FirstSpecification, Specification
 from edge.core.arrays import Array
@@ -103,12 +104,13 @@ def fit_model(
         described, options.seed
     )
     novelty = fit_novelty(described.features, described.labels, described.groups, options.seed)
+    edges = [tile.edge for tile in described.tiles if tile.edge]
     manifest = StoneManifest(
         classes=tuple(described.classes),
         backbone=options.backbone,
         size_px=sample_tile.shape[:2],
         most_clipped=_most_clipped(described),
-        sizes_mm=_common([tile.size_mm for tile in described.tiles if tile.size_mm is not None]),
+        outline=learn_outline(edges) if edges else None,
         aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in described.tiles})),
     )
     sample = sample_tile, backbone.run(sample_tile[None])[0]
@@ -182,11 +184,3 @@ def _most_clipped(described: Described) -> float:
     clipped = np.array([tile.clipped for tile in described.tiles])
     usual = max(np.quantile(clipped[described.labels == n], 0.99) for n in set(described.labels))
     return float(1.25 * usual + _CLIPPING_MARGIN)
-
-
-def _common(sizes_mm: list[Array]) -> tuple[tuple[float, float], ...]:
-    """The distinct sizes, to 5%."""
-    steps = np.unique(np.round(np.log(np.reshape(sizes_mm, (-1, 2))) / 0.05), axis=0)
-    return tuple(
-        (long_mm, short_mm) for long_mm, short_mm in np.exp(0.05 * steps).round(1).tolist()
-    )

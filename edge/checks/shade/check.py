@@ -1,19 +1,17 @@
 """The shade check."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 from edge.calibration.model import Calibration
-from edge.checks.check import Check, Placement
+from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.part import Part, PartReader
+from edge.checks.shade.judge import RIM
 from edge.checks.shade.model import FabricModel
-from edge.checks.specification import Specification
+from edge.checks.specification import REVIEW_BAND, Specification
 from edge.checks.verdict import Finding
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
-from edge.imaging.frames import Frames
 from edge.imaging.imager import open_imager
 
 _PICTURE_ZOOM = 4
@@ -31,7 +29,13 @@ class ShadeCheck(Check):
         self._judge = model.judge(placement)
 
     def measure(self, part: Part) -> Arrays:
-        return part.grids
+        rim = self._judge.gauge.rim_de00(part.traced[1]) if part.traced else np.zeros(2)
+        return {**part.grids, RIM: rim}
+
+    def sensitivity(self, specification: Specification) -> Sensitivity:
+        tolerance = specification.shade_limits()[1]
+        per_unit = self._judge.meter.sensitivities(self._judge.standard_channels)
+        return Sensitivity(*per_unit, limit=REVIEW_BAND * (1 + tolerance))
 
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
         return self._judge(measurement, specification)
@@ -51,7 +55,6 @@ class ShadeCheck(Check):
         list(reader.plain_parts())
 
 
-def grid_reader(calibration: Calibration) -> Callable[[Frames], Arrays]:
-    """The check's measurement, for teaching."""
-    reader = PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True)
-    return lambda frames: reader.read(frames).grids
+def part_reader(calibration: Calibration) -> PartReader:
+    """The check's own, for teaching."""
+    return PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True)

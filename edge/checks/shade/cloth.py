@@ -3,23 +3,44 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from edge.calibration.belt import find_part
 from edge.calibration.model import Calibration
+from edge.calibration.references import Drift
 from edge.calibration.view import View, look
-from edge.checks.verdict import ZONES
+from edge.checks.part import Sensed
+from edge.checks.verdict import ZONES, ZONES_ALONG
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import NOT_A_NUMBER, UnmeasuredError
+from edge.core.settings import Settings
 from edge.imaging.grid import NO_LIGHT
 
 MAX_MASKED = 0.2
 
-_THIRDS = np.linspace(0, 1, len(ZONES) + 1)[:, None]
+_GLINT_ROOM = 3.0  # Beyond the standard's own
+_STRAY_SHARE, _STRAY_PX = 1e-4, 4.0  # Hot pixels
+
+
+class Glints(Settings):
+    """The clipped area of some cloth."""
+
+    share: float = 0.0
+    largest_px: float = 0.0
+
+    def exceed(self, standard: "Glints") -> bool:
+        """Clipped cloth is unseen. Only specks such as the standard shows are taken for glare."""
+        return (
+            self.share > _GLINT_ROOM * standard.share + _STRAY_SHARE
+            or self.largest_px > _GLINT_ROOM * standard.largest_px + _STRAY_PX
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Cloth:
+    """The cells of a view that are cloth."""
+
     view: View
     part: Array  # (rows, columns) bool
     inner: Array  # The part's cells that are clear of its edge
@@ -38,19 +59,38 @@ class Cloth:
     def means(self) -> Array | None:
         """(4, channels): the whole, then each zone. None if glare hides all of a zone."""
         area = self.view.area_px * self.counted
-        zones = _zone_shares(self.view.area_px[0] * self.part.any(axis=0))
+        zones = _zone_shares(self.view.area_px[0] * self.part.any(axis=0), len(ZONES))
         zone_areas = zones @ area.sum(axis=0)
         if not zone_areas.all():
             return None
         columns = [(area.T[:, None] @ cells.swapaxes(0, 1))[:, 0] for cells in self.view.channels]
         return np.asarray(zones @ np.hstack(columns) / zone_areas[:, None])
 
+    @cached_property
+    def means_along(self) -> Array:
+        """(4, channels): each quarter of its length, the leading one first."""
+        area = self.view.area_px * self.counted
+        zones = _zone_shares(np.asarray(self.counted.any(axis=1), float), len(ZONES_ALONG))[:0:-1]
+        rows = np.hstack([(area[:, None] @ cells)[:, 0] for cells in self.view.channels])
+        return np.asarray(zones @ rows / (zones @ area.sum(axis=1))[:, None])
+
+    @cached_property
+    def glints(self) -> "Glints":
+        hidden = self.inner & self.glare
+        if not hidden.any():
+            return Glints()
+        labels = cv2.connectedComponents(hidden.view(np.uint8))[1]
+        areas = np.bincount(labels[hidden], (self.view.clipped * self.view.area_px)[hidden])
+        return Glints(
+            share=areas.sum() / self.view.area_px[self.inner].sum(), largest_px=areas.max()
+        )
+
     def without(self, halo: Array | None) -> "Cloth":
         return self if halo is None else replace(self, glare=self.glare | halo)
 
 
 def find_cloth(
-    calibration: Calibration, grids: Arrays, drifts: dict[str, float], contrast: float = 0.0
+    calibration: Calibration, grids: Arrays, drifts: dict[str, Drift], contrast: float = 0.0
 ) -> Cloth:
     """Cells closer than `contrast` to the belt's colour are belt."""
     if not np.isfinite(grids["mean"].sum() + grids["position_mm"].sum()):
@@ -59,7 +99,12 @@ def find_cloth(
         )
     view = look(calibration, grids, drifts)
     _check_lamps_differ(calibration, grids["mean"])
-    cloth = Cloth(view, *find_part(view, calibration, contrast), view.glare)
+    part, inner = find_part(view.channels, view.seen, calibration, contrast)
+    sensed = Sensed.from_arrays(grids)
+    if sensed and sensed.continuous and calibration.scene.mm_per_px:  # The rest is its neighbours'.
+        own = np.abs(view.rows_mm - sensed.middle_mm)[:, None] <= sensed.length_mm / 2
+        part, inner = part & own, inner & own
+    cloth = Cloth(view, part, inner, view.glare)
     if not cloth.inner.any():
         raise UnmeasuredError(
             "no_part", "the picture shows nothing: it is all transparent or unlit"
@@ -73,10 +118,11 @@ def find_cloth(
     return cloth
 
 
-def _zone_shares(widths: Array) -> Array:
-    """(4, columns): how much of each column lies in the whole, and in each third of the width."""
+def _zone_shares(widths: Array, count: int) -> Array:
+    """(1 + count, columns): how much of each column lies in the whole, and in each zone."""
+    borders = np.arange(count + 1)[:, None] / count
     ends = np.cumsum(widths, dtype=float)
-    covered = np.clip((_THIRDS * ends[-1] - ends + widths) / np.maximum(widths, 1), 0, 1)
+    covered = np.clip((borders * ends[-1] - ends + widths) / np.maximum(widths, 1), 0, 1)
     return np.vstack([covered[-1], np.diff(covered, axis=0)])
 
 

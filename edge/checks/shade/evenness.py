@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge.checks.shade.cloth import Cloth
+from edge.checks.silhouette import Rim
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
 from edge.core.arrays import Array
@@ -95,6 +96,21 @@ class EvennessGauge:
         if patch is None and cloth.masked:
             patch = self._vivid_patch(cloth.without(halo), sampled, roots - usual)
         return Evenness(texture, patch, halo)
+
+    def rim_de00(self, rim: Rim) -> Array:
+        """The worst and the usual difference of the rim's blocks from the rest of the cloth."""
+        if not rim.counted.any():
+            return np.zeros(2)
+        usual = np.sqrt(np.maximum(self._to_xyz @ np.append(rim.usual, 1), 0))
+        roots = cv2.sqrt(np.maximum(cv2.transform(rim.channels, self._to_xyz), 0))
+        away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
+        blocks = cv2.blur(cv2.copyTo(away, rim.counted), _BLOCK)
+        filled = cv2.blur(rim.counted.astype(np.float32), _BLOCK)
+        where = np.flatnonzero(rim.counted)
+        some = blocks.reshape(-1, 3)[where]
+        # The sums of a block that is partly outside are noisier, so they count for less.
+        distance = np.sqrt(np.einsum("ij,ij->i", some, some) / filled.reshape(-1)[where])
+        return np.array([distance.max(), _quantile(distance[::7], 0.5)])
 
     def _vivid_patch(self, cloth: Cloth, sampled: Array, away: Array) -> Patch | None:
         cells, hidden = cloth.view.channels[0], cloth.inner & cloth.glare

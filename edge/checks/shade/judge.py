@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from edge.calibration.model import Calibration
-from edge.checks.shade.cloth import MAX_MASKED, Cloth, find_cloth
-from edge.checks.shade.evenness import Evenness, EvennessGauge
+from edge.calibration.references import Drift
+from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
+from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge
 from edge.checks.shade.grader import Comparison, Grader
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, belt_threshold
 from edge.checks.specification import REVIEW_BAND, Specification
-from edge.checks.verdict import OK, ZONES, Finding, Lab, Outcome, Zone
+from edge.checks.verdict import OK, WHITE_GAINS, ZONES, ZONES_ALONG, Finding, Lab, Outcome, Zone
 from edge.colour.difference import (
     FORMULA_NAMES,
     FORMULAS,
@@ -32,6 +33,12 @@ from edge.imaging.frames import LAMPS
 from edge.imaging.grid import cells_of
 
 OTHER_ILLUMINANT_FACTOR = 1.5
+# A measurement without this is of format 1, and is judged by the rules that it was judged by then.
+RIM = "rim_de00"
+_RIM_ROOM = 1.5  # Beyond the good samples' worst
+_RIM_SCATTERS = 9.0  # Beyond the rim's own median: about six deviations
+
+Ruling = tuple[Outcome, str, str]  # With its code and reason
 
 
 class Judge:
@@ -52,26 +59,26 @@ class Judge:
         self.standard_labs = self.meter.labs(channels[None])
         self._one_count_de00 = cache(partial(self.meter.one_count_de00, channels))
         self._cmc_axes = cmc_axes(self.standard_labs[0, 0])
-        self._gauge = EvennessGauge(self.meter.cell_to_xyz, channels[:3])
+        self.gauge = EvennessGauge(self.meter.cell_to_xyz, channels[:3])
         self._belt_threshold = belt_threshold(calibration, channels)
 
     def __call__(self, grids: Arrays, specification: Specification) -> Finding:
         formula, tolerance = specification.shade_limits()
-        drifts: dict[str, float] = {}
-        figures: dict[str, Any] = {"drift": drifts}
+        drifts: dict[str, Drift] = {}
         try:
             cloth, evenness = self.survey(grids, drifts, tolerance)
         except UnmeasuredError as error:
-            return Finding("uninspected", error.code, str(error), figures)
-        figures["masked"] = cloth.masked
+            return Finding("uninspected", error.code, str(error), _lamp_figures(drifts))
+        figures = {**_lamp_figures(drifts), "masked": cloth.masked}
         if cloth.means is None or evenness is None:
             return Finding(*_glare(cloth.masked), figures)
 
-        difference, labs = FORMULAS[formula], self.meter.labs(cloth.means)
+        means = np.vstack([cloth.means, cloth.means_along]) if RIM in grids else cloth.means
+        difference, labs = FORMULAS[formula], self.meter.labs(means)
         differences = difference(self.standard_labs, labs)
         scores, decided_by = differences[0], str(formula)
         if grader := self._graders.get(formula):
-            scores = grader.score(self.comparison(cloth.means), difference)
+            scores = grader.score(self.comparison(means), difference)
             # Far from what it was taught, the network leaves the formula's scores as they are.
             if abs(scores - differences[0]).max() > 1e-9:
                 decided_by = grader.method
@@ -79,7 +86,7 @@ class Judge:
             reason = "the model gave a result that is not a number (NaN)"
             return Finding("uninspected", NOT_A_NUMBER, reason)
 
-        zones = tuple(map(Zone, ZONES, map(_lab, labs[0, 1:]), scores[1:].tolist()))
+        zones = tuple(map(Zone, ZONES + ZONES_ALONG, map(_lab, labs[0, 1:]), scores[1:].tolist()))
         worst = max(zones, key=lambda zone: zone.score)
         figures |= {
             "score": worst.score,
@@ -87,19 +94,33 @@ class Judge:
             "tolerance": tolerance,
             "decided_by": decided_by,
             "illuminants": dict(zip(LAMPS, differences[1:, 0].tolist(), strict=True)),
-            "zones": zones,
+            "zones": zones[: len(ZONES)],
+            "along": tuple(zone.score for zone in zones[len(ZONES) :]),
             **self._whole(labs[0, 0], float(differences[0, 0]) if formula == "de00" else None),
         }
         if cloth.masked > MAX_MASKED:
             return Finding(*_glare(cloth.masked), figures)
         full_scale = min(int(grids["full_scale"]), self.standard.full_scale)
-        unit = FORMULA_NAMES[formula]
-        return Finding(
-            *self._rule(worst, differences, evenness, full_scale, tolerance, unit), figures
+        ruling = self._rule(
+            worst, differences, evenness, full_scale, tolerance, FORMULA_NAMES[formula]
         )
+        if ruling[0] == "pass" and RIM in grids:
+            ruling = self._unseen(cloth, grids[RIM], tolerance) or ruling
+        return Finding(*ruling, figures)
+
+    def _unseen(self, cloth: Cloth, rim: Array, tolerance: float) -> Ruling | None:
+        """What the grid's means leave out: clipped cloth, and the rim."""
+        if cloth.glints.exceed(self.standard.glints or Glints()):
+            reason = f"{cloth.masked:.1%} of it is clipped or beside that, as the standard is not"
+            return "review", "glare", reason
+        worst, usual = rim.tolist()
+        least = max(LEAST_PATCH_DE00, 2 * tolerance, _RIM_ROOM * self.standard.rim_de00)
+        if worst > max(least, _RIM_SCATTERS * usual):
+            return "review", "patch", f"an off-colour patch at its edge, about {worst:.0f} dE00 off"
+        return None
 
     def survey(
-        self, grids: Arrays, drifts: dict[str, float], tolerance: float
+        self, grids: Arrays, drifts: dict[str, Drift], tolerance: float
     ) -> tuple[Cloth, Evenness | None]:
         """The cloth, less glare and its halo. Evenness is None where glare hides a whole zone."""
         exposures = zip(grids["exif_exposure"].tolist(), self.standard.exif_exposure, strict=True)
@@ -113,7 +134,7 @@ class Judge:
         cloth = find_cloth(self.calibration, grids, drifts, self._belt_threshold)
         if cloth.means is None:
             return cloth, None
-        evenness = self._gauge(cloth, cells_of(*grids["frame_shape"].tolist()).size_px, tolerance)
+        evenness = self.gauge(cloth, cells_of(*grids["frame_shape"].tolist()).size_px, tolerance)
         return cloth.without(evenness.halo), evenness
 
     def comparison(self, channels: Array) -> Comparison:
@@ -142,11 +163,12 @@ class Judge:
         full_scale: int,
         tolerance: float,
         unit: str,
-    ) -> tuple[Outcome, str, str]:
+    ) -> Ruling:
         """`differences` is (the product's viewing and each illuminant, the whole and each zone)."""
         if worst.score >= tolerance - REVIEW_BAND:
             words = in_words(self.standard_labs[0, 0], worst.lab) or "no one way"
-            found = f"the {worst.name} zone is {worst.score:.2f} {unit} off ({words})"
+            zone = "zone" if worst.name in ZONES else "quarter"
+            found = f"the {worst.name} {zone} is {worst.score:.2f} {unit} off ({words})"
             if worst.score > tolerance + REVIEW_BAND:
                 return "reject", "off_shade", f"{found}, past the tolerance of {tolerance:g}"
             near = f"within {REVIEW_BAND} of the tolerance of {tolerance:g}"
@@ -169,7 +191,13 @@ class Judge:
         return "pass", OK, f"the worst zone is {worst.score:.2f} {unit} off, within {tolerance:g}"
 
 
-def _glare(share: float) -> tuple[Outcome, str, str]:
+def _lamp_figures(drifts: dict[str, Drift]) -> dict[str, Any]:
+    shares = {lamp: drift.share for lamp, drift in drifts.items()}
+    gains = tuple(gain for drift in drifts.values() for gain in drift.gain.tolist())
+    return {"drift": shares, WHITE_GAINS: gains} if gains else {"drift": shares}
+
+
+def _glare(share: float) -> Ruling:
     return "review", "glare", f"{share:.0%} of the sample is masked by glare or clipping"
 
 

@@ -16,6 +16,8 @@ from edge.colour.spaces import (
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS
 
+BAND_NM = 10
+
 
 class Meter:
     """A colorimeter. `tables` is (4, 31, 3): weights for the product's viewing, D65, D50 and A."""
@@ -23,7 +25,7 @@ class Meter:
     def __init__(self, calibration: Calibration, illuminant: str, tables: Array) -> None:
         self._calibration = calibration
         relative = tables / tables.sum(axis=1, keepdims=True)
-        names = (illuminant, *LAMPS)
+        names, self._weights = (illuminant, *LAMPS), relative[0]
         self._to_xyz = np.stack([calibration.map_for(name) for name in names]) @ relative
         # A cell is too noisy to fuse, so cells are seen by the first lamp alone.
         self.cell_to_xyz = calibration.single_map @ relative[1]
@@ -31,6 +33,16 @@ class Meter:
     def labs(self, channels: Array) -> Array:
         """(4, n, 3) from (n, channels)."""
         return xyz_to_lab(channels @ self._to_xyz, 1.0)
+
+    def sensitivities(self, channels: Array) -> tuple[float, float, float]:
+        """The dE00 for each unit of gain, of added reflectance, and for each nanometre of shift."""
+        gain, offset = 0.01, 0.0002
+        labs = self.labs(np.array([channels, channels * (1 + gain), channels + offset]))[0]
+        by_gain, by_offset = ciede2000(labs[0], labs[1:]).tolist()
+        spectrum = channels @ self._calibration.map_for(LAMPS[0])
+        pair = np.array([spectrum, spectrum + np.gradient(spectrum) / BAND_NM])
+        by_shift = float(ciede2000(*xyz_to_lab(pair @ self._weights, 1.0)))
+        return by_gain / gain, by_offset / offset, by_shift
 
     def picture(self, cells: Array) -> Array:
         to_rgb = np.linalg.inv(SRGB_TO_XYZ) @ (self.cell_to_xyz * SRGB_WHITE).T

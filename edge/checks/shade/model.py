@@ -1,25 +1,32 @@
 """A fabric model, its folder, and whether it fits a station."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import model_validator
 
+from edge.calibration.belt import view_belt
 from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.checks.check import Placement
+from edge.checks.outline.taught import TaughtOutline, learn_outline
+from edge.checks.shade.cloth import find_cloth
 from edge.checks.shade.grader import Grader
 from edge.checks.shade.judge import Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, read_remeasured
+from edge.checks.silhouette import trace
 from edge.checks.verdict import Lab
 from edge.colour.difference import Formula, ciede2000
 from edge.colour.spectra import Viewing
 from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
+from edge.imaging.grid import Cells
 
 SAMPLE = "sample.npz"
 _SAME_OPTICS_DE00 = 0.15
@@ -31,6 +38,7 @@ class FabricManifest(store.Manifest):
     viewing: Viewing
     grader_formula: Formula  # A grader corrects this formula, and no other.
     standard: Standard
+    outline: TaughtOutline | None = None  # Where its samples showed the belt; never in format 1
     sample_lab: Lab  # What the stored sample must give
     sample_score: float
 
@@ -54,8 +62,29 @@ class FabricModel:
     grader: Grader | None
     sample: Arrays
 
+    @cached_property
+    def outline(self) -> TaughtOutline:
+        """A model of format 1 has only its sample's grid: that shows a shape, but no size."""
+        calibration, sample = self.calibration, self.sample
+        if self.manifest.outline or calibration.belt is None:
+            return self.manifest.outline or TaughtOutline(shape="varying")
+        cells = Cells(*sample["frame_shape"].tolist())
+        first = calibration.lamps[0], sample["mean"][0], sample["clipped"][0]
+        channels, drift = calibration.normalise(*first)
+        view = view_belt(calibration, channels, cells)
+        if traced := trace(view, calibration, None, drift, cells.size_px):
+            with suppress(InputError):  # It was cut off.
+                seen = learn_outline([traced[0]])
+                shape = "varying" if seen.shape == "template" else seen.shape
+                kept = {"least_area_mm2", "open_sides"}
+                return TaughtOutline(shape=shape, **seen.model_dump(include=kept))
+        return TaughtOutline(shape="varying")
+
     def judge(self, placement: Placement | None = None) -> Judge:
         viewing, standard = self.manifest.viewing, self.manifest.standard
+        if standard.glints is None:
+            cloth = find_cloth(self.calibration, self.sample, {})
+            standard = standard.model_copy(update={"glints": cloth.glints})
         station = placement.calibration if placement else None
         if placement and station and placement.standard:
             # The grader learnt the old camera's errors, so it does not come along.

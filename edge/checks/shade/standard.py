@@ -1,5 +1,6 @@
 """The shade that parts must match, as this station's camera sees it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from edge.calibration.belt import contrast
 from edge.calibration.model import Calibration
-from edge.checks.shade.cloth import MAX_MASKED, find_cloth
+from edge.checks.part import Part
+from edge.checks.shade.cloth import MAX_MASKED, Glints, find_cloth
 from edge.checks.shade.evenness import EvennessGauge, Texture
 from edge.checks.shade.meter import Meter
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.colour.difference import FORMULAS
 from edge.core import store
-from edge.core.arrays import Array, Arrays
+from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.core.settings import Settings
 from edge.imaging.grid import Cells
@@ -24,10 +26,14 @@ _CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
 
 
 class Standard(Settings):
+    """The standard as one calibration saw it."""
+
     channels: tuple[float, ...]
     texture: Texture
     full_scale: int
     exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
+    glints: Glints | None = None  # None in format 1
+    rim_de00: float = 0.0  # The worst along the good samples' edges
 
 
 class Remeasured(store.Manifest):
@@ -44,9 +50,25 @@ def belt_threshold(calibration: Calibration, channels: Array) -> float:
     return _CLOTH_FROM_BELT * float(contrast(colour, calibration.belt).item())
 
 
-def teach(
-    grids: Arrays, calibration: Calibration, meter: Meter, specification: Specification
-) -> Standard:
+def merge_standards(standards: Sequence[Standard]) -> Standard:
+    """Of several good samples: their mean colour, and the most that any shows of the rest."""
+    glints = [each.glints or Glints() for each in standards]
+    roughest = max(standards, key=lambda each: each.texture.grain)
+    return roughest.model_copy(
+        update={
+            "channels": tuple(np.mean([each.channels for each in standards], axis=0).tolist()),
+            "rim_de00": max(each.rim_de00 for each in standards),
+            "glints": Glints(
+                share=max(each.share for each in glints),
+                largest_px=max(each.largest_px for each in glints),
+            ),
+        }
+    )
+
+
+def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
+    grids, calibration = part.grids, part.calibration
+    assert calibration is not None
     formula, tolerance = specification.shade_limits()
     clipped = InputError("the standard is clipped or in glare; shorten the exposure")
     first = find_cloth(calibration, grids, {}).means
@@ -70,7 +92,7 @@ def teach(
             "goods; fill the view with a clean, plain piece, calibrate with a white shot, or "
             "defocus a little if the weave makes moiré"
         )
-    labs = meter.labs(cloth.means)[0]
+    labs = meter.labs(np.vstack([cloth.means, cloth.means_along]))[0]
     spread = FORMULAS[formula](labs[0], labs[1:]).max()
     if resolved and spread > tolerance - REVIEW_BAND:
         raise InputError(
@@ -82,6 +104,8 @@ def teach(
         texture=texture,
         full_scale=full_scale,
         exif_exposure=grids["exif_exposure"].tolist(),
+        glints=cloth.glints,
+        rim_de00=gauge.rim_de00(part.traced[1])[0] if part.traced else 0.0,
     )
 
 

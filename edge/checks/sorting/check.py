@@ -11,12 +11,14 @@ from edge.checks.sorting.model import StoneModel
 from edge.checks.specification import Specification
 from edge.checks.verdict import OK, Finding
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import NOT_A_NUMBER, InputError
+from edge.core.errors import NOT_A_NUMBER, STATION_FAULT, InputError
 from edge.inference.choice import open_runner
 
 # FP16 moves the features by about a thousandth of their length; a wrong engine, by tenths.
 FEATURE_TOLERANCE = 0.02
 _SCORE_TOLERANCE = 0.05
+_SIZE_TOLERANCE = 0.2  # Of a side's logarithm; two tiles in a row differ by 0.69
+_LOCATED = ("clipped", "drift", "absent", "fault", "flaw", "size_mm")
 
 
 class ClassCheck(Check):
@@ -35,20 +37,55 @@ class ClassCheck(Check):
     def measure(self, part: Part) -> Arrays:
         """`tile` is for `picture` alone: `judge` works without it."""
         tile = part.straightened(self.model.manifest.size_px)
-        measurement = {"tile": tile, "clipped": np.asarray(part.location.clipped)}
-        if part.location.absent is None:
+        location = part.location
+        long_px, short_px = location.outline.size_px
+        values = {
+            "lamp": part.calibration and part.calibration.lamps[0],
+            "aspect": long_px / short_px if location.on_belt else None,
+            **{name: getattr(location, name) for name in _LOCATED},
+        }
+        measurement = {name: np.asarray(each) for name, each in values.items() if each is not None}
+        measurement["tile"] = tile
+        if location.absent is None:
             measurement["features"] = self._backbone.run(tile[None])[0]
         return measurement
 
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
-        if "features" not in measurement:
-            return Finding("uninspected", "no_part", "there is no tile to classify")
-        finding = classify(self.model, measurement["features"], specification)
-        clipped, allowed = measurement["clipped"], self.model.manifest.most_clipped
-        if clipped > allowed and finding.outcome != "uninspected":
-            reason = f"glare: {clipped:.0%} of the tile is clipped, and {allowed:.0%} is allowed"
-            return replace(finding, outcome="review", code="glare", reason=reason)
-        return finding
+        seen = measurement
+        drift = {"drift": {str(seen["lamp"]): float(seen["drift"])}} if "drift" in seen else {}
+        if "absent" in seen:
+            code = STATION_FAULT if seen["fault"] else "no_part"
+            return Finding("uninspected", code, str(seen["absent"]), drift)
+        finding = classify(self.model, seen["features"], specification)
+        finding = replace(finding, figures=finding.figures | drift)
+        if finding.outcome == "uninspected" or not (doubt := self._doubt(seen, specification)):
+            return finding
+        return replace(finding, outcome="review", code=doubt[0], reason=doubt[1])
+
+    def _doubt(self, seen: Arrays, specification: Specification) -> tuple[str, str] | None:
+        """Why the backbone may not have seen one tile, as it saw the taught ones."""
+        manifest = self.model.manifest
+        if "flaw" in seen:
+            return "not_whole", str(seen["flaw"])
+        # Tiles that touch along a whole side look like one. A taught outline tells them exactly.
+        if manifest.outline is None and specification.shape != "any":
+            touching = "touching or broken tiles: none was taught"
+            if "size_mm" in seen and manifest.sizes_mm:
+                if not _among(seen["size_mm"], np.array(manifest.sizes_mm)):
+                    return "wrong_size", "{} near {:.0f} x {:.0f} mm".format(
+                        touching, *seen["size_mm"]
+                    )
+            elif "aspect" in seen and not _among(
+                seen["aspect"], np.array(manifest.aspects)[:, None]
+            ):
+                return "wrong_size", f"{touching} with sides of {seen['aspect']:.1f} to 1"
+        clipped, allowed = seen["clipped"], manifest.most_clipped
+        if clipped > allowed:
+            return (
+                "glare",
+                f"glare: {clipped:.0%} of the tile is clipped, and {allowed:.0%} is allowed",
+            )
+        return None
 
     def picture(self, measurement: Arrays) -> Array:
         """Exactly what the backbone saw, so it can be sorted into a class and trained on."""
@@ -75,6 +112,10 @@ class ClassCheck(Check):
 
     def close(self) -> None:
         self._backbone.close()
+
+
+def _among(sides: Array, taught: Array) -> bool:
+    return bool((np.abs(np.log(sides / taught)) < _SIZE_TOLERANCE).all(axis=1).any())
 
 
 def classify(model: StoneModel, features: Array, specification: Specification) -> Finding:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from edge.calibration.model import TAUGHT_WITH, Calibration
+from edge.checks.outline.taught import TaughtOutline
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -41,7 +42,8 @@ class StoneManifest(store.Manifest):
     backbone: Backbone
     size_px: tuple[int, int]  # The backbone's input: height and width
     most_clipped: float  # The share of a tile's values that may be at full scale
-    # The taught tiles' shapes: long and short side where the scale was known, else their ratio.
+    outline: TaughtOutline | None = None  # Where it was taught from frames that show the belt
+    # Otherwise, roughly: the tiles' long and short sides (format 1), or their ratios.
     sizes_mm: tuple[tuple[float, float], ...] = ()
     aspects: tuple[float, ...] = ()
 
@@ -65,6 +67,10 @@ class StoneModel:
     sample_features: Array
     calibration: Calibration | None  # The one that it was taught with
     backbone: Path | Runner  # The folder that holds its graphs, or what already runs them
+
+    @property
+    def outline(self) -> TaughtOutline:
+        return self.manifest.outline or TaughtOutline()
 
     def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
         """`files` holds the backbone's graphs, and anything else to keep with the model."""

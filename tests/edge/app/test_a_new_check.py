@@ -32,6 +32,8 @@ def test_it_reaches_verdict_gate_record_replay_report_and_page(
 
     loads = [taught.piece(), taught.piece(length_mm=60, width_mm=60), taught.piece(5)]
     with plant_with(loads, page={"port": 0}) as plant:
+        cli("product", "set", "shade", "--shape=any", "--station", plant.folder.root)
+        plant.station.jobs.poll()
         plant.finish()
         until(lambda: "length: too_short" in ask(plant.station.page, "/")[1])
     assert plant.fates == ["through", "rejected", "rejected"]

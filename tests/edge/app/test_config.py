@@ -10,7 +10,17 @@ HEAD = 'devices = "real"\n'
     ("text", "words"),
     [
         ("", "names no devices"),
-        (HEAD + "format_version = 2\nnovelty = 1", "upgrade Shadeline"),
+        (HEAD + "format_version = 3\nnovelty = 1", "upgrade Shadeline"),
+        (HEAD + "[scene]\nwhite = [0, 0, 0.1, 1]", "scene.white overlaps scene.view"),
+        (HEAD + "[lamps]\ndrift_warning = 5", "less than or equal to 0.15"),
+        (HEAD + "[belt]\ngate_to_exit_mm = 200", "before the sorting gates"),
+        (HEAD + '[simulator]\nfaults = ["gate-stuk"]', "write gate-stuck"),
+        (HEAD + '[simulator]\nfaults = ["encoder-slips=nan"]', "a number above 0"),
+        (
+            HEAD + "camera = {width_px = 640, height_px = 512}\nscene.mm_per_px = 0.3\n"
+            "belt.cloth_length_mm = 200",
+            "longer than the 154 mm that the camera sees",
+        ),
         (HEAD + "[belt]\nrejct_mm = 900", "belt.rejct_mm is not a setting; write belt.reject_mm"),
         (HEAD + "[lamps]\nreject_mm = 900", "write belt.reject_mm"),
         (HEAD + "[bellt]\nreject_mm = 900", "write belt"),

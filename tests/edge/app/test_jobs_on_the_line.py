@@ -61,15 +61,17 @@ def test_a_waiting_lot_keeps_its_place_through_a_crash(plant_with, taught, cli, 
     assert [order.lot for order in read_state(plant.folder).orders] == ["new"]
 
 
-def test_parts_that_the_line_overruled_replay_the_same(plant_with, taught, cli):
-    loads = [taught.piece(length_mm=147), taught.piece(), taught.piece(gap_mm=20)]
-    with plant_with(loads) as plant:
+@pytest.mark.parametrize("code", ["too_close", "outside_view"])
+def test_parts_that_the_line_overruled_replay_the_same(plant_with, taught, cli, code):
+    loads, belt = [taught.piece(), taught.piece(gap_mm=20)], {}
+    if code == "outside_view":
+        loads, belt = [taught.piece(length_mm=900)], {"cloth_length_mm": 150}
+    with plant_with(loads, belt=belt) as plant:
         plant.finish()
-    assert [(record.verdict.code, record.judged) for record in plant.records] == [
-        ("outside_view", "pass"), ("too_close", "pass"), ("too_close", "pass"),
-    ]  # fmt: skip
+    overruled = [record.verdict.code for record in plant.records if record.judged == "pass"]
+    assert overruled.count(code) >= 2
     result = cli("replay", "--station", plant.folder.root)
-    assert result.code == 0 and result.out.count("overruled on the line") == 3
+    assert result.code == 0 and result.out.count("overruled on the line") == len(overruled)
 
 
 def test_each_record_replays_under_the_specification_that_judged_it(plant_with, taught, cli):

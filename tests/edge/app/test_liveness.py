@@ -91,7 +91,7 @@ def test_a_stop_an_error_and_a_kill_each_read_as_what_they_were(
 
 
 def test_a_belt_that_was_stopped_for_bad_cloth_says_so_until_it_moves(plant_with, taught):
-    good, bad = (taught.piece(de00, length_mm=100, width_mm=160) for de00 in (0, 5))
+    good, bad = (taught.piece(de00, length_mm=100, width_mm=130) for de00 in (0, 5))
     belt = {"cloth_length_mm": 100, "cloth_output": "stop", "gate_max_on_ms": 1000}
     with plant_with([good] * 14 + [bad] * 2 + [good] * 30, belt=belt) as plant:
         plant.rig.obeys_permit = False  # Until the lengths at the start have gone by

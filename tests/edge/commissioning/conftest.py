@@ -4,7 +4,7 @@ import pytest
 import tomlkit
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from edge.app.config import StationConfig, read_document
+from edge.app.config import new_config, read_document
 from edge.app.devices import open_bench
 from edge.app.template import make_station
 from edge.calibration.fitting import calibrate
@@ -19,9 +19,7 @@ from shadeline.technician import Terminal
 @pytest.fixture(scope="session")
 def calibration_folder(tmp_path_factory):
     root, optics = tmp_path_factory.mktemp("calibrated"), Optics()
-    make_station(
-        root, StationConfig(devices="simulator"), [Ed25519PrivateKey.generate().public_key()]
-    )
+    make_station(root, new_config(devices="simulator"), [Ed25519PrivateKey.generate().public_key()])
     with open_bench(StationFolder(root), Terminal()) as bench:
         settings = bench.camera.locked
     shots, corners = calibration_shots(Renderer(optics)), chart_corners(optics)

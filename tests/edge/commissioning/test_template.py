@@ -18,7 +18,7 @@ def settings_of(section):
 
 def test_the_file_holds_the_defaults_and_explains_every_setting(station):
     config = load_config(station / "station.toml")
-    assert config == StationConfig(devices="simulator")
+    assert config == StationConfig(devices="simulator", belt={"gate_to_exit_mm": 100})
     text = " ".join((station / "station.toml").read_text().replace("#", " ").split())
     for name, description in settings_of(config):
         assert re.search(rf"{re.escape(description)} ({name} =|\[{name}\])", text), name

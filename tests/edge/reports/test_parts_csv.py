@@ -32,7 +32,9 @@ def test_the_csv_module_reads_back_every_value(tmp_path_factory, rows):
     figures, index = np.zeros(len(rows), FIGURES), np.arange(len(rows))
     figures["position_mm"], figures["dl"] = position, dl
     jobs = {2 * n + 1: JobName(lot=lot) for n, lot in enumerate(text)}
-    wordings = [Words("pass", reason, None, None, None, "ok") for reason in text]
+    wordings = [
+        Words("pass", reason, None, None, None, "ok", "confirmed", 130.5) for reason in text
+    ]
     parts = Parts(index + 9999, 1.8e9 + 47.0 * index, figures, 2 * index + 1, index, jobs, wordings)
     path = tmp_path_factory.getbasetemp() / "parts.csv"
     write_parts(path, parts, np.array(metre))

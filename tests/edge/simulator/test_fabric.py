@@ -28,7 +28,7 @@ def test_side_to_side_shading_shows_in_the_zones_and_hides_in_the_mean():
     standard = shades()[8]
     piece = dye_piece(standard, np.random.default_rng(0), side_de00=1.5, mottling=0)
     truth = truth_of(piece, standard)
-    left, centre, right = truth.zones["D65"]
+    left, centre, right = truth.zones["D65"][:3]
     assert left > 1.2 and centre < 0.05
     assert right == pytest.approx(1.5, abs=0.03)
     assert truth.whole["D65"] < 0.1

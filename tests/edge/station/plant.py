@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.app.config import StationConfig
+from edge.app.config import new_config
 from edge.app.simulation import Simulation
 from edge.app.station import Station
 from edge.app.template import make_station
@@ -62,13 +62,15 @@ class Taught:
         return [self.piece(5.0 if index % 3 == 1 else 0.0) for index in range(parts)]
 
 
-def teach_shade(folder, optics=None, standard=None, readings=0, lamps=3, seed=0):
+def teach_shade(folder, optics=None, standard=None, readings=0, lamps=3, seed=0, cloth=False):
     optics = optics or Optics()
     optics = replace(optics, lamps=dict(list(optics.lamps.items())[:lamps]))
     standard = standard_reflectance() if standard is None else standard
     renderer = Renderer(optics, seed + 1000)
     calibration = calibrate_simulator(renderer).calibration
-    fit = teach(renderer, calibration, standard, np.random.default_rng(seed + 1000), readings)
+    fit = teach(
+        renderer, calibration, standard, np.random.default_rng(seed + 1000), readings, cloth
+    )
     fit.save(folder / "shade")
     export_bundle(folder / "shade", folder / "shade.bundle")
     return Taught(optics, calibration, standard, folder / "shade.bundle")
@@ -77,7 +79,7 @@ def teach_shade(folder, optics=None, standard=None, readings=0, lamps=3, seed=0)
 def commission(root, taught, **tables):
     """A station folder with the calibration and the bundle. Returns its configuration."""
     tables = {"page": {"enabled": False}, "lamps": {"warm_up_s": 0}, **tables}
-    config = StationConfig.model_validate(tables)
+    config = new_config(**tables)
     make_station(root, config, [signing_key().public_key()])
     taught.calibration.save(StationFolder(root).calibration)
     install(StationFolder(root), taught.bundle)
@@ -109,7 +111,8 @@ class Plant(Simulation):
         with RecordReader(self.folder.records) as reader:
             self.records = [stored.record for stored in reader.records()]
             self.gaps, self.events = reader.gaps(), [event for _, event in reader.events()]
-        self.score = score_run(self.passages, self.rig.sensed, self.records, self.gaps)
+        self.scored = [*self.passages, *self.rig.belt.past_the_gate()]
+        self.score = score_run(self.scored, self.rig.sensed, self.records, self.gaps)
         self.fates = [passage.fate for passage in self.passages]
 
     def start_host(self):

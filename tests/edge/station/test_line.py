@@ -77,8 +77,7 @@ def test_shadow_and_bypass_pass_everything_and_never_show_green(plant_with, taug
 
 def test_the_mode_changes_while_the_line_runs(plant_with, taught):
     with plant_with([taught.piece(5)] * 12) as plant:
-        plant.wait(lambda: plant.status.counts.parts == 4)
-        plant.run_for(0.35)
+        plant.run_to(710 + 3 * 160 + 100 + 800 + 10)  # The fourth is just past the gate.
         write_mode(plant.folder.config, "shadow")
         plant.station.housekeep()
         plant.finish()
@@ -105,7 +104,7 @@ def test_long_crowded_and_half_seen_parts_are_held_back_with_their_reasons(plant
         plant.finish()
     assert plant.fates == ["rejected"] * 4 + ["through"]
     assert outcomes(plant)[4] == "pass" and "pass" not in outcomes(plant)[:4]
-    assert "outside the view" in plant.records[3].verdict.reason
+    assert "edge of the view" in plant.records[3].verdict.reason
 
 
 def test_sorting_gates_take_their_parts_and_a_missing_gate_is_a_review(plant_with, taught):
@@ -151,19 +150,21 @@ def test_a_reversal_lets_no_bad_part_through_and_the_line_recovers(plant_with, t
     assert plant.fates[-3:] == ["through", "rejected", "through"]
 
 
-@pytest.mark.parametrize(("switch", "words"), [("encoder", "encoder"), ("sensor", "part sensor")])
+@pytest.mark.parametrize(
+    ("fault", "words"), [("encoder-dead", "encoder"), ("sensor-dead", "sensor")]
+)
 def test_a_silent_encoder_or_sensor_is_a_fault_that_ends_by_itself(
-    plant_with, taught, switch, words
+    plant_with, taught, fault, words
 ):
-    with plant_with(taught.mixed(30), belt={"max_empty_mm": 800}) as plant:
+    with plant_with(taught.mixed(30)) as plant:
         plant.run_to(1500)
-        with patch.object(plant.rig, f"{switch}_works", False):
-            plant.wait(lambda: plant.status.state == "fault", 3)
-            plant.run_for(0.2)
-            assert words in plant.status.reason and not plant.rig.board.gates[0]
+        plant.rig.rehearsal.begin(fault)
+        plant.wait(lambda: plant.status.state == "fault", 3)
+        assert words in plant.status.reason
+        plant.rig.rehearsal.mend()
         plant.finish()
     assert plant.fates[-3:] == ["through", "rejected", "through"]
-    assert switch == "sensor" or plant.score.wrongly_passed == 0
+    assert plant.score.wrongly_passed == plant.score.wrongly_recorded == 0
 
 
 def test_slow_inspection_keeps_the_queue_bounded_and_recovers(plant_with, taught):

@@ -63,9 +63,21 @@ def with_glare(picture, radius_px):
     return np.clip(picture + glow[..., None], 0, 255).astype(np.uint8)
 
 
-def test_glare_and_its_halo_are_left_out_until_they_hide_a_fifth(inspector):
+def test_only_specks_that_the_standard_also_shows_are_glare(inspector):
+    def glinting(seed, radius_px=2):
+        picture, rng = cloth(seed=seed), np.random.default_rng(seed)
+        for x, y in rng.integers(20, 280, (8, 2)).tolist():
+            cv2.circle(picture, (x, y), radius_px, (255, 255, 255), -1)
+        return picture
+
+    lustrous = taught(glinting(0))
+    assert all(lustrous.inspect(glinting(seed)).outcome == "pass" for seed in range(1, 6))
+    assert lustrous.inspect(glinting(1, 8)).code == inspector.inspect(glinting(1)).code == "glare"
+
+
+def test_glare_and_its_halo_are_left_out_of_the_colour_but_hold_the_part(inspector):
     little, much = (inspector.inspect(with_glare(cloth(seed=1), radius)) for radius in (25, 90))
-    assert little.outcome == "pass" and little.de00 < 0.1 and little.masked > 0.01
+    assert little.code == "glare" and little.de00 < 0.1 and little.masked > 0.01
     assert much.outcome == "review" and "masked" in much.reason
     white = inspector.inspect(np.full((300, 400, 3), 255, np.uint8))
     assert (white.outcome, white.lab) == ("review", None)
@@ -84,7 +96,7 @@ def stripes(picture, amount, width_px=15):
 
 def test_a_pattern_with_the_right_mean_is_held_and_cannot_be_taught(inspector):
     verdict = inspector.inspect(stripes(cloth(), 7))
-    assert verdict.score < 0.5 and verdict.outcome == "review"
+    assert max(zone.score for zone in verdict.zones) < 0.5 and verdict.code in ("patch", "texture")
     for width_px in (8, 15, 150):
         with pytest.raises(InputError, match="patterned"):
             train_fabric(stripes(cloth(), 25, width_px))
@@ -158,10 +170,10 @@ def test_real_cotton_passes_itself_and_fails_its_shifts_and_stains(data):
 
 
 @pytest.mark.parametrize("shade", [(20, 2, -18), (82, -1, -6), (75, 8, 70), (37, 36, 34)])
-def test_a_vivid_patch_that_clips_is_a_stain_and_a_white_one_is_glare(shade):
+def test_a_vivid_patch_that_clips_is_a_stain_and_a_white_one_is_unseen_cloth(shade):
     inspector = taught(cloth(np.array(shade)))
     for colour in [(255, 30, 30), (255, 120, 170), (60, 255, 90), (40, 90, 255), (255, 255, 255)]:
         picture = cloth(np.array(shade), seed=1)
         picture[101:160, 151:230] = colour
-        assert (inspector.inspect(picture).outcome == "pass") == (min(colour) == 255), colour
-    assert inspector.inspect(with_glare(cloth(np.array(shade), seed=1), 20)).outcome == "pass"
+        verdict = inspector.inspect(picture)
+        assert verdict.outcome != "pass" and (verdict.code == "glare") == (min(colour) == 255)

@@ -78,8 +78,8 @@ def test_a_hole_that_shows_the_belt_is_held(inspector, renderer, optics, rng):
 
 
 def test_a_turned_part_beside_the_next_one_passes(inspector, renderer, rng):
-    piece, other = dye_piece(SHADE, rng, length_mm=80, width_mm=90), dye_piece(shades()[9], rng)
-    frames = renderer.sample([Placed(piece, -40, 8, 12), Placed(other, 65)], 0, 3)
+    piece, other = dye_piece(SHADE, rng), dye_piece(shades()[9], rng)
+    frames = renderer.sample([Placed(piece, -50, 8, 12), Placed(other, 70)], 0, 3)
     assert inspector.inspect(frames).outcome == "pass"
 
 
