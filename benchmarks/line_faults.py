@@ -1,59 +1,125 @@
-"""20,000 parts under faults, in simulated time, scored from outside."""
+"""100,000 parts under random mixes of faults, scored from the belt's side.
 
+Most run in simulated time. `threads` runs a lot of each kind on real threads and the real clock.
+"""
+
+import logging
+import queue
 import sys
 import tempfile
+import threading
+import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from edge.simulator.scoring import misactuated
-from edge.station.settings import BeltSettings
-from tests.edge.station.faults import campaign
-from tests.edge.station.plant import Plant, teach_shade
+from edge.app.service import serve
+from edge.app.station import Station
+from edge.core.folder import StationFolder
+from edge.records.reader import RecordReader
+from edge.simulator.rig import Rig
+from edge.simulator.scoring import score_run
+from edge.station.liveness import holding
+from tests.edge.station import goods as kinds
+from tests.edge.station.campaign import OF_GATE, blame, campaign, choose, names_for, resume
+from tests.edge.station.plant import Plant, commission
 
+LOT = 2500
+KINDS = ("pieces", "tiles", "pieces", "cloth")
+SPEEDS_MM_S = (400, 640)  # The default, and the most that `doctor` allows
 SENSED_BEFORE = 65_500  # So that part numbers wrap in the first boot
 
 
-def watch_power_cuts(rig):
-    """The parts that lie at the reject gate whenever the controller loses power."""
-    at_gate, power_off = set(), rig.power_off
-
-    def cut():
-        at_gate.update(rig.belt.near(BeltSettings().reject_mm, BeltSettings().min_gap_mm / 2))
-        power_off()
-
-    rig.power_off = cut
-    return at_gate
+def settings(goods, seed):
+    speed_mm_s = np.random.default_rng(seed).uniform(*SPEEDS_MM_S)
+    return {"belt": goods.belt, "simulator": {"speed_mm_s": speed_mm_s, "seed": seed}}
 
 
-def main(parts=20_000, seed=0):
+def simulated(seed, parts=LOT):
+    logging.disable(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
-        taught = teach_shade(Path(scratch), readings=60)
-        loads = taught.lot(parts, seed)
-        settings = {"speed_mm_s": 800, "seed": seed}
-        with Plant(Path(scratch, "station"), taught, loads, simulator=settings) as plant:
+        goods = getattr(kinds, KINDS[seed % len(KINDS)])(Path(scratch))
+        loads = goods.lot(parts, seed)
+        with Plant(Path(scratch, "station"), goods.taught, loads, **settings(goods, seed)) as plant:
             plant.rig.controller.tracker.count = SENSED_BEFORE
-            at_cuts = watch_power_cuts(plant.rig)
-            plant.run_for(15)
-            resumed = campaign(plant, np.random.default_rng(seed))
-    print(plant.score)
-    print(Counter(record.verdict.outcome for record in plant.records))
-    print(f"{len(plant.gaps)} gaps, {len(plant.rig.sensed)} boots, {Counter(plant.fates)}")
-    records = {(record.boot_id, record.part): record for record in plant.records}
-    actions = {key: record.action for key, record in records.items()}
-    odd = Counter()
-    for passage in plant.passages:
-        record = records.get(passage.sensed_as[-1]) if passage.sensed_as else None
-        let_through = passage.load.should_pass is False and passage.fate != "rejected"
-        if let_through or misactuated(passage, actions):
-            told = record and (record.verdict.outcome, record.action)
-            odd[passage.load.should_pass, told, passage.fate, passage in at_cuts] += 1
-    for (should_pass, told, fate, at_cut), count in odd.items():
-        print(f"{count} with should_pass={should_pass}: recorded {told}, {fate}, {at_cut=}")
-    for name, seconds in sorted(resumed.items()):
-        print(f"{name:30} {len(seconds):3} times; resumed within {max(seconds):.2f} s")
+            mixes = campaign(plant, goods, np.random.default_rng(seed))
+    return (
+        goods.name,
+        seed,
+        plant.score,
+        mixes,
+        blame(plant.scored, plant.records, mixes, plant.config.belt),
+    )
+
+
+def on_threads(seed, parts):
+    logging.disable(logging.ERROR)
+    rng, passages, mixes, orders = np.random.default_rng(seed), [], [], queue.SimpleQueue()
+
+    def obey():  # On the rig's own thread
+        while not orders.empty():
+            orders.get()()
+        step()
+
+    def conduct():
+        while not rig.belt.finished:
+            until_mm, since_s = rig.belt.position_mm + 2000, time.monotonic()
+            while rig.belt.position_mm < until_mm and not rig.belt.finished:
+                resume(folder)
+                rig.obeys_permit = time.monotonic() < since_s + 6
+                time.sleep(0.2)
+            rig.obeys_permit = True
+            mixes.append((rig.belt.position_mm, mix := choose(rng, names_for(goods))))
+            for name in mix:
+                orders.put(lambda name=name: rig.rehearsal.begin(name, rig.belt.position_mm, 1000))
+            time.sleep(rng.uniform(0.1, 3))
+            orders.put(rig.rehearsal.mend)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        goods = getattr(kinds, KINDS[seed % len(KINDS)])(Path(scratch))
+        folder = StationFolder(Path(scratch, "station"))
+        config = commission(folder.root, goods.taught, **settings(goods, seed))
+        rig = Rig(config, config.simulator, goods.taught.optics, list(goods.lot(parts, seed)))
+        rig.belt.on_passed, step, rig.rehearsal.step = passages.append, rig.rehearsal.step, obey
+        with holding(folder.devices_lock), closing(rig):
+            rig.use_real_clock()
+            threading.Thread(target=conduct, daemon=True).start()
+            with closing(rig.hardware()) as hardware:
+                serve(Station(folder.config, config, hardware), config, rig, threading.Event())
+        with RecordReader(folder.records) as reader:
+            records = [stored.record for stored in reader.records()]
+            score = score_run(passages, rig.sensed, records, reader.gaps())
+    return goods.name, seed, score, mixes, blame(passages, records, mixes, config.belt)
+
+
+def summarise(results):
+    total, at_gate = Counter(), []
+    for name, seed, score, mixes, wrong in results:
+        total.update({**asdict(score), name: score.parts, "mixes": len(mixes)})
+        total["stuck gates"] += sum(bool(OF_GATE & set(mix)) for _, mix in mixes)
+        for (what, mix, at_mm), count in wrong.items():
+            if what == "passed" and OF_GATE & set(mix.split(" + ")):
+                at_gate.append(count)
+            if what != "passed" or not OF_GATE & set(mix.split(" + ")) or count > 1:
+                print(
+                    f"{name}, seed {seed}, at {at_mm} mm: {count} wrongly {what}: {mix}", flush=True
+                )
+    print(dict(total))
+    print(f"passed at a stuck gate: {sum(at_gate)}, at most {max(at_gate, default=0)} at a time")
+
+
+def main(how="simulated", parts=100_000, first_seed=1000):
+    if how == "threads":
+        return summarise(
+            on_threads(seed, parts // 3) for seed in (first_seed, first_seed + 1, first_seed + 3)
+        )
+    with ProcessPoolExecutor(2) as pool:
+        summarise(pool.map(simulated, range(first_seed, first_seed + parts // LOT)))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:2], *map(int, sys.argv[2:]))

@@ -13,6 +13,7 @@ from edge.imaging.grid import Cells
 MIN_CONTRAST = 0.008
 _EDGE = np.ones((5, 5), np.uint8)
 _SPECK_SHARE = 0.05
+LANES = 4
 LEAST_CELLS = 9  # Of a thing on the belt. Anything smaller is dust.
 
 

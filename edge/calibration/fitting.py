@@ -153,7 +153,17 @@ def _with_belt(calibration: Calibration, shots: ByLamp, imager: Imager) -> Calib
     colour = np.median(np.vstack([np.dstack(view.channels)[view.seen] for view in views]), axis=0)
     contrasts = [belt.contrast(view.channels, colour)[view.seen] for view in views]
     scatter = float(np.quantile(np.concatenate(contrasts), 0.999))
-    manifest = calibration.manifest.model_copy(update={"belt_scatter": scatter})
+    # A belt's warp and its wear run along it, so each lane keeps a level of its own.
+    light = np.vstack([view.channels[0] for view in views]).mean(axis=2) / colour[:3].mean()
+    lit = np.vstack([view.seen for view in views])
+    lanes = [
+        float(np.mean(part[seen])) - 1 if seen.any() else 0.0
+        for part, seen in zip(
+            *(np.array_split(each, belt.LANES, 1) for each in (light, lit)), strict=True
+        )
+    ]
+    update = {"belt_scatter": scatter, "belt_lanes": tuple(lanes)}
+    manifest = calibration.manifest.model_copy(update=update)
     return replace(calibration, manifest=manifest, belt=colour.astype(float))
 
 

@@ -35,6 +35,7 @@ class Repeatability(Settings):
 
 
 class CalibrationManifest(store.Manifest):
+    format_version: int = 2
     kind: Literal["calibration"] = "calibration"
     id: str = Field(default="", pattern="^[0-9a-f]*$")
     lamps: tuple[str, ...]
@@ -46,6 +47,7 @@ class CalibrationManifest(store.Manifest):
     repeatability: Repeatability | None = None
     fused: bool = False
     belt_scatter: float = 0.0
+    belt_lanes: tuple[float, ...] = ()  # How much lighter each is, as a share. Format 1 has none.
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,8 @@ from edge.imaging.subcells import read_subcells, subcells_per_side
 
 _EDGE_SHARE = 0.45  # Of the way from the belt's colour to the part's
 _EDGE_CONTRAST = 0.05  # Any more, and a dark stain or vein would be taken for belt.
-_FAINT_CONTRAST = 0.12  # Under this, a subcell's noise would fray the edge.
+# Under these the edge would be frayed: by the belt's weave, or by the noise of a subcell's pixels.
+_FAINT_CONTRAST, _FAINT_CONTRAST_PX = 0.035, 0.24
 _PREFIX = "silhouette_"
 _ONE, _TWO, _THREE = (np.ones((2 * reach + 1,) * 2, np.uint8) for reach in (1, 2, 3))
 
@@ -81,7 +82,10 @@ def trace(
     if frame is not None and band.any():
         _refine(fine, band, view, calibration, frame, drift)
     assert calibration.belt is not None
-    away, faint = contrast([fine], calibration.belt[:3]), usual < _FAINT_CONTRAST
+    away, faint = (
+        contrast([fine], calibration.belt[:3]),
+        usual < max(_FAINT_CONTRAST, _FAINT_CONTRAST_PX * count / cell_px),
+    )
     if faint and count > 1:
         away = cv2.blur(away, (3, 3))
     near = _enlarged(grown & view.seen, count)

@@ -13,6 +13,7 @@ from edge.core.arrays import Array
 from edge.simulator.library import srgb_response
 
 TABLE_PX = 512  # A power of two: the renderer wraps by masking.
+WAVE_STEPS = 32  # In a pixel; a power of two as well
 CHART_PITCH_CELLS = 20
 CHART_GAP_CELLS = 2  # On each side of a patch
 CHART_CARD_REFLECTANCE = 0.028
@@ -30,18 +31,25 @@ PLAIN_WEAVE = Weave()
 
 
 @lru_cache(maxsize=8)
-def weave_table(pitch_mm: float, contrast: float, unevenness: float, mm_per_px: float) -> Array:
-    """A tile of gains with a mean of one. Pixels wider than a thread average it away."""
+def weave_table(
+    pitch_mm: float, contrast: float, unevenness: float, mm_per_px: float
+) -> tuple[Array, Array]:
+    """A gain is `tile[t, s] + wave[t] * wave[s]`. Pixels wider than a thread average it away.
+
+    The wave is kept finer than the pixels: rounded to them, turned cloth would show a moiré that no
+    lens gives.
+    """
     rng = np.random.default_rng(0)
     pitch_px = pitch_mm / mm_per_px
     repeats = max(1, round(TABLE_PX / pitch_px))
-    wave = np.sinc(1 / pitch_px) * np.cos(2 * np.pi * repeats * np.arange(TABLE_PX) / TABLE_PX)
+    turns = repeats * np.arange(TABLE_PX * WAVE_STEPS) / (TABLE_PX * WAVE_STEPS)
+    wave = contrast**0.5 * np.sinc(1 / pitch_px) * np.cos(2 * np.pi * turns)
     thread = (np.arange(TABLE_PX) / max(1.0, pitch_px / 2)).astype(int)
     per_pixel = unevenness * min(1.0, pitch_px / 2) ** 0.5
     warp, weft = 0.5 * per_pixel * rng.standard_normal((2, TABLE_PX))[:, thread]
     fibres = per_pixel * rng.standard_normal((TABLE_PX, TABLE_PX))
-    table = np.maximum(1 + contrast * np.outer(wave, wave) + warp + weft[:, None] + fibres, 0)
-    return np.asarray(table / table.mean(), np.float32)
+    tile = np.maximum(1 + warp + weft[:, None] + fibres, 0)
+    return np.asarray(tile / tile.mean(), np.float32), wave.astype(np.float32)
 
 
 class Item(Protocol):

@@ -11,7 +11,7 @@ _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 @_compiled  # type: ignore[untyped-decorator]
 def paint(
     band: Array, top: int, channels: Array, texture: Array, to_item: Array, weave: Array,
-    to_weave: Array,
+    wave: Array, to_weave: Array,
 ) -> None:  # fmt: skip
     """Draw a texture over `band` (rows, width, planes), whose first row is the frame's `top`.
 
@@ -19,7 +19,7 @@ def paint(
     place in the weave's table. `channels[y % 2, x % 2]` is the colour of a pixel's first plane.
     """
     rows, columns = texture.shape[:2]
-    wrap = weave.shape[0] - 1
+    wrap, fine_wrap, steps = weave.shape[0] - 1, len(wave) - 1, len(wave) // weave.shape[0]
     for row in range(band.shape[0]):
         y = top + row
         first, last = 0.0, float(band.shape[1])
@@ -38,7 +38,10 @@ def paint(
         # Unsigned indices spare numba its test for negative ones.
         for x in range(np.uint64(np.ceil(first)), np.uint64(max(np.ceil(last), 0.0))):
             at = np.float64(x)
-            gain = weave[np.uint64(int(t0 + dt * at) & wrap), np.uint64(int(s0 + ds * at) & wrap)]
+            s, t = s0 + ds * at, t0 + dt * at
+            gain = weave[np.uint64(int(t) & wrap), np.uint64(int(s) & wrap)]
+            across = wave[np.uint64(int(s * steps) & fine_wrap)]
+            gain += across * wave[np.uint64(int(t * steps) & fine_wrap)]
             channel = channels[y & 1, x & np.uint64(1)]
             if rows == 1 and columns == 1:
                 for plane in range(np.uint64(band.shape[2])):

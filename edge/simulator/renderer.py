@@ -28,14 +28,14 @@ NOISE_POOL = 1 << 20
 BELT_WEAVE = Weave(pitch_mm=3.0, contrast=0.1, unevenness=0.03)
 LINT_REFLECTANCE = np.linspace(0.2, 0.4, len(WAVELENGTHS_NM))
 DRIFT_BY_WAVELENGTH = np.linspace(0.7, 1.3, len(WAVELENGTHS_NM))
-NO_WEAVE = np.ones((1, 1), np.float32)
+NO_WEAVE = np.ones((1, 1), np.float32), np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True)
 class _Layer:
     texture: Array
     to_item: Array
-    weave: Array
+    weave: tuple[Array, Array]
     to_weave: Array
 
 
@@ -186,7 +186,7 @@ class Renderer:
             rows = slice(top, min(top + band_rows, height))
             band = np.empty((rows.stop - top, width, self._planes), np.float32)
             for layer in layers:
-                geometry = (layer.to_item, layer.weave, layer.to_weave)
+                geometry = (layer.to_item, *layer.weave, layer.to_weave)
                 raster.paint(band, top, self._channels, layer.texture, *geometry)
             if defocus_px:
                 _defocus(band, defocus_px)

@@ -270,6 +270,8 @@ class Line:
         if self._belt.calibration is None:
             return None
         belt, first_mm = self._settings.belt, entry.exposures[0][1]
+        if entry.position_mm <= self._belt.sensed_from_mm and not belt.cloth_length_mm:
+            return None  # It lay on the sensor when the controller lost its place.
         middle_mm = first_mm - belt.camera_mm - entry.position_mm - burst.length_mm / 2
         return Sensed(burst.length_mm, belt.min_gap_mm / 2, bool(belt.cloth_length_mm), middle_mm)
 
@@ -411,6 +413,7 @@ class Line:
             position_mm=self._link.last_known_mm,
             speed_mm_s=state.speed_mm_s if state else 0.0,
             drift=self._health.drift,
+            light_error_de00=self._light.error.de00,
             warnings=self._condition.warnings,
             queued=self.inspection.queued,
             latency_ms=last.latency_ms if last else None,

@@ -46,6 +46,7 @@ class Status:
     position_mm: float = 0.0
     speed_mm_s: float = 0.0
     drift: dict[str, float] = field(default_factory=dict)  # By lamp, as a share
+    light_error_de00: float = 0.0  # What the references say that the running shade may be off by
     warnings: tuple[str, ...] = ()
     queued: int = 0  # Parts waiting for inspection
     latency_ms: float | None = None  # The last part's last frame to its acknowledgement

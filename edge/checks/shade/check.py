@@ -29,7 +29,7 @@ class ShadeCheck(Check):
         self._judge = model.judge(placement)
 
     def measure(self, part: Part) -> Arrays:
-        rim = self._judge.gauge.rim_de00(part.traced[1]) if part.traced else np.zeros(2)
+        rim = self._judge.gauge.rim_de00(part.traced[1] if part.traced else None)
         return {**part.grids, RIM: rim}
 
     def sensitivity(self, specification: Specification) -> Sensitivity:

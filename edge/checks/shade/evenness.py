@@ -13,6 +13,7 @@ from edge.core.arrays import Array
 from edge.core.settings import Settings
 
 LEAST_PATCH_DE00 = 2.5
+RIM_BLURS = (3, 3)  # In subcells
 _PATCH_SIGMAS = 4.5
 _LEAST_PATCH_CELLS = 3
 _FAINT_PATCH_DE00 = 4.0
@@ -97,20 +98,22 @@ class EvennessGauge:
             patch = self._vivid_patch(cloth.without(halo), sampled, roots - usual)
         return Evenness(texture, patch, halo)
 
-    def rim_de00(self, rim: Rim) -> Array:
-        """The worst and the usual difference of the rim's blocks from the rest of the cloth."""
-        if not rim.counted.any():
-            return np.zeros(2)
+    def rim_de00(self, rim: Rim | None) -> Array:
+        """(blurs, 2): the rim's worst and usual difference from the rest of the cloth."""
+        if rim is None or not len(where := np.flatnonzero(rim.counted)):
+            return np.zeros((len(RIM_BLURS), 2))
         usual = np.sqrt(np.maximum(self._to_xyz @ np.append(rim.usual, 1), 0))
         roots = cv2.sqrt(np.maximum(cv2.transform(rim.channels, self._to_xyz), 0))
         away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
-        blocks = cv2.blur(cv2.copyTo(away, rim.counted), _BLOCK)
-        filled = cv2.blur(rim.counted.astype(np.float32), _BLOCK)
-        where = np.flatnonzero(rim.counted)
-        some = blocks.reshape(-1, 3)[where]
-        # The sums of a block that is partly outside are noisier, so they count for less.
-        distance = np.sqrt(np.einsum("ij,ij->i", some, some) / filled.reshape(-1)[where])
-        return np.array([distance.max(), _quantile(distance[::7], 0.5)])
+        weighted = cv2.merge([cv2.copyTo(away, rim.counted), rim.counted.astype(np.float32)])
+        found = []
+        for side in RIM_BLURS:  # Each on top of the last, so that no weave beats with one box.
+            weighted = cv2.blur(weighted, (side, side), borderType=cv2.BORDER_CONSTANT)
+            some = weighted.reshape(-1, 4)[where]
+            # A block that is partly outside the rim is noisier, so it counts for less.
+            distance = np.sqrt(np.einsum("ij,ij->i", some[:, :3], some[:, :3]) / some[:, 3])
+            found.append([distance.max(), _quantile(distance[::7], 0.5)])
+        return np.array(found)
 
     def _vivid_patch(self, cloth: Cloth, sampled: Array, away: Array) -> Patch | None:
         cells, hidden = cloth.view.channels[0], cloth.inner & cloth.glare

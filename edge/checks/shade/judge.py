@@ -113,10 +113,11 @@ class Judge:
         if cloth.glints.exceed(self.standard.glints or Glints()):
             reason = f"{cloth.masked:.1%} of it is clipped or beside that, as the standard is not"
             return "review", "glare", reason
-        worst, usual = rim.tolist()
-        least = max(LEAST_PATCH_DE00, 2 * tolerance, _RIM_ROOM * self.standard.rim_de00)
-        if worst > max(least, _RIM_SCATTERS * usual):
-            return "review", "patch", f"an off-colour patch at its edge, about {worst:.0f} dE00 off"
+        worst, usual = rim.T
+        limits = np.maximum(_RIM_ROOM * np.array(self.standard.rim_de00), _RIM_SCATTERS * usual)
+        if (worst > np.maximum(limits, max(LEAST_PATCH_DE00, 2 * tolerance))).any():
+            reason = f"an off-colour patch at its edge, about {worst.max():.0f} dE00 off"
+            return "review", "patch", reason
         return None
 
     def survey(

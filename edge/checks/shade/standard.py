@@ -33,7 +33,7 @@ class Standard(Settings):
     full_scale: int
     exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
     glints: Glints | None = None  # None in format 1
-    rim_de00: float = 0.0  # The worst along the good samples' edges
+    rim_de00: tuple[float, ...] = (0.0,)  # The worst along the good samples' edges, at each blur
 
 
 class Remeasured(store.Manifest):
@@ -57,7 +57,7 @@ def merge_standards(standards: Sequence[Standard]) -> Standard:
     return roughest.model_copy(
         update={
             "channels": tuple(np.mean([each.channels for each in standards], axis=0).tolist()),
-            "rim_de00": max(each.rim_de00 for each in standards),
+            "rim_de00": tuple(np.max([each.rim_de00 for each in standards], axis=0).tolist()),
             "glints": Glints(
                 share=max(each.share for each in glints),
                 largest_px=max(each.largest_px for each in glints),
@@ -105,7 +105,7 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
         full_scale=full_scale,
         exif_exposure=grids["exif_exposure"].tolist(),
         glints=cloth.glints,
-        rim_de00=gauge.rim_de00(part.traced[1])[0] if part.traced else 0.0,
+        rim_de00=gauge.rim_de00(part.traced[1] if part.traced else None)[:, 0].tolist(),
     )
 
 

@@ -54,7 +54,7 @@ class BeltWatch:
 
     def restart(self, position_mm: float) -> None:
         """The sensor vouches for nothing that was past it at this position."""
-        belt, self._sensed_from_mm = self._belt, position_mm
+        belt, self.sensed_from_mm = self._belt, position_mm
         self._things = Things(2 * belt.max_part_mm, belt.reject_mm)
         self._last = None
 
@@ -110,7 +110,7 @@ class BeltWatch:
             if not machinery.doubt:
                 self._link.clear(*empty)
         for thing in self._things.settle(middle_mm):
-            if thing.lead_mm < self._sensed_from_mm + self._belt.min_gap_mm:
+            if thing.lead_mm < self.sensed_from_mm + self._belt.min_gap_mm:
                 continue
             sensed, seen = dict(self._sensed()), (thing.lead_mm, thing.trail_mm)
             if sum(seen[0] <= lead_mm < seen[1] for lead_mm, _ in sensed) > 1:

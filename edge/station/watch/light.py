@@ -10,7 +10,8 @@ from edge.station.watch.frame import BeltFrame
 from edge.station.watch.optics import Baseline, OpticalError, References
 from edge.station.watch.verification import REMEDY, Verification
 
-_WARN_AT = 0.6  # Of the limit
+NO_ERROR = OpticalError(0.0, 0.0, "")
+_WARN_AT = 0.7  # Of the limit
 _RESUME_AT = 0.8
 _NEW_MM = 20.0
 
@@ -24,7 +25,7 @@ class LightWatch:
         self._calibration_id: str | None = None
         self._sensitivity: Sensitivity | None = None
         self._verification: Verification | None = None
-        self._error = OpticalError(0.0, "")
+        self.error = NO_ERROR
         self._past_limit = self._near_limit = False
         self._seen_at_mm = math.inf
 
@@ -59,10 +60,8 @@ class LightWatch:
             self._assess()
 
     def _assess(self) -> None:
-        share = 0.0
-        if self.references and self._sensitivity:
-            self._error = self.references.error(self._sensitivity)
-            share = self._error.de00 / self._sensitivity.limit
+        self.error = self.references.error(self._sensitivity) if self.references else NO_ERROR
+        share = self.error.share
         self._past_limit = share > (_RESUME_AT if self._past_limit else 1)
         self._near_limit = share > _WARN_AT * (_RESUME_AT if self._near_limit else 1)
 
@@ -71,15 +70,13 @@ class LightWatch:
         last = self._last()
         if last and not last.passed and self._sensitivity:
             return f"the standard of {last.product} read {last.error_de00:.2f} dE00 off; {REMEDY}"
-        return self._error.cause if self._past_limit else None
+        return self.error.cause if self._past_limit else None
 
     @property
     def warnings(self) -> dict[str, str]:
         found, last = {}, self._last()
         if self._near_limit:
-            found["light"] = (
-                f"this shade reads about {self._error.de00:.1f} dE00 off: {self._error.cause}"
-            )
+            found["light"] = f"grading will soon stop: {self.error.cause}"
         if last and self._sensitivity and time.time() > last.time_s + self._verify_every_s:
             found["verify"] = (
                 "a verification is due; run shadeline verify with the product's standard"

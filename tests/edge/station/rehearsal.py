@@ -23,7 +23,7 @@ class Rehearsed:
 
 def rehearse(goods, fault, parts=60, seed=0, ramp_m=8.0, **tables):
     """Until the lot has run out, or the belt stands for good."""
-    from_mm = FROM_MM + 37 * seed
+    from_mm = FROM_MM + 37 * seed % 160
     settings = {"faults": [fault] if fault else [], "faults_from_m": from_mm / 1e3, "seed": seed}
     tables["simulator"] = {**settings, "faults_ramp_m": ramp_m, **tables.get("simulator", {})}
     tables["belt"] = {**goods.belt, **tables.get("belt", {})}
@@ -37,7 +37,8 @@ def rehearse(goods, fault, parts=60, seed=0, ramp_m=8.0, **tables):
         while not rig.belt.finished and rig.now_ns() - moved_ns < STOOD_S * 1e9:
             plant.step()
             status = plant.status
-            if not named or named[-1][1:] != (status.state, status.reason):
+            in_lot = not goods.belt or rig.belt.near(plant.config.belt.camera_mm, 0)  # A roll ends.
+            if in_lot and (not named or named[-1][1:] != (status.state, status.reason)):
                 named.append(((rig.now_ns() - began_ns) / 1e9, status.state, status.reason))
             moved_ns = rig.now_ns() if status.permit else moved_ns
     return Rehearsed(plant.score, named, plant)
