@@ -73,7 +73,7 @@ class Renderer:
     ) -> Exposure:
         """One frame with the belt at `position_mm`. Later items lie on top; no lamp is the dark."""
         lit = conditions.miswired.get(lamp, lamp) if lamp else None
-        if lit is None or lit in conditions.dead:
+        if lit not in self.optics.lamps or lit is None or lit in conditions.dead:
             lit, output = next(iter(self.optics.lamps)), 0.0
         else:
             output = 1 + self.optics.flicker * self._rng.standard_normal()

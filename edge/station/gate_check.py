@@ -77,7 +77,10 @@ class GateCheck:
             elif route == wire.THROUGH:  # No sensor watches the sorting gates.
                 entry.action, entry.confirmation = "through", "confirmed"
         elif seen is not None:
-            self._escaped(entry)
+            # A sensor that has failed stays blocked for longer than the part.
+            self._escaped(
+                entry, sure=seen[1] - seen[0] < entry.extent[1] - entry.extent[0] + _NEAR_MM
+            )
         elif not machinery.exit_sensor_works:
             return
         elif entry.sensed:  # What one sensor missed, another may.
@@ -94,9 +97,9 @@ class GateCheck:
                 if abs(nearest.extent[0] - lead_mm) < _NEAR_MM:
                     return self._machinery.disbelieve(MISTIMED)
             elif nearest.extent[0] - _NEAR_MM / 2 < place_mm < nearest.extent[1]:
-                return self._escaped(nearest)
+                return self._escaped(nearest, sure=False)
         self._machinery.halt(GATE_PASSES)
 
-    def _escaped(self, entry: Entry) -> None:
-        entry.action, entry.confirmation = "through", "contradicted"
+    def _escaped(self, entry: Entry, sure: bool) -> None:
+        entry.action, entry.confirmation = "through" if sure else UNKNOWN, "contradicted"
         self._machinery.halt(GATE_PASSES)

@@ -77,7 +77,7 @@ def campaign(plant, goods, rng):
 
 
 def blame(passages, records, mixes, belt):
-    """Wrong passes and wrong records, by the mix that was the last to begin before each part left."""
+    """Wrong passes and wrong records, by the last mix to begin before each part left."""
     by_number = {(record.boot_id, record.part): record for record in records}
     cloth, found = bool(belt.cloth_length_mm), Counter()
     for passage in passages:
