@@ -1,6 +1,6 @@
 """Latency, memory and overload at 5 MP, with real threads on the real clock.
 
-Frames are rendered beforehand. The station runs in a fresh process, which it shares with the
+Frames are rendered beforehand, and each is pasted onto the belt where its part lies. The station runs in a fresh process, which it shares with the
 simulated belt and firmware, so their time and memory count against it.
 """
 
@@ -23,7 +23,8 @@ from edge.app.station import Station
 from edge.core.folder import StationFolder
 from edge.imaging.frames import PixelFormat
 from edge.records.reader import RecordReader
-from edge.simulator.belt import Load, Shown
+from edge.simulator.items import centred
+from edge.simulator.renderer import Renderer
 from edge.simulator.rig import Rig
 from edge.simulator.scoring import score_run
 from edge.station.liveness import holding
@@ -32,7 +33,7 @@ PITCH_MM = 160
 # Lamps, frame gap in ms, and each stage's parts a second and seconds
 CASES = {
     "three": (3, 25, [(5, 100)]),
-    "one": (1, 25, [(20, 50)]),
+    "one": (1, 15, [(20, 50)]),
     "overload": (1, 5, [(20, 5), (200, 10), (20, 10)]),
     "overload-three": (3, 25, [(5, 5), (50, 10), (5, 12)]),
 }
@@ -45,14 +46,18 @@ def prepare(folder, case):
     lamps, gap_ms, stages = CASES[case]
     taught = teach_shade(folder, Optics(2448, 2048), readings=20, lamps=lamps)
     speed_mm_s = stages[0][0] * PITCH_MM
-    good, bad = taught.prerendered(2, step_mm=speed_mm_s * gap_ms / 1e3)
-    (folder / "frames").write_bytes(pickle.dumps([good.item.frames(), bad.item.frames()]))
+    renderer, loads = Renderer(taught.optics), [taught.piece(0.2), taught.piece(5.0)]
+    scenes = [[], *([centred(load.item)] for load in loads)]
+    frames = [
+        {lamp: each.pixels for lamp, each in renderer.sample(items).items()} for items in scenes
+    ]
+    (folder / "frames").write_bytes(pickle.dumps((taught.optics, loads, frames)))
     tables = {"lamps": {"warm_up_s": 0, "frame_gap_ms": gap_ms}, "page": {"port": 8791}}
     # Far enough for a verdict to be in time at any of these speeds, if the host has one.
     belt = {"camera_mm": 1500, "reject_mm": 4000, "min_gap_mm": 48, "sort_gates_mm": []}
-    commission(
-        folder / "station", taught, belt=belt, simulator={"speed_mm_s": speed_mm_s}, **tables
-    )
+    # A camera on a link of 10 Gb/s
+    simulator = {"speed_mm_s": speed_mm_s, "transfer_ms": min(8, gap_ms - 1)}
+    commission(folder / "station", taught, belt=belt, simulator=simulator, **tables)
 
 
 def megabytes(field):
@@ -60,11 +65,7 @@ def megabytes(field):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def load_frames(path):
-    with path.open("rb") as file:
-        good, bad = pickle.load(file)
-    loads = [Load(Shown(good.copy), True)] * 4 + [Load(Shown(bad.copy), False)]
-    return loads, sum(each.nbytes for each in (*good.values(), *bad.values())) / 1e6
+XX
 
 
 def measure(root, case):

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from edge.core.arrays import Array
 from edge.simulator.items import Item, Mark, Placed
@@ -50,6 +51,14 @@ class Load:
             self.item.width_mm * math.sin(angle)
         )
 
+    @cached_property
+    def flaw_mm(self) -> float:
+        """From its leading edge to the middle of its stain or mark, or else to its own."""
+        length_mm, stains = self.item.length_mm, getattr(self.item, "stains", ())
+        places = [stain.along * length_mm for stain, _ in stains]
+        places += [length_mm / 2 - mark.ahead_mm for mark in self.marks]
+        return float(places[0]) if places else self.extent_mm / 2
+
     def blocks_beam(self, behind_mm: float) -> bool:
         """This far behind its leading edge. The beam looks down on the middle of the belt."""
         if any(start <= behind_mm / self.extent_mm < end for start, end in self.unsensed):
@@ -73,6 +82,7 @@ class Passage:
     spared_by: set[int] = field(default_factory=set)
     firings: dict[int, int] = field(default_factory=dict)
     middle_hit: bool = False  # By the reject gate
+    flaw_hit: bool = False  # This is what counts on cloth, which is only marked.
     finished: bool = False  # It is past every gate.
 
     @property
@@ -177,6 +187,8 @@ class Belt:
                     passage.firings[gate] = passage.firings.get(gate, 0) + 1
                 if passage.lead_mm <= here_mm <= passage.trail_mm:
                     (passage.acted_on if acting[gate] else passage.spared_by).add(gate)
+                    if not gate and here_mm <= passage.lead_mm + passage.load.flaw_mm:
+                        passage.flaw_hit = acting[gate]
                     if not gate and here_mm <= passage.centre_mm:
                         passage.middle_hit = acting[gate]
         self.gate_moves += acting[0] != self._acting[0]

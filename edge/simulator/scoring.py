@@ -1,5 +1,6 @@
 """Scores a station from outside: the parts' truth and the gates' moves, against its records."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -59,10 +60,10 @@ def _lane(gate: int | None) -> str:
 
 def wrongly_passed(passage: Passage, records: Sequence[Record], cloth: bool) -> bool:
     """A part with no record is unmeasured, unless a crash took the record: it has a number then."""
+    if cloth:  # Its lengths are counted from wherever the controller began.
+        return passage.load.should_pass is False and not passage.flaw_hit
     if passage.fate == "rejected" or passage.load.should_pass is False:
         return passage.fate != "rejected"
-    if cloth:  # Its lengths are counted from wherever the controller began.
-        return False
     unpassed = any(
         (record.judged or record.verdict.outcome) != "pass" and record.job.mode == "inspect"
         for record in records
@@ -78,8 +79,10 @@ def wrongly_recorded(passage: Passage, records: Sequence[Record], cloth: bool) -
     taken_off = passage.fate == "rejected"
     if any((claim in TAKEN_OFF) != taken_off for claim in claims):
         return True
-    sorted_to = min(passage.acted_on - {0}, default=0)
-    return passage.finished and not taken_off and bool(claims - {_lane(sorted_to)})
+    # A tile that a sorting gate only clipped may have gone either way.
+    taken_at = min(passage.acted_on - passage.spared_by, default=None)
+    lanes = {_lane(gate) for gate in passage.acted_on if 0 < gate < (taken_at or math.inf)}
+    return passage.finished and not taken_off and bool(claims - lanes - {_lane(taken_at)})
 
 
 def misactuated(passage: Passage, records: Sequence[Record]) -> bool:

@@ -20,7 +20,7 @@ SMALL_PART_MM = 26.0
 
 
 def marked(load: Load, *marks: Mark) -> list[Load]:
-    return [replace(load, marks=(*load.marks, *marks), should_pass=False, true_score=None)]
+    return [replace(load, marks=(*load.marks, *marks), should_pass=False)]
 
 
 def _size(load: Load) -> tuple[float, float]:

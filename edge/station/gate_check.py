@@ -42,7 +42,7 @@ class GateCheck:
         past_mm = position_mm - entry.extent[1] - belt.min_gap_mm / 2
         if entry.astray or belt.cloth_length_mm:
             entry.action = self.commanded(route)
-        elif past_mm > (belt.exit_mm or belt.reject_mm):
+        elif past_mm > self._last_device_mm(route):
             entry.action = self.commanded(route)
             if self._sensor and not self._machinery.doubt:
                 self._confirm(entry, route, self._sensor)
@@ -64,9 +64,20 @@ class GateCheck:
     def cut_off(self, entry: Entry, position_mm: float, still_acting: bool) -> str:
         """The action of a decided part, of which the controller will say no more."""
         assert entry.decided is not None
-        past = position_mm > entry.extent[1] + self._belt.reject_mm + self._belt.min_gap_mm / 2
+        route, past_mm = (
+            entry.decided.route,
+            position_mm - entry.extent[1] - self._belt.min_gap_mm / 2,
+        )
+        past = past_mm > (
+            self._belt.reject_mm if route == wire.THROUGH else self._last_device_mm(route)
+        )
         sure = past or still_acting or entry.decided.route == wire.REJECT
         return self.commanded(entry.decided.route) if sure else UNKNOWN
+
+    def _last_device_mm(self, route: int) -> float:
+        belt = self._belt
+        sorted_at = belt.sort_gates_mm[route - 1] if route not in (wire.THROUGH, wire.REJECT) else 0
+        return max(belt.exit_mm or belt.reject_mm, sorted_at)
 
     def _confirm(self, entry: Entry, route: int, sensor: ExitSensor) -> None:
         seen, machinery = sensor.saw(entry.extent), self._machinery

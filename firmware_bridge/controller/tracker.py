@@ -69,6 +69,9 @@ class Tracker:
         part = Part(self.count, lead)
         part.trail, part.whole, part.cause = trail, True, wire.UNSENSED
         self.count += 1
+        for other in self.waiting:
+            if other.lead - setup.ahead < trail and lead < other.trail + setup.ahead:
+                other.condemn(wire.TOO_CLOSE)
         self.waiting.insert(sum(other.lead < lead for other in self.waiting), part)
         self._listener.entered(part)
 

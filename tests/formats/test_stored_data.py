@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 
 @pytest.fixture(autouse=True)
@@ -67,6 +68,18 @@ def test_the_calibrated_station_runs_on_with_its_own_standard(cli):
     *records, _ = cli("run", "calibrated", "--json").lines
     assert [record["outcome"] for record in records] == ["pass"] * 3
     assert all(record["standard"] for record in records)
+    assert {record["confirmation"] for record in records} == {"commanded"}
+
+
+@pytest.mark.parametrize("fault", ["torn-corner", "oil-corner", "scrap", "sensor-misses=25"])
+def test_its_old_model_gets_the_rules_that_need_no_teaching(cli, fault):
+    config = tomlkit.parse(Path("calibrated/station.toml").read_text())
+    assert "max_empty_mm" in config["belt"]
+    config["simulator"].update(faults=[fault], faults_from_m=0, parts=4)
+    Path("calibrated/station.toml").write_text(tomlkit.dumps(config))
+    *records, last = cli("run", "calibrated", "--json").lines
+    assert [record["outcome"] == "pass" for record in records] == [True] * 3 + [False]
+    assert last["simulated_belt"] == {"through": 3, "rejected": 1}
 
 
 @pytest.mark.parametrize(("name", "kept"), [("sorter", 4), ("calibrated", 4)])

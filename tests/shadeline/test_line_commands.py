@@ -166,3 +166,11 @@ def test_the_manuals_commands_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     demo, status, *_ = manual.follow("running.md", cli)
     assert "0 wrongly passed" in demo.out and status.out.startswith("stopped")
+
+
+@pytest.mark.parametrize(("fault", "passed"), [("encoder-dead", 0), ("gate-stuck", 1)])
+def test_a_demo_ends_and_is_scored_when_its_fault_stops_the_belt(cli, tmp_path, fault, passed):
+    last = cli("demo", "--fault", fault, "--parts", 40, "-o", tmp_path, "--json").lines[-1]
+    assert (last["wrongly_passed"], last["wrongly_recorded"]) == (passed, 0)
+    assert last["parts"] < 40 and fault.partition("-")[0] in " ".join(last["said"])
+    assert "write gate-stuck" in cli("demo", "--fault", "gate-stuk").refusal

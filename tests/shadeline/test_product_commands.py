@@ -61,6 +61,13 @@ def test_retraining_keeps_the_routes_and_holds_a_new_class(cli, line, flash, tmp
     assert actions() == ["through", "rejected", "gate 2"]
     line("product", "set", "marble", "--gate", "travertine=1", "--reject", "grey granite")
     assert actions() == ["rejected", "gate 1", "gate 2"]
+    write_tiles(tmp_path / "fewer", KINDS[1:], count=20)
+    assert cli("train", "stone", "fewer", "-o", "older", *SMALL).code == 0
+    assert cli("export", "older", "--product", "marble", "-o", "older.bundle").code == 0
+    assert "rejects grey granite, which this version never" in line("flash", "older.bundle").refusal
+    line("product", "set", "marble", "--reject", "white marble")
+    refusals = [line("rollback") for _ in range(3)]
+    assert [each.code for each in refusals] == [0, 0, 2] and "white marble" in refusals[2].err
     assert "no class onyx" in line("product", "set", "marble", "--pass", "onyx").refusal
     assert "has no tolerance" in line("product", "set", "marble", "--tolerance", 2).refusal
 
@@ -127,3 +134,24 @@ def test_another_product_never_gets_the_old_lot_and_rollback_deletes_none(line, 
     assert 'job --product "navy"' in line("rollback").refusal
     assert line("job").lines[0]["products"]["red"] == newest
     assert line("rollback", "--product", "red").lines[0]["products"]["red"] != newest
+
+
+def test_a_waiting_changeover_outlives_a_new_roll_and_is_never_what_rolls_back(line, flash):
+    flash("fabric", "red.png", "red", "red")
+    first = flash("fabric", "navy.png", "navy", "navy")["installed"]
+    flash("fabric", "navy.png", "navy", "navy")
+    line("job", "--product", "red", "--after-mm", 500)
+    [job] = line("job", "--roll", "R2").lines
+    assert (job["before"][0]["roll"], job["product"]) == ("R2", "red")
+    assert "a change to red waits" in line("rollback").refusal
+    assert line("rollback", "--product", "navy").lines[0]["before"][0]["active"] == first
+    assert "cancels the waiting" in line("job", "--product", "navy").lines[0]["notes"][0]
+
+
+def test_a_tolerance_of_one_formula_never_tightens_another(line, flash):
+    flash("fabric", "navy.png", "navy", "navy")
+    line("product", "set", "navy", "--formula", "cmc")
+    assert (
+        "tolerance: 1.0"
+        in flash("fabric", "navy.png", "navy", "navy", "--tolerance", 0.5)["limits"]
+    )

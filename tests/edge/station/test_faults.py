@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from firmware_bridge.controller.outputs import GREEN
+from tests.edge.station import campaign as mixed
 from tests.edge.station.faults import FAULTS, campaign, seconds_to_resume
+from tests.edge.station.goods import Goods
 
 FAST = {"speed_mm_s": 800}
 STOPS_THE_LINE = {
@@ -23,8 +25,7 @@ STOPS_THE_LINE = {
 def assert_safe(plant):
     score = plant.score
     assert score.bad and score.wrongly_passed == score.fired_twice == score.unaccounted == 0
-    # Only a power cut may catch a good part halfway through the gate.
-    assert score.missed_actuations <= len(plant.rig.sensed) - 1
+    assert score.missed_actuations == score.wrongly_recorded == 0
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -60,3 +61,11 @@ def test_a_short_campaign_of_faults_one_after_another(plant_with, taught):
         resumed = campaign(plant, np.random.default_rng(1), (0, 0.5), (0.05, 1.5))
     assert set(resumed) == set(FAULTS) and max(map(max, resumed.values())) < 5
     assert_safe(plant)
+
+
+def test_a_short_campaign_of_mixed_faults(plant_with, taught):
+    goods = Goods("pieces", taught, taught.lot)
+    with plant_with(taught.lot(200, seed=2), simulator={"speed_mm_s": 600}) as plant:
+        mixes = mixed.campaign(plant, goods, np.random.default_rng(2))
+    wrong = mixed.blame(plant.scored, plant.records, mixes, plant.config.belt)
+    assert len(mixes) > 5 and all(key[0] == "passed" and "gate-stuck" in key[1] for key in wrong)
