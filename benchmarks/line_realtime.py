@@ -1,7 +1,8 @@
 """Latency, memory and overload at 5 MP, with real threads on the real clock.
 
-Frames are rendered beforehand, and each is pasted onto the belt where its part lies. The station runs in a fresh process, which it shares with the
-simulated belt and firmware, so their time and memory count against it.
+Parts are rendered beforehand, in even light, and pasted onto a frame of the belt where they lie. The
+station runs in a fresh process, which it shares with the simulated belt and firmware, so their time
+and memory count against it.
 """
 
 import itertools
@@ -21,7 +22,7 @@ from edge.app.config import load_config
 from edge.app.service import serve
 from edge.app.station import Station
 from edge.core.folder import StationFolder
-from edge.imaging.frames import PixelFormat
+from edge.imaging.frames import Exposure, PixelFormat
 from edge.records.reader import RecordReader
 from edge.simulator.items import centred
 from edge.simulator.renderer import Renderer
@@ -30,6 +31,7 @@ from edge.simulator.scoring import score_run
 from edge.station.liveness import holding
 
 PITCH_MM = 160
+ROWS, COLUMNS = slice(400, 1648), slice(470, 1978)  # Round a piece in the middle of the frame
 # Lamps, frame gap in ms, and each stage's parts a second and seconds
 CASES = {
     "three": (3, 25, [(5, 100)]),
@@ -44,12 +46,17 @@ def prepare(folder, case):
     from tests.edge.station.plant import commission, teach_shade
 
     lamps, gap_ms, stages = CASES[case]
-    taught = teach_shade(folder, Optics(2448, 2048), readings=20, lamps=lamps)
+    taught = teach_shade(
+        folder, Optics(2448, 2048, vignetting=0, flicker=0), readings=20, lamps=lamps
+    )
     speed_mm_s = stages[0][0] * PITCH_MM
     renderer, loads = Renderer(taught.optics), [taught.piece(0.2), taught.piece(5.0)]
     scenes = [[], *([centred(load.item)] for load in loads)]
     frames = [
         {lamp: each.pixels for lamp, each in renderer.sample(items).items()} for items in scenes
+    ]
+    frames[1:] = [
+        {lamp: each[ROWS, COLUMNS].copy() for lamp, each in lit.items()} for lit in frames[1:]
     ]
     (folder / "frames").write_bytes(pickle.dumps((taught.optics, loads, frames)))
     tables = {"lamps": {"warm_up_s": 0, "frame_gap_ms": gap_ms}, "page": {"port": 8791}}
@@ -65,12 +72,32 @@ def megabytes(field):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-XX
+class Paster:
+    """Takes the renderer's place, at the cost of one copy of a frame."""
+
+    def __init__(self, optics, loads, frames):
+        self.optics, (self._belt, *parts), self._count = optics, frames, 0
+        self._parts = {load.item: each for load, each in zip(loads, parts, strict=True)}
+        self.size_mb = sum(each.nbytes for lit in frames for each in lit.values()) / 1e6
+
+    def expose(self, items, lamp, position_mm, conditions):
+        pixels, self._count = self._belt[lamp].copy(), self._count + 1
+        pixels[0, :16] ^= (self._count >> np.arange(16) & 1).astype(np.uint16)
+        for placed in items:
+            part = self._parts[placed.item][lamp]
+            down_px = (position_mm - placed.centre_mm) / self.optics.mm_per_px
+            top = 2 * round((len(pixels) - len(part)) / 4 + down_px / 2)
+            first, last = max(top, 0), min(top + len(part), len(pixels))
+            if first < last:
+                pixels[first:last, COLUMNS] = part[first - top : last - top]
+        return Exposure(pixels, position_mm)
 
 
 def measure(root, case):
     folder, stages = StationFolder(root / "station"), CASES[case][2]
-    config, (loads, frames_mb) = load_config(folder.config), load_frames(root / "frames")
+    optics, (good, bad), frames = pickle.loads((root / "frames").read_bytes())
+    config, paster = load_config(folder.config), Paster(optics, (good, bad), frames)
+    loads, frames_mb = [good] * 4 + [bad], paster.size_mb
     stop, stations, passages, marks, queued = threading.Event(), [], [], [], [0]
 
     def conduct():
@@ -91,6 +118,7 @@ def measure(root, case):
         PixelFormat(bayer="RGGB", encoding="linear", bits=12),
         itertools.cycle(loads),
     )
+    rig.renderer = paster
     with holding(folder.devices_lock), closing(rig):
         rig.belt.on_passed = passages.append
         rig.use_real_clock()
