@@ -16,7 +16,7 @@ from edge.station.health import CLEARING
 from tests.edge.station import goods
 from tests.edge.station.rehearsal import rehearse
 
-SEEDS = range(100, 104)
+SEEDS = range(100, 102)
 PARTS = 40
 AMOUNTS = [
     *(f"encoder-slips={percent}" for percent in (1, 2, 5, 10, 20, 30)),

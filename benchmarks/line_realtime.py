@@ -1,8 +1,8 @@
 """Latency, memory and overload at 5 MP, with real threads on the real clock.
 
-Parts are rendered beforehand, in even light, and pasted onto a frame of the belt where they lie. The
-station runs in a fresh process, which it shares with the simulated belt and firmware, so their time
-and memory count against it.
+Parts are rendered beforehand, in even light, and pasted onto a frame of the belt where they lie.
+The station runs in a fresh process, which it shares with the simulated belt and firmware, so their
+time and memory count against it.
 """
 
 import itertools

@@ -22,9 +22,10 @@ from edge.products.watcher import JobWatcher
 from edge.records.database import Database
 from edge.records.writer import RecordWriter
 from edge.station import requests
+from edge.station.commands import Leave, SetMode, SetRequest, SetStop, SetVerification, SetWarning
 from edge.station.hardware import Hardware, lamp_numbers
 from edge.station.health import Condition
-from edge.station.line import Leave, Line, SetMode, SetRequest, SetStop, SetVerification, SetWarning
+from edge.station.line import Line
 from edge.station.liveness import StatusFile, as_seen, holding, is_hung
 from edge.station.permit import read_stop, write_stop
 from edge.station.reporting import Reporter
@@ -82,7 +83,7 @@ class Station:
         self._verification_stamps: object = None
         self._follow_verification()
         self._stop = read_stop(folder)  # As it is on the disk
-        self._resumed: str | None = None
+        self._resumed: str | None = None  # The status shows this very one for a step more.
         self.line.commands.put(SetStop(self._stop))
 
         self.page = StatusPage(config.page, self.status, log.warning)

@@ -57,7 +57,11 @@ def least_contrast(calibration: Calibration) -> float:
 
 
 def find_part(
-    channels: list[Array], seen: Array, calibration: Calibration, threshold: float = 0.0
+    channels: list[Array],
+    seen: Array,
+    calibration: Calibration,
+    threshold: float = 0.0,
+    all_of_it: bool = False,
 ) -> tuple[Array, Array]:
     """The cells of the part in the middle of the view: all of them, and those clear of its edge."""
     if calibration.belt is None:
@@ -70,7 +74,7 @@ def find_part(
     large = [o for o, a in zip(outlines, areas, strict=True) if a > _SPECK_SHARE * max(areas)]
     middle = len(unlike) // 2
     chosen = [o for o in large if o[:, 0, 1].min() <= middle <= o[:, 0, 1].max()]
-    if not chosen and len(large) == 1:
+    if all_of_it or (not chosen and len(large) == 1):
         chosen = large
     # Filled, so that a hole or a belt-coloured stain counts against the part.
     part = np.zeros(unlike.shape, np.uint8)

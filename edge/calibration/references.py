@@ -61,7 +61,7 @@ class References:
         elif _uneven(changes):
             fault = f"the white reference is dirty or covered (lamp {lamp}); clean it"
         elif max(gain) - min(gain) > 2 * MAX_COLOUR_DRIFT * level:
-            fault = f"the light is the wrong colour for lamp {lamp}; check the lamps' wiring"
+            fault = f"lamp {lamp} is the wrong colour; check the lamps' wiring, or calibrate again"
         elif abs(level - 1) > MAX_LEVEL_DRIFT:
             fault = f"lamp {lamp} has drifted by {level - 1:+.0%}; check it and calibrate again"
         elif abs(offset) > MAX_BLACK_DRIFT * then[1]:

@@ -1,22 +1,28 @@
 """The line's loop: follows each part from the sensor to its record, and answers the controller."""
 
-import math
 import queue
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
-from edge.checks.part import Sensed
-from edge.checks.verdict import WHITE_GAINS, Finding, decide
+from edge.checks.verdict import Finding, decide
 from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS
 from edge.products.job import Job, Schedule
 from edge.records.record import Mark, Mode
 from edge.station.bursts import STALLED, Burst, Bursts
 from edge.station.capture import Capture, check_camera
+from edge.station.commands import (
+    Command,
+    Leave,
+    SetMode,
+    SetRequest,
+    SetStop,
+    SetVerification,
+    SetWarning,
+)
+from edge.station.cross_checks import CrossChecks
 from edge.station.entry import Entry
-from edge.station.gate_check import GateCheck
-from edge.station.hardware import Hardware, lamp_numbers
+from edge.station.hardware import Hardware
 from edge.station.health import MODEL_FAILURES, Condition, Health
 from edge.station.inspection import Inspection, Result, Task
 from edge.station.ledger import Ledger
@@ -26,10 +32,6 @@ from edge.station.reporting import Reporter
 from edge.station.requests import Request
 from edge.station.settings import LineSettings
 from edge.station.status import Status
-from edge.station.watch.belt import BeltWatch
-from edge.station.watch.light import LightWatch
-from edge.station.watch.machinery import Machinery
-from edge.station.watch.verification import Verification
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import (
     Answered,
@@ -37,10 +39,8 @@ from firmware_bridge.events import (
     Counted,
     Decided,
     Entered,
-    ExitChanged,
     Exposed,
     LinkEvent,
-    Lost,
 )
 
 PROBE_EVERY_NS = 200_000_000  # The rated duty, so that probing also warms the lamps
@@ -56,38 +56,6 @@ LEDS = {
     "bypass": wire.BYPASS,
     "shadow": wire.BYPASS,
 }
-
-
-@dataclass(frozen=True)
-class SetMode:
-    mode: Mode
-
-
-@dataclass(frozen=True)
-class SetWarning:
-    text: str | None  # What troubles the records
-
-
-@dataclass(frozen=True)
-class SetRequest:
-    request: Request | None
-
-
-@dataclass(frozen=True)
-class SetVerification:
-    verification: Verification | None
-
-
-@dataclass(frozen=True)
-class SetStop:
-    reason: str | None  # Of a stop from before this start. None: a person has resumed the line.
-
-
-class Leave:
-    """The command to drop the permit, grade what is on the belt, and leave the controller."""
-
-
-Command = SetMode | SetWarning | SetRequest | SetVerification | SetStop | Leave
 
 
 class Line:
@@ -112,16 +80,9 @@ class Line:
         self.stopped = False  # Nothing on the belt can still pass.
         self._settings, self._link, self._clock = settings, hardware.link, hardware.clock
         self._schedule, self._reporter = schedule, reporter
-        self._machinery = machinery = Machinery(settings, reporter.tell, self._link.distrust)
-        self._gates, self._light = (
-            GateCheck(settings.belt, machinery),
-            LightWatch(settings.lamps.verify_every_h),
-        )
-        self._ledger = Ledger(last, settings, self._gates, reporter.record, reporter.gap)
-        self._belt = BeltWatch(settings.belt, self._link, machinery, self._ledger.sensed_spans)
-        self._shows_belt = hardware.shows_belt
-        self._watching: Job | None = None
-        self._health = Health(settings, reporter.tell, machinery, self._light)
+        self._cross = cross = CrossChecks(settings, hardware, reporter.tell)
+        self._ledger = Ledger(last, settings, cross.gates, reporter.record, reporter.gap)
+        self._health = Health(settings, reporter.tell, cross.machinery, cross.light)
         self._bursts = Bursts(self._link, self.capture, settings.frame_gap_ms)
         reporter.listeners.append(lambda part, _: self._health.recorded(part, self._clock.now_ns()))
         self._mode: Mode = settings.mode
@@ -137,11 +98,12 @@ class Line:
 
     def step(self) -> None:
         events = self._link.poll()
-        now_ns = self._machinery.now_ns = self._clock.now_ns()
+        now_ns = self._cross.machinery.now_ns = self._clock.now_ns()
         while not self.commands.empty():
             self._obey(self.commands.get(), now_ns)
         for event in events:
             self._bursts.notice(event)
+            self._cross.notice(event, self._ledger.entries.values())
             self._follow(event, now_ns)
         for burst in self._bursts.finished(now_ns, self._paired):
             self._exposed(burst)
@@ -170,10 +132,10 @@ class Line:
         elif isinstance(command, SetRequest):
             self._request = command.request
         elif isinstance(command, SetVerification):
-            self._light.verified(command.verification)
+            self._cross.light.verified(command.verification)
         elif isinstance(command, SetStop):
-            self._machinery.resume()
-            self._machinery.stop = command.reason
+            self._cross.machinery.resume()
+            self._cross.machinery.stop = command.reason
         elif isinstance(command, Leave) and self._phase == "working":
             self._phase, self._stop_at_ns = "draining", now_ns + DRAIN_NS
             self._last_to_drain = self._ledger.next_part
@@ -198,11 +160,6 @@ class Line:
         elif isinstance(event, Exposed):
             if event.subject == wire.OF_PART and (entry := self._ledger.entries.get(event.number)):
                 entry.length_mm = event.length_mm
-        elif isinstance(event, ExitChanged):
-            self._gates.exit_changed(event)
-        elif isinstance(event, Lost):
-            self._gates.lost(event, self._ledger.entries.values())
-            self._belt.restart(event.position_mm)
         elif isinstance(event, Entered):
             self._entered(event, now_ns)
         elif isinstance(event, Decided):
@@ -210,7 +167,6 @@ class Line:
         elif isinstance(event, Connected):
             self._ledger.connected(event.boot_id)
             self._health.controller_started(now_ns)
-            self._belt.restart(math.inf)
         elif isinstance(event, Answered) and (entry := self._ledger.entries.get(event.part)):
             entry.answer = event.answer
             if entry.task is not None:
@@ -220,7 +176,6 @@ class Line:
         job = self._schedule.job_at(event.position_mm)
         entry = Entry(event.part, event.position_mm, job, self._mode, event.sensed)
         self._ledger.enter(entry)
-        self._machinery.entered()
         if not event.sensed:
             return
         if self._condition.grading and job is not None and self._camera_misfit(job) is None:
@@ -232,18 +187,12 @@ class Line:
             self._bursts.of_part(entry.part, self._lamps_for(self._request), now_ns)
 
     def _paired(self, pair: Pair) -> None:
-        calibration = self._belt.calibration
         if self._bursts.stalled:
             self._health.stop_grading(STALLED)
-        if not (
-            calibration and pair.exposure and pair.report.lamp == lamp_numbers(calibration.lamps)[0]
-        ):
-            return
         try:
-            frame = self._belt.see(pair.exposure, pair.slack_mm, pair.arrived_ns)
+            self._cross.see(pair, self._ledger.sensed_spans)
         except InputError as error:
-            return self._health.stop_grading(str(error))
-        self._light.see(frame, pair.exposure.position_mm)
+            self._health.stop_grading(str(error))
 
     def _exposed(self, burst: Burst) -> None:
         request = self._request
@@ -260,43 +209,29 @@ class Line:
         entry.exposures = tuple((lamp, each.position_mm) for lamp, each in burst.frames.items())
         if burst.problem:
             self._answer(entry, Finding("uninspected", "no_frame", burst.problem))
-        elif self.inspection.offer(task := Task(entry.job, burst, self._sensed(entry, burst))):
+            return
+        task = Task(entry.job, burst, self._cross.sensed(entry, burst))
+        if self.inspection.offer(task):
             entry.task = task
         else:
             reason = "overload: inspection cannot keep up"
             self._answer(entry, Finding("uninspected", "overload", reason))
 
-    def _sensed(self, entry: Entry, burst: Burst) -> Sensed | None:
-        if self._belt.calibration is None:
-            return None
-        belt, first_mm = self._settings.belt, entry.exposures[0][1]
-        if entry.position_mm <= self._belt.sensed_from_mm and not belt.cloth_length_mm:
-            return None  # It lay on the sensor when the controller lost its place.
-        middle_mm = first_mm - belt.camera_mm - entry.position_mm - burst.length_mm / 2
-        return Sensed(burst.length_mm, belt.min_gap_mm / 2, bool(belt.cloth_length_mm), middle_mm)
-
     def _inspected(self, result: Result, now_ns: int) -> None:
         task, verdict = result.task, decide(result.findings, result.objections)
         is_probe = task.burst.is_probe
-        for finding in result.findings.values():
-            if WHITE_GAINS in finding.figures and not verdict.fault:
-                self._light.see_white(finding.figures[WHITE_GAINS])
+        if not verdict.fault:
+            self._cross.see_findings(result.findings.values())
         if is_probe:
             self._probe = None
         elif not task.cancelled:
             entry = self._ledger.entries[task.burst.number]
             entry.findings, entry.measurement = result.findings, result.measurement
-            self._answer(entry, *result.objections, *self._station_objections())
+            self._answer(entry, *result.objections, *self._cross.objections())
         self._health.inspected(verdict, is_probe, now_ns)
         task.job.loaded.count(
             verdict.reason if verdict.code in MODEL_FAILURES else None, not is_probe
         )
-
-    def _station_objections(self) -> Iterator[Finding]:
-        if fault := self._light.fault:
-            yield Finding("uninspected", "not_graded", f"not graded: {fault}")
-        if doubt := self._machinery.doubt:
-            yield Finding("uninspected", "untracked", doubt)
 
     def _answer(self, entry: Entry, *objections: Finding) -> None:
         entry.objections += objections
@@ -305,15 +240,7 @@ class Line:
             reason = f"this line has no gate {verdict.gate}; add it to belt.sort_gates_mm"
             return self._answer(entry, Finding("review", "no_gate", reason))
         entry.route = (verdict.gate or wire.THROUGH) if verdict.outcome == "pass" else wire.REJECT
-        lead_mm, trail_mm = entry.span
-        if self._belt.calibration is not None:
-            entry.seen = self._belt.extent(entry.span)
-        elif (
-            not belt.cloth_length_mm
-        ):  # A stored picture stands for its part and the belt round it.
-            self._link.clear(lead_mm - 2 * belt.min_gap_mm, trail_mm + 2 * belt.min_gap_mm)
-        front_mm, back_mm = entry.extent
-        self._link.verdict(entry.part, entry.route, lead_mm - front_mm, back_mm - trail_mm)
+        self._link.verdict(entry.part, entry.route, *self._cross.reach_mm(entry))
 
     def _start_probe(self, now_ns: int) -> None:
         if self._link.problem or self.capture.facts is None:
@@ -343,10 +270,8 @@ class Line:
         # A job must not begin while a part that entered before its position is unannounced.
         if link.state is not None and link.state.parts_seen <= self._ledger.next_part:
             self._job = self._schedule.job_at(link.state.position_mm)
-        self._watch(None if self._mode == "bypass" or self._job_problem(self._job) else self._job)
-        self._machinery.acting = self._mode == "inspect"
-        if link.state is not None:
-            self._machinery.controller(link.state)
+        watching = self._mode != "bypass" and not self._job_problem(self._job)
+        self._cross.follow(self._job if watching else None, acting=self._mode == "inspect")
         cut_off = link.problem
         device_problem = cut_off or self.capture.problem
         problem = device_problem or self._job_problem(self._job) or self._stuck(now_ns)
@@ -359,16 +284,6 @@ class Line:
         consent = now_ns < self._consent_until_ns and self._job is None and not device_problem
         link.mode = controller_mode(condition.grading, consent, self._mode, self._phase)
         link.led = LEDS[condition.state] if self._phase == "working" else wire.STARTING
-
-    def _watch(self, job: Job | None) -> None:
-        if job is not self._watching:
-            self._watching, calibration = job, job.inspector.calibration if job else None
-            if not (calibration and calibration.shows_belt and self._shows_belt):
-                calibration = None
-            self._belt.follow(calibration)
-            self._light.follow(
-                calibration, job.inspector.sensitivity(job.specification) if job else None
-            )
 
     def _job_problem(self, job: Job | None) -> str | None:
         if job is None:
@@ -409,11 +324,11 @@ class Line:
             last_part=last.part if last else None,
             last_outcome=last.verdict.outcome if last else None,
             permit=state is not None and state.permit and not self._link.problem,
-            stop=self._machinery.stop,
+            stop=self._cross.machinery.stop,
             position_mm=self._link.last_known_mm,
             speed_mm_s=state.speed_mm_s if state else 0.0,
             drift=self._health.drift,
-            light_error_de00=self._light.error.de00,
+            light_error_de00=self._cross.light.error.de00,
             warnings=self._condition.warnings,
             queued=self.inspection.queued,
             latency_ms=last.latency_ms if last else None,

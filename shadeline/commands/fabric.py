@@ -95,5 +95,7 @@ def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
         )
         lines += [grading.doubt] if grading.doubt else []
     report(as_json, {**values, **errors}, "\n".join([*lines, f"Wrote {output}"]))
+    for name in fit.odd:
+        note(f"Warning: {name} has an edge or clipped spot unlike the others'; it was not taught.")
     if verdict.outcome != "pass":
         note(f"Warning: not even the standard will pass: {verdict.reason}")

@@ -1,5 +1,6 @@
 """A simulated dye lot: calibrate, teach the standard and the lab's readings, and run the line."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -43,7 +44,10 @@ def run(options: DemoOptions) -> None:
             f"so the {'RVFL' if grading.grader else 'formula'} decides."
         )
     taught.save(options.output / "fabric")
-    loads = islice(fabric_loads(standard, rng, cloth_length_mm=length_mm), options.parts or PARTS)
+    lot = fabric_loads(standard, rng, cloth_length_mm=length_mm)
+    loads = list(islice(lot, options.parts or PARTS))
+    for end in (0, -1) if options.cloth else ():  # Each is cut off, and rightly marked.
+        loads[end] = replace(loads[end], should_pass=loads[end].should_pass and None)
     run_on_line(options, options.output / "fabric", renderer.optics, loads, fit.calibration)
 
 

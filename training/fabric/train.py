@@ -17,7 +17,7 @@ from edge.checks.shade.grader import Method
 from edge.checks.shade.judge import Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricManifest, FabricModel
-from edge.checks.shade.standard import Standard, merge_standards, teach
+from edge.checks.shade.standard import Standard, merge_standards, odd_standards, teach
 from edge.checks.specification import (
     REVIEW_BAND,
     USUAL_SHADE_LIMITS,
@@ -50,6 +50,7 @@ class FabricFit:
     first: FirstSpecification
     verdict: Verdict  # Of the standard against itself
     grading: GraderFit | None
+    odd: list[str]  # Good samples whose edge or glints were not taught, as unlike the others'
 
     def inspector(self, placement: Placement | None = None) -> Inspector:
         return Inspector(self.model, self.first.specification, placement)
@@ -88,7 +89,7 @@ def train_fabric(
     tables = np.stack([weights(each) for each in (viewing, *viewings)])
     meter = Meter(calibration, viewing.illuminant, tables)
     good = itertools.chain([(name, standard)], more)
-    taught, outline, sample = _teach(good, calibration, meter, specification)
+    taught, outline, sample, odd = _teach(good, calibration, meter, specification)
 
     judge, grading, grader = Judge(viewing, calibration, taught, tables), None, None
     if graded is not None:
@@ -110,7 +111,7 @@ def train_fabric(
     )
     model = FabricModel(manifest, calibration, tables, grader, sample)
     first = FirstSpecification(specification=specification, typed=typed)
-    return FabricFit(model, first, verdict, grading)
+    return FabricFit(model, first, verdict, grading, odd)
 
 
 def _teach(
@@ -118,29 +119,36 @@ def _teach(
     calibration: Calibration,
     meter: Meter,
     specification: Specification,
-) -> tuple[Standard, TaughtOutline | None, Arrays]:
-    """Also returns the first sample's grids."""
+) -> tuple[Standard, TaughtOutline | None, Arrays, list[str]]:
+    """Also returns the first sample's grids, and the names of the odd ones."""
     reader, standards, edges, first = part_reader(calibration), {}, [], None
     for name, frames in good:
         try:
             part = reader.read(frames)
             standards[name], first = teach(part, meter, specification), first or part.grids
-            if part.traced:
+            if part.on_belt:
+                if part.traced is None:
+                    raise InputError("its edge cannot be told from the belt; use a lighter belt")
                 check_sample(part.traced[0])
                 edges.append(part.traced[0])
         except InputError as error:
             raise InputError(f"{name}: {error}") from error
-    standard = merge_standards(list(standards.values()))
+    names, each_own = list(standards), list(standards.values())
+    odd = odd_standards(each_own)
+    standard = merge_standards(
+        [each for at, each in enumerate(each_own) if at not in odd] or each_own
+    )
+    outline, odd_shapes = learn_outline(edges) if edges else (None, [])
     formula, tolerance = specification.shade_limits()
-    labs = meter.labs(np.array([each.channels for each in (standard, *standards.values())]))[0]
+    labs = meter.labs(np.array([each.channels for each in (standard, *each_own)]))[0]
     off = FORMULAS[formula](labs[0], labs[1:])
     if off.max() > tolerance - REVIEW_BAND:
         raise InputError(
-            f"{list(standards)[off.argmax()]} is {off.max():.2f} from the good samples' mean, "
+            f"{names[off.argmax()]} is {off.max():.2f} from the good samples' mean, "
             "so it would not pass; leave it out"
         )
     assert first is not None
-    return standard, learn_outline(edges) if edges else None, first
+    return standard, outline, first, [names[at] for at in sorted({*odd, *odd_shapes})]
 
 
 def _fit_grading(

@@ -110,7 +110,7 @@ def fit_model(
         backbone=options.backbone,
         size_px=sample_tile.shape[:2],
         most_clipped=_most_clipped(described),
-        outline=learn_outline(edges) if edges else None,
+        outline=learn_outline(edges)[0] if edges else None,
         aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in described.tiles})),
     )
     sample = sample_tile, backbone.run(sample_tile[None])[0]

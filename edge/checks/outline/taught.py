@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import cv2
@@ -18,7 +19,8 @@ _ROUGHEST_SHARE = 0.04  # Of the short side. Samples that differ by more have no
 _ROOM = 1.5  # Beyond the roughest good sample
 _SCRAP_SHARE = 0.25
 _SIZE_MM, _SIZE_SHARE = 2.0, 0.015
-_MOST_COMPARED = 40
+_ODD = 2.5  # Times as rough as the usual sample
+_TRIED_PATTERNS = 3
 
 Size = tuple[float, float]
 
@@ -66,51 +68,55 @@ def check_sample(edge: Silhouette) -> None:
         raise InputError("something lies beside it, or part of it is black; lay it alone")
 
 
-def learn_outline(edges: Sequence[Silhouette]) -> TaughtOutline:
-    """From good samples on the belt. Without a scale, only whether they are rectangles."""
+def learn_outline(edges: Sequence[Silhouette]) -> tuple[TaughtOutline, list[int]]:
+    """From good samples on the belt. Without a scale, only whether they are rectangles.
+
+    Also returns those that were left out, as unlike the shape that half or more of them share.
+    """
     scale = edges[0].mm_per_px
     if all(edge.open_ends == 2 for edge in edges):
-        sides = max(edge.open_sides for edge in edges)
-        usual = TaughtOutline(shape="continuous", open_sides=sides)
+        usual = TaughtOutline(shape="continuous", open_sides=max(edge.open_sides for edge in edges))
         fits = [fit_selvedges(edge) for edge in edges]
-        widths = [np.full(2, fit.size_px.mean()) for fit in fits]
-        return _measured(usual, edges, fits, [] if sides else widths)
+        fits = [replace(fit, size_px=np.full(2, fit.size_px.mean())) for fit in fits]
+        return _measured(usual, edges, fits, sized=not usual.open_sides)
     if any(edge.open_ends or edge.open_sides for edge in edges):
         raise InputError("the good samples are not all whole pieces, nor all continuous cloth")
     least = _SCRAP_SHARE * min(map(area_mm2, edges)) if math.isfinite(scale) else 0.0
     usual = TaughtOutline(least_area_mm2=least)
     fits = [fit_rectangle(edge) for edge in edges]
-    if _agree(fits, edges):
-        return _measured(usual, edges, fits, [fit.size_px for fit in fits])
-    edges = edges[:: max(1, len(edges) // _MOST_COMPARED)]
-    template = template_of(edges[0].contour_px)
-    fits = [fit_template(edge, template) for edge in edges]
-    if math.isfinite(scale) and _agree(fits, edges):
-        points = tuple(map(tuple, (template * scale).round(2).tolist()))
-        usual = usual.model_copy(update={"shape": "template", "template_mm": points})
-        return _measured(usual, edges, fits, [])
-    return usual.model_copy(update={"shape": "varying"})
+    if _most_agree(fits, edges):
+        return _measured(usual, edges, fits, sized=True)
+    # Any one sample may be the odd one, so a few are tried as the pattern.
+    for pattern in edges[:_TRIED_PATTERNS] if math.isfinite(scale) else ():
+        template = template_of(pattern.contour_px)
+        fits = [fit_template(edge, template) for edge in edges]
+        if _most_agree(fits, edges, but_for=int(len(edges) > 1)):
+            points = tuple(map(tuple, (template * scale).round(2).tolist()))
+            usual = usual.model_copy(update={"shape": "template", "template_mm": points})
+            return _measured(usual, edges, fits, sized=False)
+    return usual.model_copy(update={"shape": "varying"}), []
 
 
-def _roughness(values: Sequence[float]) -> float:
-    """The worst of a few samples; of many, a tenth may be chipped."""
-    return float(np.quantile(values, 0.9, method="higher"))
-
-
-def _agree(fits: Sequence[Fit], edges: Sequence[Silhouette]) -> bool:
-    shares = [
-        fit.deviation_px / max(_ROUGHEST_SHARE * fit.size_px[1], precision_px(edge))
+def _most_agree(fits: Sequence[Fit], edges: Sequence[Silhouette], but_for: int = 0) -> bool:
+    """`but_for` is the number of samples that agree only because they are the pattern."""
+    agreeing = sum(
+        fit.deviation_px <= max(_ROUGHEST_SHARE * fit.size_px[1], precision_px(edge))
         for fit, edge in zip(fits, edges, strict=True)
-    ]
-    return _roughness(shares) <= 1
+    )
+    return 2 * (agreeing - but_for) >= len(fits) - but_for
 
 
 def _measured(
-    usual: TaughtOutline, edges: Sequence[Silhouette], fits: Sequence[Fit], sizes_px: list[Array]
-) -> TaughtOutline:
+    usual: TaughtOutline, edges: Sequence[Silhouette], fits: Sequence[Fit], sized: bool
+) -> tuple[TaughtOutline, list[int]]:
     scale = edges[0].mm_per_px
     if not math.isfinite(scale):
-        return usual
+        return usual, []
+    deviations = np.array([fit.deviation_px for fit in fits])
+    like = deviations <= max(
+        _ODD * np.quantile(deviations, 0.5, method="lower"), precision_px(edges[0])
+    )
+    sizes_px = [fit.size_px for fit, kept in zip(fits, like, strict=True) if kept and sized]
     sizes: list[Size] = []
     for long_mm, short_mm in (np.reshape(sizes_px, (-1, 2)) * scale).round(1).tolist():
         # Half the tolerance apart, so that the spread of good samples is covered with room to spare
@@ -120,8 +126,11 @@ def _measured(
         not _among(size, sizes[:at] + sizes[at + 1 :], edges[0]) for at, size in enumerate(sizes)
     )
     varies = alone > max(2, len(edges) / 3)
-    edge_mm = _ROOM * scale * _roughness([fit.deviation_px for fit in fits])
-    return usual.model_copy(update={"edge_mm": edge_mm, "sizes_mm": () if varies else tuple(sizes)})
+    learnt = {
+        "edge_mm": _ROOM * scale * float(deviations[like].max()),
+        "sizes_mm": () if varies else tuple(sizes),
+    }
+    return usual.model_copy(update=learnt), np.flatnonzero(~like).tolist()
 
 
 def _among(size_mm: Array | Size, sizes_mm: Sequence[Size], edge: Silhouette) -> bool:

@@ -1,5 +1,6 @@
 """The cloth in a view: which cells count, and the mean of the whole and of each zone."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from edge.imaging.grid import NO_LIGHT
 MAX_MASKED = 0.2
 
 _GLINT_ROOM = 3.0  # Beyond the standard's own
+_SPECK_CELLS = 1.5  # What is larger on the standard is no speck either.
 _STRAY_SHARE, _STRAY_PX = 1e-4, 4.0  # Hot pixels
 
 
@@ -29,11 +31,12 @@ class Glints(Settings):
     share: float = 0.0
     largest_px: float = 0.0
 
-    def exceed(self, standard: "Glints") -> bool:
+    def exceed(self, standard: "Glints", cell_px2: float = math.inf) -> bool:
         """Clipped cloth is unseen. Only specks such as the standard shows are taken for glare."""
+        speck_px = min(standard.largest_px, _SPECK_CELLS * cell_px2)
         return (
             self.share > _GLINT_ROOM * standard.share + _STRAY_SHARE
-            or self.largest_px > _GLINT_ROOM * standard.largest_px + _STRAY_PX
+            or self.largest_px > _GLINT_ROOM * speck_px + _STRAY_PX
         )
 
 
@@ -99,11 +102,14 @@ def find_cloth(
         )
     view = look(calibration, grids, drifts)
     _check_lamps_differ(calibration, grids["mean"])
-    part, inner = find_part(view.channels, view.seen, calibration, contrast)
     sensed = Sensed.from_arrays(grids)
-    if sensed and sensed.continuous and calibration.scene.mm_per_px:  # The rest is its neighbours'.
+    continuous = bool(sensed and sensed.continuous)
+    part, inner = find_part(view.channels, view.seen, calibration, contrast, continuous)
+    if sensed and continuous and calibration.scene.mm_per_px:  # The rest is its neighbours'.
         own = np.abs(view.rows_mm - sensed.middle_mm)[:, None] <= sensed.length_mm / 2
         part, inner = part & own, inner & own
+        if not inner.any():
+            raise UnmeasuredError("no_part", "there is no cloth on this length of the belt")
     cloth = Cloth(view, part, inner, view.glare)
     if not cloth.inner.any():
         raise UnmeasuredError(

@@ -13,7 +13,7 @@ from edge.core.arrays import Array
 from edge.core.settings import Settings
 
 LEAST_PATCH_DE00 = 2.5
-RIM_BLURS = (3, 3)  # In subcells
+RIM_BLURS = (3, 3, 3)  # In subcells
 _PATCH_SIGMAS = 4.5
 _LEAST_PATCH_CELLS = 3
 _FAINT_PATCH_DE00 = 4.0
@@ -106,7 +106,7 @@ class EvennessGauge:
         roots = cv2.sqrt(np.maximum(cv2.transform(rim.channels, self._to_xyz), 0))
         away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
         weighted = cv2.merge([cv2.copyTo(away, rim.counted), rim.counted.astype(np.float32)])
-        found = []
+        found: list[list[Array]] = []
         for side in RIM_BLURS:  # Each on top of the last, so that no weave beats with one box.
             weighted = cv2.blur(weighted, (side, side), borderType=cv2.BORDER_CONSTANT)
             some = weighted.reshape(-1, 4)[where]

@@ -35,7 +35,8 @@ from edge.imaging.grid import cells_of
 OTHER_ILLUMINANT_FACTOR = 1.5
 # A measurement without this is of format 1, and is judged by the rules that it was judged by then.
 RIM = "rim_de00"
-_RIM_ROOM = 1.5  # Beyond the good samples' worst
+_RIM_ROOM = (1.5, 2.2)  # The least and the most, beyond the good samples' worst
+_RIM_PER_GRAIN = (7.0, 3.2, 2.3)  # A clean rim's worst at each blur, where no sample showed it
 _RIM_SCATTERS = 9.0  # Beyond the rim's own median: about six deviations
 
 Ruling = tuple[Outcome, str, str]  # With its code and reason
@@ -110,11 +111,15 @@ class Judge:
 
     def _unseen(self, cloth: Cloth, rim: Array, tolerance: float) -> Ruling | None:
         """What the grid's means leave out: clipped cloth, and the rim."""
-        if cloth.glints.exceed(self.standard.glints or Glints()):
+        if cloth.glints.exceed(self.standard.glints or Glints(), float(cloth.view.area_px[0, 0])):
             reason = f"{cloth.masked:.1%} of it is clipped or beside that, as the standard is not"
             return "review", "glare", reason
         worst, usual = rim.T
-        limits = np.maximum(_RIM_ROOM * np.array(self.standard.rim_de00), _RIM_SCATTERS * usual)
+        taught = np.array(self.standard.rim_de00)
+        if not taught.any():
+            taught = np.array(_RIM_PER_GRAIN) * self.standard.texture.grain
+        # Bounded, or a stain that runs all round would pass for the rim's own scatter.
+        limits = np.clip(_RIM_SCATTERS * usual, *np.outer(_RIM_ROOM, taught))
         if (worst > np.maximum(limits, max(LEAST_PATCH_DE00, 2 * tolerance))).any():
             reason = f"an off-colour patch at its edge, about {worst.max():.0f} dE00 off"
             return "review", "patch", reason

@@ -74,7 +74,7 @@ class FabricModel:
         view = view_belt(calibration, channels, cells)
         if traced := trace(view, calibration, None, drift, cells.size_px):
             with suppress(InputError):  # It was cut off.
-                seen = learn_outline([traced[0]])
+                seen = learn_outline([traced[0]])[0]
                 shape = "varying" if seen.shape == "template" else seen.shape
                 kept = {"least_area_mm2", "open_sides"}
                 return TaughtOutline(shape=shape, **seen.model_dump(include=kept))

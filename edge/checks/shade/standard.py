@@ -10,7 +10,7 @@ from edge.calibration.belt import contrast
 from edge.calibration.model import Calibration
 from edge.checks.part import Part
 from edge.checks.shade.cloth import MAX_MASKED, Glints, find_cloth
-from edge.checks.shade.evenness import EvennessGauge, Texture
+from edge.checks.shade.evenness import LEAST_PATCH_DE00, EvennessGauge, Texture
 from edge.checks.shade.meter import Meter
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.colour.difference import FORMULAS
@@ -48,6 +48,19 @@ def belt_threshold(calibration: Calibration, channels: Array) -> float:
         return 0.0
     colour = list(channels.astype(np.float32).reshape(-1, 1, 1, 3))
     return _CLOTH_FROM_BELT * float(contrast(colour, calibration.belt).item())
+
+
+def odd_standards(standards: Sequence[Standard]) -> list[int]:
+    """Those whose rim or glints would teach a flaw as usual: far worse than most of them."""
+    rims = np.array([each.rim_de00[-1] for each in standards])
+    glints = [each.glints or Glints() for each in standards]
+    usual_rim = max(np.quantile(rims, 0.5, method="lower"), LEAST_PATCH_DE00 / 2)
+    usual_glints = sorted(glints, key=lambda each: each.share)[(len(glints) - 1) // 2]
+    return [
+        index
+        for index, (rim, own) in enumerate(zip(rims, glints, strict=True))
+        if rim > 2 * usual_rim or own.exceed(usual_glints)
+    ]
 
 
 def merge_standards(standards: Sequence[Standard]) -> Standard:

@@ -19,6 +19,9 @@ STEP_SHARE = 0.6  # Of the view's length, at most, from one frame of the belt to
 _STANDING_MM = 0.5
 _FORGOTTEN_NS = 1_000_000_000
 
+# The part sensor's parts, each with whether its length is known
+SensedParts = Callable[[], Sequence[tuple[Span, bool]]]
+
 
 class _Seen(NamedTuple):
     frame: BeltFrame
@@ -30,15 +33,8 @@ class _Seen(NamedTuple):
 class BeltWatch:
     """The reader of every frame of the first lamp, whatever it was exposed for."""
 
-    def __init__(
-        self,
-        belt: BeltSettings,
-        link: Link,
-        machinery: Machinery,
-        sensed: Callable[[], Sequence[tuple[Span, bool]]],
-    ) -> None:
-        """`sensed` gives the sensor's parts, each with whether its length is known."""
-        self._belt, self._link, self._machinery, self._sensed = belt, link, machinery, sensed
+    def __init__(self, belt: BeltSettings, link: Link, machinery: Machinery) -> None:
+        self._belt, self._link, self._machinery = belt, link, machinery
         self._imager = open_imager("cpu")
         self.calibration: Calibration | None = None
         self._last: _Seen | None = None
@@ -58,7 +54,9 @@ class BeltWatch:
         self._things = Things(2 * belt.max_part_mm, belt.reject_mm)
         self._last = None
 
-    def see(self, exposure: Exposure, slack_mm: float, now_ns: int) -> BeltFrame:
+    def see(
+        self, exposure: Exposure, slack_mm: float, now_ns: int, parts: SensedParts
+    ) -> BeltFrame:
         """Raises InputError if the frame allows no measurement."""
         assert self.calibration is not None
         frame, position_mm = (
@@ -70,7 +68,7 @@ class BeltWatch:
             counted_mm = position_mm - last.position_mm
             self._check_travel(last.frame, frame, counted_mm, last.slack_mm + slack_mm)
         if not self._belt.cloth_length_mm:
-            self._account(frame, position_mm - self._belt.camera_mm, slack_mm)
+            self._account(frame, position_mm - self._belt.camera_mm, slack_mm, parts)
         return frame
 
     def extent(self, sensed: Span) -> Span:
@@ -104,7 +102,9 @@ class BeltWatch:
         elif agrees and not standing:
             machinery.moved_as_counted()
 
-    def _account(self, frame: BeltFrame, middle_mm: float, slack_mm: float) -> None:
+    def _account(
+        self, frame: BeltFrame, middle_mm: float, slack_mm: float, parts: SensedParts
+    ) -> None:
         machinery = self._machinery
         for empty in self._things.see(frame, middle_mm, slack_mm):
             if not machinery.doubt:
@@ -112,7 +112,7 @@ class BeltWatch:
         for thing in self._things.settle(middle_mm):
             if thing.lead_mm < self.sensed_from_mm + self._belt.min_gap_mm:
                 continue
-            sensed, seen = dict(self._sensed()), (thing.lead_mm, thing.trail_mm)
+            sensed, seen = dict(parts()), (thing.lead_mm, thing.trail_mm)
             if sum(seen[0] <= lead_mm < seen[1] for lead_mm, _ in sensed) > 1:
                 machinery.sensed_in_part()
             if span := self._things.sensed_as(thing, list(sensed)):

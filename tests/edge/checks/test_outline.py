@@ -14,6 +14,7 @@ from edge.inspector import Inspector
 from edge.simulator import spoiling
 from edge.simulator.belt import Load, Passage
 from edge.simulator.fabric import dye_piece
+from edge.simulator.items import Mark, Sheet
 from edge.simulator.library import shades
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
@@ -124,3 +125,30 @@ def test_the_sensor_must_agree_on_its_length(fit, shoot, sensed_mm, code):
 def test_a_sample_that_is_cut_off_teaches_nothing(shoot, calibration):
     with pytest.raises(InputError, match="half out: it is cut off"):
         train_fabric(shoot(), calibration, more=[("half out", shoot((spoiling.off_the_side, 45)))])
+
+
+@pytest.mark.parametrize("taught_rim", [True, False])
+def test_a_stain_all_round_is_not_taken_for_the_rims_own_scatter(fit, shoot, taught_rim):
+    def all_round(load, optics, wide_mm):
+        own = load.item
+        inside = Sheet(
+            own.reflectance(), own.length_mm - 2 * wide_mm, own.width_mm - 2 * wide_mm, own.weave
+        )
+        darker = Sheet(0.55 * own.reflectance(), own.length_mm, own.width_mm, own.weave)
+        return spoiling.marked(load, Mark(darker, 0, 0), Mark(inside, 0, 0))
+
+    manifest = fit.model.manifest
+    if not taught_rim:
+        standard = manifest.standard.model_copy(update={"rim_de00": (0.0,)})
+        manifest = manifest.model_copy(update={"standard": standard})
+    inspector = Inspector(replace(fit.model, manifest=manifest), fit.first.specification)
+    assert inspector.inspect(shoot((all_round, 4))).code == "patch"
+
+
+@pytest.mark.parametrize(
+    "flaw", [(spoiling.torn_corner, 10), (spoiling.stained_edge, 3), (spoiling.white_patch, 2)]
+)
+def test_one_flawed_sample_among_good_ones_is_named_and_teaches_nothing(shoot, calibration, flaw):
+    taught = train_fabric(shoot(), calibration, more=[("odd", shoot(flaw)), ("good", shoot())])
+    assert taught.odd == ["odd"]
+    assert taught.inspector().inspect(shoot(flaw)).outcome == "review"
