@@ -101,14 +101,13 @@ def summarise(results):
     for name, seed, score, mixes, wrong in results:
         total.update({**asdict(score), name: score.parts, "mixes": len(mixes)})
         total["stuck gates"] += sum(bool(OF_GATE & set(mix)) for _, mix in mixes)
-        for (what, mix, at_mm), count in wrong.items():
-            if what == "passed" and OF_GATE & set(mix.split(" + ")):
-                at_gate.append(count)
-            if what != "passed" or not OF_GATE & set(mix.split(" + ")) or count > 1:
-                print(
-                    f"{name}, seed {seed}, at {at_mm} mm: {count} wrongly {what}: {mix}", flush=True
-                )
-    print(dict(total))
+        for (what, mix, at_mm), loads in wrong.items():
+            at_stuck_gate = what == "passed" and OF_GATE & set(mix.split(" + "))
+            if at_stuck_gate:
+                at_gate.append(len(loads))
+            if not at_stuck_gate or len(loads) > 1:
+                print(f"{name}, seed {seed}, at {at_mm} mm, wrongly {what}: {mix}: {loads}")
+        print(dict(total), flush=True)
     print(f"passed at a stuck gate: {sum(at_gate)}, at most {max(at_gate, default=0)} at a time")
 
 

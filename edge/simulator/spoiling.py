@@ -96,7 +96,7 @@ def white_patch(load: Load, optics: Optics, percent: float) -> list[Load]:
 
 def scrap(load: Load, optics: Optics, side_mm: float) -> list[Load]:
     item = replace(load.item, length_mm=side_mm, width_mm=side_mm)  # type: ignore[type-var]
-    return marked(replace(load, item=item))
+    return marked(replace(load, item=item, marks=()))  # They would lie beside it, in the air.
 
 
 def off_the_side(load: Load, optics: Optics, percent: float) -> list[Load]:

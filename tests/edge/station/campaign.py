@@ -1,6 +1,6 @@
 """Faults in random mixes, one mix after another, with an operator who mends each."""
 
-from collections import Counter
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 
 from edge.simulator import faults
@@ -79,12 +79,12 @@ def campaign(plant, goods, rng):
 def blame(passages, records, mixes, belt):
     """Wrong passes and wrong records, by the last mix to begin before each part left."""
     by_number = {(record.boot_id, record.part): record for record in records}
-    cloth, found = bool(belt.cloth_length_mm), Counter()
+    cloth, found = bool(belt.cloth_length_mm), defaultdict(list)
     for passage in passages:
         told = [by_number[key] for key in passage.sensed_as if key in by_number]
         for what, wrong in (("passed", wrongly_passed), ("recorded", wrongly_recorded)):
             if wrong(passage, told, cloth):
                 left_mm = passage.trail_mm + belt.reject_mm + 120
                 at_mm, mix = max((each for each in mixes if each[0] < left_mm), default=(0, []))
-                found[what, " + ".join(sorted(mix)), round(at_mm)] += 1
-    return found
+                found[what, " + ".join(sorted(mix)), round(at_mm)].append(passage.load)
+    return {key: [(load.note, load.true_score) for load in loads] for key, loads in found.items()}
