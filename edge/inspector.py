@@ -9,12 +9,14 @@ from pathlib import Path
 from edge.bundle.opening import model_folder
 from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.outline.check import OutlineCheck
-from edge.checks.part import PartReader, Sensed
+from edge.checks.part import Part, PartReader, Sensed
 from edge.checks.shade.check import ShadeCheck
 from edge.checks.shade.model import FabricModel
 from edge.checks.sorting.check import ClassCheck
 from edge.checks.sorting.model import StoneModel
 from edge.checks.specification import Specification, read_first_specification
+from edge.checks.surface.check import SurfaceCheck
+from edge.checks.surface.model import SurfaceModel
 from edge.checks.verdict import Finding, Verdict, decide
 from edge.core import store
 from edge.core.arrays import Array, Arrays
@@ -23,12 +25,17 @@ from edge.files.images import read_sample
 from edge.imaging.frames import Frames
 from edge.imaging.imager import open_imager
 
-Model = FabricModel | StoneModel
+Model = FabricModel | StoneModel | SurfaceModel
 
-MODELS: dict[str, Callable[[Path], Model]] = {"fabric": FabricModel.open, "stone": StoneModel.open}
+MODELS: dict[str, Callable[[Path], Model]] = {
+    "fabric": FabricModel.open,
+    "stone": StoneModel.open,
+    "surface": SurfaceModel.open,
+}
 CHECKS: dict[str, list[type[Check]]] = {
-    "fabric": [ShadeCheck, OutlineCheck],
-    "stone": [ClassCheck, OutlineCheck],
+    "fabric": [ShadeCheck, OutlineCheck, SurfaceCheck],
+    "stone": [ClassCheck, OutlineCheck, SurfaceCheck],
+    "surface": [OutlineCheck, SurfaceCheck],
 }
 
 _READ_AHEAD = 3
@@ -44,20 +51,25 @@ class Inspector:
         self.model, self.kind = model, model.manifest.kind
         self.specification = specification  # For a caller that gives no other
         self.calibration = placement.calibration or model.calibration
-        self.checks = {check.name: check(model, placement) for check in CHECKS[self.kind]}
-        colour = any(check.measures_colour for check in self.checks.values())
+        taught = [check for check in CHECKS[self.kind] if check.applies_to(model)]
+        self.checks = {check.name: check(model, placement) for check in taught}
+        colour = any(check.measures_colour for check in taught)
         strict = colour or placement.calibration is not None
-        self._reader = PartReader(self.calibration, open_imager(placement.runner), colour, strict)
+        grey, imager = all(check.takes_grey for check in taught), open_imager(placement.runner)
+        self._reader = PartReader(self.calibration, imager, colour, strict, grey)
         self.lamps = self._reader.lamps
         runners = [check.runner for check in self.checks.values() if check.runner]
         self.runner = ", ".join(runners) or self._reader.imager.name
 
     def measure(self, frames: Frames, sensed: Sensed | None = None) -> Arrays:
         """Reduce frames to a few small arrays. Frames that cannot fit raise InputError."""
-        part, measurement = self._reader.read(frames), sensed.to_arrays() if sensed else {}
+        return self.measured_part(frames, sensed).measured
+
+    def measured_part(self, frames: Frames, sensed: Sensed | None = None) -> Part:
+        part = self._reader.read(frames, sensed)
         for check in self.checks.values():
-            measurement |= check.measure(part)
-        return measurement
+            part.measured.update(check.measure(part))
+        return part
 
     def judge(
         self, measurement: Arrays, specification: Specification | None = None
@@ -66,21 +78,24 @@ class Inspector:
         return {name: check.judge(measurement, limits) for name, check in self.checks.items()}
 
     def inspect(self, frames: Frames) -> Verdict:
+        return self._inspect(frames)[0]
+
+    def _inspect(self, frames: Frames) -> tuple[Verdict, Arrays]:
         try:
             measurement = self.measure(frames)
         except UnmeasuredError as error:
-            return decide({}, [Finding("uninspected", error.code, str(error))])
-        return decide(self.judge(measurement))
+            return decide({}, [Finding("uninspected", error.code, str(error))]), {}
+        return decide(self.judge(measurement)), measurement
 
-    def inspect_files(self, names: Sequence[str]) -> Iterator[Verdict | InputError]:
-        """In order. Decoding costs more than a verdict, so the next files are read meanwhile."""
+    def inspect_files(self, names: Sequence[str]) -> Iterator[tuple[Verdict, Arrays] | InputError]:
+        """In order, each with its measurement. The next files are decoded meanwhile."""
         with ThreadPoolExecutor(_READ_AHEAD) as pool:
             reads = deque(pool.submit(read_sample, name) for name in names[:_READ_AHEAD])
             for index, name in enumerate(names):
                 if index + _READ_AHEAD < len(names):
                     reads.append(pool.submit(read_sample, names[index + _READ_AHEAD]))
                 try:
-                    yield self.inspect(reads.popleft().result())
+                    yield self._inspect(reads.popleft().result())
                 except InputError as error:
                     yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
 
@@ -93,6 +108,12 @@ class Inspector:
         """The first that a check draws."""
         pictures = (check.picture(measurement) for check in self.checks.values())
         return next(picture for picture in pictures if picture is not None)
+
+    def marked_picture(self, measurement: Arrays, verdict: Verdict) -> Array:
+        """With the flaws drawn on it, if there are any."""
+        pictures = (check.marked(measurement, verdict) for check in self.checks.values())
+        found = next((picture for picture in pictures if picture is not None), None)
+        return self.picture(measurement) if found is None else found
 
     def self_test(self) -> None:
         for check in self.checks.values():

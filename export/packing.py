@@ -63,7 +63,7 @@ def _check_model(model: Path) -> str:
     if not model.is_dir():
         raise InputError(f"{model} is not a model folder; give the folder that train wrote")
     kind = store.read_kind(model)
-    if kind not in ("fabric", "stone", "recipe"):
+    if kind not in ("fabric", "stone", "surface", "recipe"):
         raise InputError(f"{model} is a {kind} folder; give the folder that train wrote")
     store.read_arrays(model)
     return kind

@@ -10,8 +10,8 @@ from shadeline.commands.groups import app
 
 # In the order of the help page. Importing one adds its commands.
 COMMAND_MODULES = (
-    "line", "commission", "calibrate", "fabric", "stone", "recipe", "inspect", "bundles",
-    "product", "evidence", "reproduce",
+    "line", "commission", "calibrate", "fabric", "stone", "surface", "recipe", "inspect",
+    "bundles", "product", "evidence", "reproduce",
 )  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),

@@ -21,6 +21,9 @@ Station = Annotated[
     str,
     typer.Option(metavar="DIR|USER@HOST", help="The station's folder, or its login over ssh."),
 ]
+Pictures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write a picture of each, with its flaws marked.")
+]
 Ssh = Annotated[str, typer.Option(help="The ssh command, as in 'ssh -p 2222 -i FILE'.")]
 
 Tolerance = Annotated[float | None, typer.Option(help="For the worst zone; at first 1.")]
@@ -34,6 +37,15 @@ Shape = Annotated[
 ]
 EdgeMm = Annotated[
     float | None, typer.Option(help="How far an edge may stray. At first as the samples showed.")
+]
+FlawLimit = Annotated[
+    float | None, typer.Option(help="Times the taught surface limit, from 0.7; at first 1.")
+]
+SmallestFlawMm = Annotated[
+    float | None, typer.Option(help="Shorter flaws do not count. At first all do.")
+]
+MaxPoints = Annotated[
+    float | None, typer.Option(help="Of first quality, by four-point grading, in 100 m2 of a roll.")
 ]
 Passed = Annotated[
     list[str] | None, typer.Option("--pass", metavar="CLASS", help="A class to let straight on.")

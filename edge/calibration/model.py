@@ -160,6 +160,12 @@ def station_calibration(station: StationFolder) -> Calibration | None:
     return Calibration.open(station.calibration) if station.is_calibrated() else None
 
 
+def captured_calibration(folder: Path) -> Calibration | None:
+    """The station's, which `capture` leaves beside its frames or beside their class's folder."""
+    kept = (each / CAPTURED_WITH for each in (folder, folder.parent))
+    return next((Calibration.open(each) for each in kept if each.is_dir()), None)
+
+
 def uncalibrated(station: StationFolder) -> str:
     return f"the station has no calibration; run shadeline calibrate --station {station.root}"
 

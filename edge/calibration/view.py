@@ -9,11 +9,13 @@ import numpy as np
 
 from edge.calibration.model import Calibration
 from edge.calibration.references import Drift
-from edge.calibration.response import NO_DRIFT
+from edge.calibration.response import NO_DRIFT, Response
 from edge.calibration.scene import Scene
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import STATION_FAULT, UnmeasuredError
 from edge.imaging.grid import Cells, cells_of
+from edge.imaging.imager import LoadedFrame
+from edge.imaging.subcells import read_subcells, subcells_per_side
 
 MIN_OVERLAP = 0.25
 _QUARTER_TURNS = {"down": 0, "left": 1, "up": 2, "right": 3}
@@ -35,6 +37,7 @@ class View:
     seen: Array  # bool: lit, and not transparent
     clipped: Array  # The share of a cell's values, under the lamp that clips most
     rows_mm: Array  # See `rows_past_middle_mm`
+    first_rows: list[float]  # Where it begins in each lamp's own upright view
 
 
 def look(calibration: Calibration, grids: Arrays, drifts: dict[str, Drift]) -> View:
@@ -77,7 +80,17 @@ def look(calibration: Calibration, grids: Arrays, drifts: dict[str, Drift]) -> V
             glare, common = glare | glares[index][rows], common & seen[rows]
         np.maximum(most, upright(grids["clipped"][index])[near], out=most)
     rows_mm = rows_past_middle_mm(calibration.scene, cells)[start:stop]
-    return View(channels, area_px[start:stop], glare, common, most, rows_mm)
+    first_rows = [start + shift for shift in shifts]
+    return View(channels, area_px[start:stop], glare, common, most, rows_mm, first_rows)
+
+
+def subcell_channels(
+    frame: LoadedFrame, response: Response, drift: Drift, rows: Array, columns: Array
+) -> Array:
+    """(cells, subcells down, subcells across, 3) for these cells of the frame's grid."""
+    own, count = response.of_cells(rows, columns), subcells_per_side(frame.grid.cell_px)
+    channels = own.channels(own.signal(read_subcells(frame, rows, columns)), drift)
+    return channels.reshape(-1, count, count, 3)
 
 
 def turned_upright(values: Array, scene: Scene) -> Array:

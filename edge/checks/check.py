@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from edge.calibration.model import Calibration
 from edge.checks.part import Part, PartReader
 from edge.checks.specification import Specification
-from edge.checks.verdict import Finding
+from edge.checks.verdict import Finding, Verdict
 from edge.core.arrays import Array, Arrays
 from edge.core.settings import RunnerName
 
@@ -38,7 +38,12 @@ class Check(ABC):
 
     name: ClassVar[str]
     measures_colour: ClassVar[bool] = False  # It needs every lamp, and the calibrated camera.
+    takes_grey: ClassVar[bool] = False
     runner: str | None = None  # What runs its network, in words
+
+    @classmethod
+    def applies_to(cls, model: Any) -> bool:
+        return True
 
     def __init__(self, model: Any, placement: Placement) -> None:
         self.model = model
@@ -56,6 +61,10 @@ class Check(ABC):
 
     def picture(self, measurement: Arrays) -> Array | None:
         """A small uint8 sRGB picture of what was judged. Called from any thread."""
+        return None
+
+    def marked(self, measurement: Arrays, verdict: Verdict) -> Array | None:
+        """The same, with what it found drawn on it; None if it found nothing."""
         return None
 
     def self_test(self, reader: PartReader, specification: Specification) -> None:  # noqa: B027

@@ -1,13 +1,14 @@
 """From whatever frames a caller gives to a part that the checks can look at."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from edge.calibration.belt import view_belt
 from edge.calibration.model import Calibration
+from edge.calibration.scene import Scene
 from edge.checks.locating import Location, locate
 from edge.checks.silhouette import Rim, Silhouette, trace
 from edge.colour.spaces import srgb_decode
@@ -43,6 +44,20 @@ class Part:
     exposures: list[Exposure]
     frames: list[LoadedFrame]
     calibration: Calibration | None  # None: a picture of the part alone, in sRGB
+    sensed: Sensed | None = None
+    measured: Arrays = field(default_factory=dict)  # By the checks before
+
+    @property
+    def pixel_format(self) -> PixelFormat:
+        return self.calibration.pixel_format if self.calibration else PixelFormat()
+
+    @property
+    def grey(self) -> bool:
+        return self.frames[0].pixels.ndim == 2 and self.pixel_format.bayer is None
+
+    @property
+    def scene(self) -> Scene:
+        return self.calibration.scene if self.calibration else Scene()
 
     @cached_property
     def grids(self) -> Arrays:
@@ -85,22 +100,31 @@ class PartReader:
     """
 
     def __init__(
-        self, calibration: Calibration | None, imager: Imager, all_lamps: bool, strict: bool
+        self,
+        calibration: Calibration | None,
+        imager: Imager,
+        all_lamps: bool,
+        strict: bool,
+        takes_grey: bool = False,
     ) -> None:
-        self.calibration, self.imager, self._strict = calibration, imager, strict
+        self.calibration, self.imager = calibration, imager
+        self._strict, self._takes_grey = strict, takes_grey
         lamps = calibration.lamps if calibration else LAMPS
         self.lamps = lamps if all_lamps else lamps[:1]
 
-    def read(self, frames: Frames) -> Part:
+    def read(self, frames: Frames, sensed: Sensed | None = None) -> Part:
         """Frames that cannot fit raise InputError."""
         exposures = _by_lamp(frames, self.lamps)
         calibration = self._calibration_for(exposures[0].pixels)
         pixel_format = calibration.pixel_format if calibration else PixelFormat()
+        if self._takes_grey and exposures[0].pixels.ndim == 2 and not pixel_format.bayer:
+            # To the reduction, a grey frame is a mosaic whose sites are all alike.
+            pixel_format = pixel_format.model_copy(update={"bayer": "RGGB"})
         loaded = [
             self.imager.load(exposure.pixels, pixel_format, slot)
             for slot, exposure in enumerate(exposures)
         ]
-        return Part(exposures, loaded, calibration)
+        return Part(exposures, loaded, calibration, sensed, sensed.to_arrays() if sensed else {})
 
     def plain_parts(self) -> Iterator[Part]:
         """A grey one at each depth that the camera may give.

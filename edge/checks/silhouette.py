@@ -8,9 +8,10 @@ import numpy as np
 from edge.calibration.belt import LEAST_CELLS, BeltView, contrast, least_contrast
 from edge.calibration.model import Calibration
 from edge.calibration.references import Drift
+from edge.calibration.view import subcell_channels
 from edge.core.arrays import Array, Arrays
 from edge.imaging.imager import LoadedFrame
-from edge.imaging.subcells import read_subcells, subcells_per_side
+from edge.imaging.subcells import subcells_per_side
 
 _EDGE_SHARE = 0.45  # Of the way from the belt's colour to the part's
 _EDGE_CONTRAST = 0.05  # Any more, and a dark stain or vein would be taken for belt.
@@ -124,11 +125,9 @@ def _refine(
     """Put each subcell's own colour in place of its cell's."""
     rows, columns = np.nonzero(band)
     in_grid = rows + view.window[0].start, columns + view.window[1].start
-    response = calibration.responses[calibration.lamps[0]].of_cells(*in_grid)
-    colours = response.channels(response.signal(read_subcells(frame, *in_grid)), drift)
-    count = len(fine) // len(band)
+    response, count = calibration.responses[calibration.lamps[0]], len(fine) // len(band)
     by_cell = fine.reshape(len(band), count, -1, count, 3)
-    by_cell[rows, :, columns] = colours.reshape(-1, count, count, 3)
+    by_cell[rows, :, columns] = subcell_channels(frame, response, drift, *in_grid)
 
 
 def _enlarged(cells: Array, count: int) -> Array:

@@ -1,5 +1,6 @@
 """What a plant accepts of a product. It is typed, where a model is learnt."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,8 @@ from edge.core.errors import InputError
 from edge.core.settings import Settings
 
 REVIEW_BAND = 0.15  # Either side of the tolerance
+LEAST_FLAW_LIMIT = 0.7  # As a share of the one that was taught
+OF_OUTLINE, OF_SURFACE = {"shape", "edge_mm"}, {"flaw_limit", "smallest_flaw_mm", "max_points"}
 FILE_NAME = "specification.json"
 
 Route = Literal["pass", "reject"] | Annotated[int, Field(ge=1, le=3)]
@@ -27,6 +30,9 @@ class Specification(Settings):
     close_call: float | None = Field(default=None, ge=0, le=1)
     shape: Literal["taught", "any"] | None = None  # Of the outline. None: taught
     edge_mm: float | None = Field(default=None, gt=0, le=100)  # None: as the good samples showed
+    flaw_limit: float | None = Field(default=None, ge=LEAST_FLAW_LIMIT, le=100)  # None: 1
+    smallest_flaw_mm: float | None = Field(default=None, ge=0, le=1000)  # None: every flaw counts.
+    max_points: float | None = Field(default=None, ge=0, le=10_000)  # In 100 m2 of a roll
     routes: dict[str, Route] | None = None  # A class that has none is held for review.
 
     def values(self) -> dict[str, Any]:
@@ -40,6 +46,15 @@ class Specification(Settings):
     def check_classes(self, classes: Sequence[str]) -> None:
         for name in (self.routes or {}).keys() - classes:
             raise InputError(f"there is no class {name}; give one of {', '.join(classes)}")
+
+    def check_surface(self, mm_per_px: float | None) -> None:
+        """`mm_per_px` is NaN where the scale is not known, and None with no surface check."""
+        for name in OF_SURFACE & self.values().keys() if mm_per_px is None else ():
+            raise InputError(f"the {name.replace('_', ' ')} needs the surface check; train with it")
+        if self.smallest_flaw_mm and math.isnan(mm_per_px or 0):
+            raise InputError(
+                "the smallest flaw needs a scale; train with --mm-per-px or --calibration"
+            )
 
     def changed(self, change: "Specification") -> "Specification":
         values = self.values() | change.values()
@@ -66,6 +81,9 @@ class Specification(Settings):
             stricter["tolerance"] = min(change.tolerance, self.tolerance)
         if change.close_call is not None and self.close_call is not None:
             stricter["close_call"] = max(change.close_call, self.close_call)
+        for name, usual in (("flaw_limit", 1), ("smallest_flaw_mm", 0), ("max_points", math.inf)):
+            if change.values().get(name, math.inf) < self.values().get(name, usual):
+                stricter[name] = getattr(change, name)
         if change.routes and self.routes is not None:
             stricter["routes"] = {
                 name: route

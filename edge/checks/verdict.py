@@ -38,6 +38,19 @@ class Zone:
 
 
 @dataclass(frozen=True)
+class Flaw:
+    """A place where the surface is past its limit. Millimetres are None without a scale."""
+
+    box: Box
+    score: float  # 1 at the limit
+    kind: str  # hole, spot, line along, line across or area
+    size_px: tuple[float, float]  # Length and width
+    size_mm: tuple[float, float] | None = None
+    along_mm: tuple[float, float] | None = None  # From the part's leading edge to each of its ends
+    across_mm: tuple[float, float] | None = None  # The same from the part's left edge
+
+
+@dataclass(frozen=True)
 class Verdict:
     """The decision on a part. Only `pass` lets it through. What was not measured is None."""
 
@@ -65,13 +78,16 @@ class Verdict:
     zones: tuple[Zone, ...] = ()
     masked: float | None = None
     width_mm: float | None = None  # Of continuous cloth
+    surface: float | None = None  # 1 at the limit
+    flaws: list[Flaw] = field(default_factory=list)  # The worst first
     label: str | None = None
     confidence: float | None = None
     gate: int | None = None  # A numbered sorting gate for a passed part; None: straight on
 
     def as_json(self) -> dict[str, Any]:
         checks = {name: vars(finding) for name, finding in self.checks.items()}
-        return {**vars(self), "checks": checks, "zones": [vars(zone) for zone in self.zones]}
+        lists = {"zones": [*map(vars, self.zones)], "flaws": [*map(vars, self.flaws)]}
+        return {**vars(self), "checks": checks, **lists}
 
 
 _SHARED_FIGURES = {item.name for item in fields(Verdict)} - {

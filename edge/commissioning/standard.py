@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from edge.calibration.model import required_calibration
 from edge.checks.shade.check import part_reader
 from edge.checks.shade.meter import Meter
@@ -60,7 +58,7 @@ def remeasure(
     calibration, model = required_calibration(station), product.model
     meter = Meter(calibration, model.manifest.viewing.illuminant, model.tables)
     standard = teach(part_reader(calibration).read(frames), meter, product.specification)
-    lightness, red, yellow = meter.labs(np.array([standard.channels]))[0, 0].tolist()
+    lightness, red, yellow = meter.labs(standard.main_channels[None])[0, 0].tolist()
     shift_de00 = float(ciede2000(model.manifest.sample_lab, (lightness, red, yellow)))
     if shift_de00 > MAX_SHIFT_DE00 and not anyway:
         raise InputError(

@@ -1,5 +1,10 @@
 """The errors that stand for a mistake in what was given, rather than a bug."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # --help does not wait for numpy.
+    from edge.core.arrays import Array
+
 # Reason codes that the station acts on
 STATION_FAULT = "station_fault"  # A lamp or a reference is out of order.
 FRAME_MISFIT = "frame_misfit"  # The frames are not what the calibration describes.
@@ -17,3 +22,11 @@ class UnmeasuredError(InputError):
     def __init__(self, code: str, reason: str) -> None:
         super().__init__(reason)
         self.code = code
+
+
+class StainedError(InputError):
+    """A sample that was given as good and is not. `picture` shows where."""
+
+    def __init__(self, message: str, picture: "Array") -> None:
+        super().__init__(message)
+        self.picture = picture

@@ -1,8 +1,5 @@
 """The passes on the CPU. The reduction sums down the columns, which vectorises, then across."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,13 @@ from numba import njit
 
 from edge.colour.spaces import SRGB_KNEE, SRGB_TOE_SLOPE, srgb_decode
 from edge.core.arrays import Array
+from edge.imaging.filtering_cpu import filter_rows
 from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import Plan
 from edge.imaging.sampling_cpu import sample_tile
+from edge.imaging.threads import in_bands, start_helpers
 
-_VALUES_PER_THREAD = 2_000_000
-_CORES = min(os.cpu_count() or 1, 4)
+_FILTERING_COST = 8  # Beside summing a value
 
 
 def _srgb_polynomial() -> tuple[np.float32, ...]:
@@ -36,13 +34,20 @@ class CpuKernels:
     name = "CPU"
 
     def __init__(self) -> None:
-        self._helpers = ThreadPoolExecutor(max(1, _CORES - 1), "pixels")
+        self.helpers = start_helpers()
 
     def upload(self, pixels: Array, slot: int) -> int:
         return 0
 
     def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
-        return sample_tile(pixels, plan, self._helpers)
+        return sample_tile(pixels, plan, self.helpers)
+
+    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
+        rows, columns = (-((4 - side) // cell_px) for side in plane.shape)
+        energies = np.empty((len(filters), 2, rows, columns), np.float32)
+        arguments = plane, valid, filters, cell_px, energies
+        in_bands(self.helpers, filter_rows, arguments, rows, _FILTERING_COST * plane.size)
+        return energies
 
     def cell_sums(self, pixels: Array, address: int, layout: Layout) -> Array:
         sums = np.zeros((*layout.cells.shape, SLOTS), np.float32)
@@ -53,12 +58,7 @@ class CpuKernels:
             lines, sums, width * layout.channels, layout.cells.size_px, layout.channels,
             np.float32(1 / layout.full_scale), np.uint16(layout.clip_level), layout.srgb,
         )  # fmt: skip
-        threads = max(1, min(_CORES, pixels.size // _VALUES_PER_THREAD))
-        own, *others = pairwise(len(sums) * part // threads for part in range(threads + 1))
-        shares = [self._helpers.submit(_sum_rows, *arguments, *rows) for rows in others]
-        _sum_rows(*arguments, *own)
-        for share in shares:
-            share.result()
+        in_bands(self.helpers, _sum_rows, arguments, len(sums), pixels.size)
         return sums
 
 

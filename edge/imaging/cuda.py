@@ -1,4 +1,4 @@
-"""Launches the CUDA kernels of both per-pixel passes."""
+"""Launches the CUDA kernels of the per-pixel passes."""
 
 from collections.abc import Callable
 from importlib.resources import files
@@ -10,9 +10,11 @@ from edge.core.arrays import Array
 from edge.gpu.device import Buffer, Gpu
 from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import ENCODE, Plan
+from edge.imaging.threads import start_helpers
 
 SOURCE = "".join(
-    files("edge.imaging").joinpath(name).read_text() for name in ("sums.cu", "sampling.cu")
+    files("edge.imaging").joinpath(name).read_text()
+    for name in ("sums.cu", "sampling.cu", "filtering.cu")
 )
 
 
@@ -21,7 +23,7 @@ class CudaKernels:
 
     def __init__(self, gpu: Gpu) -> None:
         self._gpu = gpu
-        self.name = f"CUDA on {gpu.name}"
+        self.name, self.helpers = f"CUDA on {gpu.name}", start_helpers()
         self._memory: dict[str, tuple[int, Any]] = {}
         self._tables: dict[str, Array] = {}
         with gpu.current():
@@ -67,6 +69,22 @@ class CudaKernels:
                 *np.array([*frame, *plan.cells.shape[:2], len(ENCODE) - 1, columns], "i4"),
             )  # fmt: skip
             return tile.read(np.uint8, 3 * rows * columns).reshape(rows, columns, 3)
+
+    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
+        gpu, (rows, columns) = self._gpu, (-((4 - side) // cell_px) for side in plane.shape)
+        count = 2 * len(filters) * rows * columns
+        with gpu.current():
+            addresses = [
+                self._table(*each)
+                for each in {"plane": plane, "valid": valid, "filters": filters}.items()
+            ]
+            energies: Buffer = self._reserve("energies", 4 * count, gpu.shared_buffer)
+            gpu.launch(
+                self._module, "filter_cells", (columns, rows),
+                *map(np.uintp, [*addresses, energies.address]),
+                *map(np.int32, [*plane.shape, cell_px, rows, columns]),
+            )  # fmt: skip
+            return energies.read(np.float32, count).reshape(-1, 2, rows, columns)
 
     def _reserve(self, name: str, nbytes: int, allocate: Callable[[int], Any]) -> Any:
         if name not in self._memory or self._memory[name][0] < nbytes:

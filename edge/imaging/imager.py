@@ -1,5 +1,6 @@
 """The per-pixel passes over a raw frame, on the GPU or the CPU."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -19,6 +20,7 @@ class Kernels(Protocol):
     """The passes on one kind of processor. Frames are C-contiguous."""
 
     name: str
+    helpers: ThreadPoolExecutor  # For the passes that stay on the CPU
 
     def upload(self, pixels: Array, slot: int) -> int:
         """The address at which the kernels find the frame, until the slot is used again."""
@@ -28,6 +30,14 @@ class Kernels(Protocol):
 
     def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
         """(height, width, 3) uint8 sRGB."""
+
+    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
+        """(6, 2, rows, columns): each filter's squared responses below and above zero, by cell.
+
+        A 5 x 5 filter is the same when turned half round, so it has 13 weights, each for a tap and
+        its opposite, and then a bias. Cells of 2, 4 or 8 start two pixels in. `valid` weighs each
+        pixel, from 0 to 255.
+        """
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ class Imager:
     """The loader of frames, which reduces each to its grid. It serves one thread at a time."""
 
     def __init__(self, kernels: Kernels) -> None:
-        self._kernels = kernels
+        self.kernels = kernels
         self.name = kernels.name
 
     def load(self, pixels: Array, pixel_format: PixelFormat, slot: int = 0) -> LoadedFrame:
@@ -58,13 +68,13 @@ class Imager:
         check_frame(pixels, pixel_format)
         pixels = np.ascontiguousarray(pixels)
         layout, mixing = _plan(pixels.shape, pixel_format, pixel_format.full_scale(pixels))
-        cells, address = layout.cells, self._kernels.upload(pixels, slot)
-        sums = self._kernels.cell_sums(pixels, address, layout)
+        cells, address = layout.cells, self.kernels.upload(pixels, slot)
+        sums = self.kernels.cell_sums(pixels, address, layout)
         means = (sums.reshape(-1, SLOTS) @ mixing).reshape(*cells.shape, 4)
         means /= layout.summed_px[..., None]
         opaque = _opaque(pixels[..., 3], cells) if layout.period == 4 else None
         grid = Grid(np.ascontiguousarray(means[..., :3]), means[..., 3], cells.size_px, opaque)
-        return LoadedFrame(pixels, pixel_format, grid, self._kernels, address)
+        return LoadedFrame(pixels, pixel_format, grid, self.kernels, address)
 
     def reduce(self, pixels: Array, pixel_format: PixelFormat) -> Grid:
         return self.load(pixels, pixel_format).grid

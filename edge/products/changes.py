@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from edge.checks.specification import Specification
+from edge.checks.specification import OF_OUTLINE, OF_SURFACE, Specification
 from edge.core import store
 from edge.core.documents import plain_name
 from edge.core.errors import InputError
@@ -81,7 +81,13 @@ def set_specification(station: StationFolder, name: str, change: Specification) 
     """Returns the product's limits as they now are."""
     name = plain_name(name)
     product = read_state(station).named(name)
-    for field in change.values().keys() - {*product.specification.values(), "shape", "edge_mm"}:
+    if change.values().keys() & OF_SURFACE:
+        change.check_surface(_surface_scale(station, product))
+    for field in change.values().keys() - {
+        *product.specification.values(),
+        *OF_OUTLINE,
+        *OF_SURFACE,
+    }:
         raise InputError(f"{name} has no {field.replace('_', ' ')}; see shadeline product show")
     if change.routes:
         change.check_classes(classes_of(station, product))
@@ -97,6 +103,18 @@ def set_specification(station: StationFolder, name: str, change: Specification) 
     product = state.products[name]
     limits, unrouted = product.specification.values(), unrouted_classes(station, product)
     return {"product": name, "specification": limits, "unrouted": unrouted}
+
+
+def _surface_scale(station: StationFolder, product: Product) -> float | None:
+    # Imported here so that a change of tolerance does not wait for OpenCV.
+    from edge.calibration.model import station_calibration
+    from edge.inspector import open_model
+
+    model = open_model(station.bundles / product.versions[-1])
+    calibration = station_calibration(station) or model.calibration
+    if model.surface is None:
+        return None
+    return (calibration.scene.mm_per_px if calibration else None) or model.surface.mm_per_px
 
 
 def remove_product(station: StationFolder, name: str) -> StationState:

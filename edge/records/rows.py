@@ -49,7 +49,10 @@ def encode(time_s: float, record: Record, picture: Picture | None = None) -> Row
     words = verdict.outcome, verdict.reason, verdict.label, record.acknowledgement, record.action
     details = json.dumps(_plain({**vars(record), "job": None}), separators=(",", ":"))
     later = verdict.code, record.confirmation, verdict.width_mm and round(verdict.width_mm, 1)
-    return Row(time_s, record, (*words, _figures(record), *later), details, picture)
+    surface = (
+        (None, None) if verdict.surface is None else (round(verdict.surface, 2), len(verdict.flaws))
+    )
+    return Row(time_s, record, (*words, _figures(record), *later, *surface), details, picture)
 
 
 def _figures(record: Record) -> bytes:

@@ -60,6 +60,8 @@ ALTER TABLE jobs ADD COLUMN specification TEXT;
 ALTER TABLE parts ADD COLUMN code TEXT;
 ALTER TABLE parts ADD COLUMN confirmation TEXT DEFAULT 'commanded';
 ALTER TABLE parts ADD COLUMN width_mm REAL;
+ALTER TABLE parts ADD COLUMN surface REAL;
+ALTER TABLE parts ADD COLUMN flaws INTEGER;
 ALTER TABLE totals ADD COLUMN cap_bytes REAL;
 UPDATE jobs SET checks = {_CHECKS_OF_KIND};
 PRAGMA user_version = 2;
@@ -71,7 +73,8 @@ FORMAT_1_VIEWS = f"""
 CREATE TEMP VIEW jobs AS
     SELECT *, {_CHECKS_OF_KIND} AS checks, NULL AS specification FROM main.jobs;
 CREATE TEMP VIEW parts AS
-    SELECT *, NULL AS code, 'commanded' AS confirmation, NULL AS width_mm FROM main.parts;
+    SELECT *, NULL AS code, 'commanded' AS confirmation, NULL AS width_mm, NULL AS surface,
+    NULL AS flaws FROM main.parts;
 """
 # Format 1 left `judged` out where the host overruled a pass, so only the words tell.
 _OVERRULED_IN_FORMAT_1 = re.compile(r"\d+ mm of it lay outside the view|this line has no gate")

@@ -28,6 +28,8 @@ class Words(NamedTuple):
     code: str | None
     confirmation: str
     width_mm: float | None
+    surface: float | None
+    flaws: int | None
 
 
 @dataclass(frozen=True)

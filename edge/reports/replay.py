@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from edge.checks.specification import Specification
@@ -14,9 +15,9 @@ from edge.core.folder import StationFolder
 from edge.inspector import Inspector
 from edge.products.loading import open_kept
 from edge.records.reader import RecordReader, Selection, Stored
-from edge.records.record import Record
+from edge.records.record import Draw, Record
 
-_COMPARED = ("label", "grade", "score", "confidence")
+_COMPARED = ("label", "grade", "score", "confidence", "surface")
 SCORE_TOLERANCE = 1e-3  # Records keep four decimals.
 
 
@@ -24,6 +25,7 @@ SCORE_TOLERANCE = 1e-3  # Records keep four decimals.
 class Replayed:
     stored: Stored
     verdict: Verdict
+    draw: Draw
 
     @property
     def same(self) -> bool:
@@ -36,6 +38,7 @@ def same_verdict(record: Record, again: Verdict) -> bool:
     if (record.judged or before.outcome) != again.outcome:
         return False
     pairs = [(getattr(before, name), getattr(again, name)) for name in _COMPARED]
+    pairs.append(([flaw.box for flaw in before.flaws], [flaw.box for flaw in again.flaws]))
     if before.outcome == "pass":
         pairs.append((before.gate, again.gate))
     for name, old in before.checks.items():
@@ -78,7 +81,8 @@ def replay(station: StationFolder, selection: Selection) -> Iterator[Replayed]:
     for stored, inspector, measurement in kept_measurements(station, selection):
         text = stored.record.job.specification
         specification = Specification.model_validate_json(text) if text else None
-        yield Replayed(stored, decide(inspector.judge(measurement, specification)))
+        verdict = decide(inspector.judge(measurement, specification))
+        yield Replayed(stored, verdict, partial(inspector.marked_picture, measurement, verdict))
 
 
 def _check_kept(station: StationFolder, selection: Selection) -> None:

@@ -18,16 +18,28 @@ from edge.core.events import Event
 from edge.records.reader import RecordReader, Selection, Stored
 from edge.records.record import Gap
 from edge.reports import tables
+from edge.reports.chart import LEFT, RIGHT, Axis
+from edge.reports.four_point import RollGrade, grade_rolls
 from edge.reports.parts import Parts, Words, count_outcomes, load_parts
 from edge.reports.parts_csv import write_parts
 from edge.reports.rendering import render
-from edge.reports.roll_map import map_roll
+from edge.reports.roll_map import WIDTH_PX, map_roll
 from edge.reports.rolls import Roll, find_rolls
 from edge.reports.shades import sort_shades
 
 PAGE = "report.html"
-FILES = (PAGE, "parts.csv", "rolls.csv", "classes.csv", "gaps.csv", "events.csv")
+FILES = (
+    PAGE,
+    "parts.csv",
+    "rolls.csv",
+    "points.csv",
+    "flaws.csv",
+    "classes.csv",
+    "gaps.csv",
+    "events.csv",
+)
 MAPPED_ROLLS = 40
+MAPPED_FLAWS = 2000  # Of a roll
 LISTED_ROWS = 300
 FAILED_PICTURES = 24
 PASSED_PICTURES = 12
@@ -54,9 +66,11 @@ def write_report(
         if not len(parts) and not gaps:
             raise InputError(reader.nothing_matches(selection))
         rolls = find_rolls(parts, gaps, reader)
+        grades = grade_rolls(rolls, parts, reader)
         events = _events(reader, selection, span_s)
         gallery = _gallery(reader, selection)
-    shades, classes = sort_shades(rolls, box), _classes(parts)
+    dyed = [roll for roll in rolls if roll.has_shade]
+    shades, classes = sort_shades(dyed, box), _classes(parts)
     counts = count_outcomes(parts.outcome)
     page = render(
         "edge.reports",
@@ -69,7 +83,10 @@ def write_report(
         rolls=rolls,
         shades=shades,
         swatch=lambda lab: hex_codes([lab])[0],
-        maps=[map_roll(roll, parts) for roll in _rolls_to_map(rolls)],
+        maps=[map_roll(roll, parts) for roll in _rolls_to_map(dyed)],
+        grades=grades,
+        flaw_maps=[_flaw_map(grade) for grade in grades if grade.flaws][:MAPPED_ROLLS],
+        mapped_flaws=MAPPED_FLAWS,
         classes=classes,
         reasons=_reasons(parts),
         gallery=gallery,
@@ -83,7 +100,7 @@ def write_report(
     for name in FILES[1:]:
         (output / name).unlink(missing_ok=True)
     write_parts(output / "parts.csv", parts, _metres(parts, rolls))
-    tables.write_tables(output, shades, classes, gaps, events)
+    tables.write_tables(output, shades, grades, classes, gaps, events)
     unmeasured_m = round(sum(roll.unmeasured_m for roll in rolls), 2)
     return Summary(output / PAGE, counts, len(rolls), unmeasured_m, len(gaps))
 
@@ -175,6 +192,15 @@ def _rolls_to_map(rolls: list[Roll]) -> list[Roll]:
     """In the order that they ran; of very many, those with the most that did not pass."""
     worst = sorted(range(len(rolls)), key=lambda i: rolls[i].counts["pass"] / len(rolls[i].rows))
     return [rolls[index] for index in sorted(worst[:MAPPED_ROLLS])]
+
+
+def _flaw_map(grade: RollGrade) -> tuple[RollGrade, Axis, Axis]:
+    """With its axes, along and across."""
+    return (
+        grade,
+        Axis(0, grade.roll.length_m, LEFT, WIDTH_PX - RIGHT),
+        Axis(0, grade.width_mm, 8, 148),
+    )
 
 
 def _metres(parts: Parts, rolls: list[Roll]) -> Array:

@@ -20,6 +20,7 @@ RollName = tuple[str, str, str]  # Product, lot and roll
 class Roll:
     name: RollName
     continuous: bool
+    has_shade: bool
     rows: Array  # Its parts, in order
     start_m: Array  # Of each part, from the head of the roll
     end_m: Array
@@ -41,7 +42,11 @@ def roll_name(job: JobName) -> RollName:
 
 
 def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll]:
-    graded = [job for job in parts.jobs.values() if job.has_check("shade")]
+    graded = [
+        job
+        for job in parts.jobs.values()
+        if job.has_check("shade") or (job.continuous and job.has_check("surface"))
+    ]
     names = {name: number for number, name in enumerate(dict.fromkeys(map(roll_name, graded)))}
     numbers = {job: names[roll_name(job)] for job in graded}
     roll_of = parts.of_job(lambda job: numbers.get(job, len(names)))
@@ -58,7 +63,8 @@ def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll
 
 def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: RecordReader) -> Roll:
     figures, outcome = parts.figures.take(rows), parts.outcome[rows]
-    continuous = parts.jobs[parts.job[rows[0]]].continuous
+    job = parts.jobs[parts.job[rows[0]]]
+    continuous, has_shade = job.continuous, job.has_check("shade")
     length_m = _lengths_m(figures["length_mm"])
     before_m = np.zeros(len(rows) + 1)
     if continuous:
@@ -68,15 +74,17 @@ def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: Re
             if reader.graded_between(int(ids[index]), int(ids[index + 1])):
                 before_m[index + 1] = _own_gaps_m(gaps, *figures["position_mm"][index : index + 2])
     end_m = np.cumsum(before_m[:-1] + length_m)
-    measured = (outcome != OUTCOMES.index("uninspected")) & np.isfinite(figures["lab"][:, 0])
+    inspected = outcome != OUTCOMES.index("uninspected")
+    measured = inspected & np.isfinite(figures["lab"][:, 0])
     return Roll(
         name,
         continuous,
+        has_shade,
         rows,
         end_m - length_m,
         end_m,
         float(end_m[-1] + before_m[-1]),
-        float(before_m.sum() + length_m[~measured].sum()),
+        float(before_m.sum() + length_m[~(measured if has_shade else inspected)].sum()),
         all(continuous and gap.to_mm is not None for gap in gaps),
         count_outcomes(outcome),
         *_colours(figures if measured.all() else figures.compress(measured)),

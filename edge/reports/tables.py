@@ -8,7 +8,8 @@ from pathlib import Path
 from edge.core.events import Event
 from edge.files.csv_writer import write_csv
 from edge.records.record import Gap
-from edge.reports.rolls import roll_name
+from edge.reports.four_point import RollFlaw, RollGrade
+from edge.reports.rolls import RollName, roll_name
 from edge.reports.shades import Shade
 
 NAMES = ("product", "lot", "roll")
@@ -18,6 +19,14 @@ ROLLS = (
     *("L", "a", "b", "dl", "dc", "dh", "de00", "worst_score"),
     *("left_centre", "centre_right", "left_right", "end_to_end", "to_next"),
 )
+POINTS = (
+    *(*NAMES, "searched_m", "width_mm", "flaws", "points", "points_per_100_m2"),
+    *("max_points", "quality"),
+)
+FLAWS = (
+    *(*NAMES, "from_m", "to_m", "left_mm", "right_mm", "kind", "length_mm", "score", "record"),
+    "points",
+)
 GAPS = ("start", "end", *NAMES, "parts", "boot_id", "first_part", "from_mm", "to_mm", "reason")
 EVENTS = ("time", "kind", "text", "bundle", "position_mm")
 
@@ -25,12 +34,17 @@ EVENTS = ("time", "kind", "text", "bundle", "position_mm")
 def write_tables(
     folder: Path,
     shades: list[Shade],
+    grades: list[RollGrade],
     classes: dict[str | None, Counter[str]],
     gaps: list[Gap],
     events: list[tuple[float, Event]],
 ) -> None:
     if shades:
         write_csv(folder / "rolls.csv", ROLLS, map(_roll_row, shades))
+    if grades:
+        write_csv(folder / "points.csv", POINTS, map(_points_row, grades))
+        flaws = ((grade.roll.name, flaw) for grade in grades for flaw in grade.flaws)
+        write_csv(folder / "flaws.csv", FLAWS, (_flaw_row(*each) for each in flaws))
     if classes:
         rows = ([label, *(counts[name] for name in COUNTS)] for label, counts in classes.items())
         write_csv(folder / "classes.csv", ("label", *COUNTS), rows)
@@ -50,6 +64,18 @@ def _roll_row(shade: Shade) -> list[object]:
         *(roll.counts[name] for name in COUNTS),
         *(None if math.isnan(value) else round(float(value), 2) + 0.0 for value in figures),
     ]
+
+
+def _points_row(grade: RollGrade) -> list[object]:
+    return [
+        *(*grade.roll.name, round(grade.searched_m, 2), round(grade.width_mm), len(grade.flaws)),
+        *(grade.points, round(grade.points_per_100_m2, 1), grade.max_points, grade.quality),
+    ]
+
+
+def _flaw_row(name: RollName, flaw: RollFlaw) -> list[object]:
+    values = (round(each, 3) if isinstance(each, float) else each for each in vars(flaw).values())
+    return [*name, *values, flaw.points]
 
 
 def _gap_row(gap: Gap) -> list[object]:

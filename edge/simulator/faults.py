@@ -190,6 +190,10 @@ FAULTS = {
     "gap-across": Fault("A gap of {} mm runs across", _goods(spoiling.gap_across), 15),
     "shaded-end": Fault("The last quarter is {} dE00 off", _goods(spoiling.shaded_end), 2.9),
     "white-patch": Fault("A patch of {}% is so white that it clips", _goods(spoiling.white_patch), 10),
+    "hole": Fault("It has a hole of {} mm", _goods(spoiling.hole), 3),
+    "oil-spot": Fault("A spot of {} mm is a fifth darker", _goods(spoiling.oil_spot), 6),
+    "streak": Fault("So is a streak {} mm wide", _goods(spoiling.streak), 1),
+    "crack": Fault("A dark crack {} mm wide runs aslant", _goods(spoiling.crack), 0.7),
     "scrap": _piece("A scrap of {} mm comes in a part's place", _goods(spoiling.scrap), 25),
     "off-side": Fault("{}% of a part lies out of the side of the view", _goods(spoiling.off_the_side), 45),
 }

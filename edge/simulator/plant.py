@@ -8,7 +8,9 @@ import numpy as np
 
 from edge.calibration.model import station_calibration
 from edge.cameras.settings import CameraSettings
+from edge.checks.shade.model import FabricModel
 from edge.checks.sorting.model import StoneModel
+from edge.checks.surface.model import SurfaceModel
 from edge.colour.spaces import srgb_decode
 from edge.core.arrays import Array
 from edge.core.folder import StationFolder
@@ -70,8 +72,19 @@ def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
     if bundle_id is None:
         return PLAIN_CLOTH
     model = open_model(folder.bundles / bundle_id)
+    if model.surface is not None and not model.surface.sample_format.bayer:
+        pixels = model.surface.sample
+        picture = srgb_decode(pixels / np.iinfo(pixels.dtype).max)
+        picture = picture[..., :3] if picture.ndim == 3 else np.dstack([picture] * 3)
+        if isinstance(model, SurfaceModel):
+            return {LAMPS[0]: picture}
+        if isinstance(model, FabricModel):
+            means = model.sample["mean"].mean(axis=(1, 2)) / picture.mean(axis=(0, 1))
+            return dict(zip(model.calibration.lamps, picture * means[:, None, None], strict=True))
     if isinstance(model, StoneModel):
         return {LAMPS[0]: srgb_decode(model.sample_tile / 255)}
+    if isinstance(model, SurfaceModel):
+        return PLAIN_CLOTH
     height, width = model.sample["frame_shape"].tolist()
     enlarge = partial(cv2.resize, dsize=(width, height), interpolation=cv2.INTER_NEAREST)
     return dict(zip(model.calibration.lamps, map(enlarge, model.sample["mean"]), strict=True))

@@ -94,6 +94,35 @@ def white_patch(load: Load, optics: Optics, percent: float) -> list[Load]:
     return marked(load, Mark(Sheet(grey(3.0), side_mm, side_mm), 0, 0))
 
 
+def _somewhere(load: Load, sheet: Sheet, angle_deg: float = 0.0) -> list[Load]:
+    """At a place of its own, clear of the edge."""
+    rng = np.random.default_rng(round(1e3 * load.gap_mm))
+    room_mm = np.maximum(np.subtract(_size(load), max(sheet.length_mm, sheet.width_mm) + 16), 0)
+    ahead_mm, right_mm = room_mm * rng.uniform(-0.5, 0.5, 2)
+    return marked(load, Mark(sheet, right_mm, ahead_mm, angle_deg))
+
+
+def _darkened(load: Load, share: float, length_mm: float, width_mm: float) -> Sheet:
+    own = load.item.reflectance() if isinstance(load.item, Piece) else grey(0.1)
+    return Sheet(share * own, length_mm, width_mm, getattr(load.item, "weave", None))
+
+
+def hole(load: Load, optics: Optics, side_mm: float) -> list[Load]:
+    return _somewhere(load, _gap(optics, side_mm, side_mm), 30)
+
+
+def oil_spot(load: Load, optics: Optics, side_mm: float) -> list[Load]:
+    return _somewhere(load, _darkened(load, 0.8, side_mm, side_mm), 45)
+
+
+def streak(load: Load, optics: Optics, wide_mm: float) -> list[Load]:
+    return _somewhere(load, _darkened(load, 0.8, load.item.length_mm / 2, wide_mm))
+
+
+def crack(load: Load, optics: Optics, wide_mm: float) -> list[Load]:
+    return _somewhere(load, _gap(optics, min(_size(load)) / 2, wide_mm), 55)
+
+
 def scrap(load: Load, optics: Optics, side_mm: float) -> list[Load]:
     item = replace(load.item, length_mm=side_mm, width_mm=side_mm)  # type: ignore[type-var]
     return marked(replace(load, item=item, marks=()))  # They would lie beside it, in the air.

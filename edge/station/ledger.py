@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from edge.checks.verdict import Finding, decide
@@ -182,7 +183,8 @@ class Ledger:
         if job is None or measurement is None:
             self._on_record(record, None, None)
         else:
-            self._on_record(record, measurement, lambda: job.inspector.picture(measurement))
+            draw = partial(job.inspector.marked_picture, measurement, verdict)
+            self._on_record(record, measurement, draw)
         self._release_gaps()
 
     def _release_gaps(self) -> None:

@@ -10,7 +10,7 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Folder, open_station
+from shadeline.stations import Folder, Pictures, open_station
 from shadeline.technician import StartBelt, Terminal, agrees
 
 if TYPE_CHECKING:
@@ -69,15 +69,17 @@ def replay(
     roll: Roll = None,
     since: Since = None,
     until: Until = None,
+    pictures: Pictures = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Judge recorded parts again. Exit status 1 if a verdict differs."""
     from dataclasses import replace
 
+    from edge.files.pictures import PictureFolder
     from edge.reports.replay import replay
 
     selection = replace(_selection(product, lot, roll, since, until), ids=tuple(records or ()))
-    total = differing = 0
+    total, differing, folder = 0, 0, PictureFolder(pictures) if pictures else None
     for each in replay(StationFolder.existing(station), selection):
         record, verdict = each.stored.record, each.verdict
         total, differing = total + 1, differing + (not each.same)
@@ -89,6 +91,8 @@ def replay(
             "bundle": record.job.bundle,
             "calibration": record.job.calibration,
         }
+        if folder:
+            values["picture"] = folder.write(f"record-{each.stored.id}", each.draw())
         text = f"record {each.stored.id}: {verdict.outcome}, {verdict.reason}"
         if not each.same:
             text += f". DIFFERS from the record: {record.verdict.outcome}, {record.verdict.reason}"

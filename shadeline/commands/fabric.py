@@ -1,13 +1,26 @@
 """The command that teaches a shade."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from edge.core.errors import InputError, StainedError
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import EdgeMm, Formula, Shape, Tolerance, Values, typed_limits
+from shadeline.stations import (
+    EdgeMm,
+    FlawLimit,
+    Formula,
+    MaxPoints,
+    Shape,
+    SmallestFlawMm,
+    Tolerance,
+    Values,
+    typed_limits,
+)
+from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
 if TYPE_CHECKING:
     from training.fabric.train import FabricFit
@@ -33,6 +46,13 @@ def train_fabric(
     tolerance: Tolerance = None,
     shape: Shape = None,
     edge_mm: EdgeMm = None,
+    no_surface: NoSurface = False,
+    flawed: Flawed = None,
+    accepted: Accepted = None,
+    mm_per_px: MmPerPx = None,
+    flaw_limit: FlawLimit = None,
+    smallest_flaw_mm: SmallestFlawMm = None,
+    max_points: MaxPoints = None,
     illuminant: Annotated[str, typer.Option(help="What the tolerance is under.")] = "D65",
     observer: Annotated[int, typer.Option(help="2 or 10 degrees.")] = 10,
     method: Annotated[
@@ -46,12 +66,17 @@ def train_fabric(
     from edge.checks.specification import earlier_specification
     from edge.colour.spectra import Viewing
     from edge.core.settings import checked
-    from edge.files.images import read_sample, samples_at
+    from edge.files.images import read_sample, samples_at, write_image
     from training.fabric import train as fabric
     from training.fabric.graded_table import read_graded
+    from training.surface.train import read_ahead
 
     viewing = checked(Viewing, illuminant=illuminant.upper(), observer=observer)
-    typed = typed_limits(formula=formula, tolerance=tolerance, shape=shape, edge_mm=edge_mm)
+    typed = typed_limits(
+        formula=formula, tolerance=tolerance, shape=shape, edge_mm=edge_mm, flaw_limit=flaw_limit,
+        smallest_flaw_mm=smallest_flaw_mm, max_points=max_points,
+    )  # fmt: skip
+    ruled = read_ruled(flawed, accepted, not no_surface)
     standard, *more = (each for path in standards for each in samples_at(path))
     earlier = earlier_specification(output, "fabric")
     rows = read_graded(graded, viewing) if graded else []
@@ -60,29 +85,48 @@ def train_fabric(
         fabric.GradedSample(read_sample(row.path), row.lab, row.grade, row.group, str(row.path))
         for row in rows
     )
-    fit = fabric.train_fabric(
-        read_sample(standard),
-        Calibration.open(calibration) if calibration else None,
-        typed,
-        samples if graded else None,
-        earlier=earlier,
-        viewing=viewing,
-        standard_reading=own[0] if own else None,
-        method=method,
-        seed=seed,
-        name=str(standard),
-        more=((str(path), read_sample(path)) for path in more),
-    )
-    fit.save(output, [standard, *more, *(row.path for row in rows)])
-    _report(fit, output, as_json)
+    try:
+        fit = fabric.train_fabric(
+            read_sample(standard),
+            Calibration.open(calibration) if calibration else None,
+            typed,
+            samples if graded else None,
+            earlier=earlier,
+            viewing=viewing,
+            standard_reading=own[0] if own else None,
+            method=method,
+            seed=seed,
+            name=str(standard),
+            more=read_ahead(more),
+            surface=not no_surface,
+            mm_per_px=mm_per_px,
+        )
+    except StainedError as error:
+        picture = output.with_name(f"{output.name}-refused.png")
+        write_image(picture, error.picture)
+        raise InputError(f"{error} ({picture} shows it)") from error
+    typed.check_surface(fit.surface.mm_per_px if fit.surface else None)
+    model, of_surface, surface_lines = finish_surface(fit.model, fit.surface, ruled, seed)
+    fit = replace(fit, model=model)
+    fit.save(output, [standard, *more, *(row.path for row in rows), *ruled.flawed, *ruled.accepted])
+    _report(fit, output, of_surface, surface_lines, as_json)
 
 
-def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
+def _report(
+    fit: "FabricFit", output: Path, of_surface: Values, surface_lines: list[str], as_json: bool
+) -> None:
     verdict, grading = fit.verdict, fit.grading
     decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
     values: Values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
     lines.append(f"Its first specification is {fit.first.specification}.")
+    if pattern := fit.model.manifest.standard.pattern:
+        graded = sum(colour.share > 0 for colour in pattern.colours)
+        values["pattern"] = {"colours": graded, "allowances": pattern.allowances}
+        lines.append(
+            f"It is not plain. Colours that are graded one by one: {graded}. Its mean is allowed "
+            "{:.2f} more than the tolerance, and a zone's {:.2f}.".format(*pattern.allowances)
+        )
     if outline := fit.model.manifest.outline:
         values["outline"] = outline.model_dump(include={"shape", "sizes_mm", "edge_mm"})
         lines.append(f"Its outline is {outline}.")
@@ -94,7 +138,10 @@ def _report(fit: "FabricFit", output: Path, as_json: bool) -> None:
             f"{grading.grader_error:.3f}. The {'RVFL' if grading.grader else 'formula'} decides."
         )
         lines += [grading.doubt] if grading.doubt else []
-    report(as_json, {**values, **errors}, "\n".join([*lines, f"Wrote {output}"]))
+    values |= {**errors, **of_surface, "left_out": fit.stained}
+    report(as_json, values, "\n".join([*lines, *surface_lines, f"Wrote {output}"]))
+    for name in fit.stained:
+        note(f"Warning: {name} is stained or uneven; it was left out.")
     for name in fit.odd:
         note(f"Warning: {name} has an edge or clipped spot unlike the others'; it was not taught.")
     if verdict.outcome != "pass":

@@ -8,6 +8,7 @@ import typer
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
+from shadeline.stations import Pictures
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[
@@ -23,26 +24,31 @@ def inspect(
         typer.Argument(help="Images, folders with an image per lamp, or folders of images."),
     ],
     runner: RunnerOption = "auto",
+    pictures: Pictures = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Grade or sort image files."""
+    """Grade or sort image files, and find their flaws."""
     from edge.checks.check import Placement
     from edge.checks.verdict import Finding, decide
     from edge.files.images import samples_at
+    from edge.files.pictures import PictureFolder
     from edge.inspector import load
 
     inspector = load(model, Placement(runner=runner))
     found = ((sample, each) for sample in samples for each in samples_at(Path(sample)))
     names = [sample if each == Path(sample) else str(each) for sample, each in found]
-    unreadable = []
+    unreadable, folder = [], PictureFolder(pictures, names) if pictures else None
     for name, result in zip(names, inspector.inspect_files(names), strict=True):
         if isinstance(result, InputError):
             unreadable.append(str(result))
             if len(names) == 1:
                 break
-            result = decide({}, [Finding("uninspected", "unreadable", str(result))])
-        values = {"sample": name, **result.as_json(), "runner": inspector.runner}
-        report(as_json, values, f"{result.outcome:11} {name}: {result.reason}")
+            result = decide({}, [Finding("uninspected", "unreadable", str(result))]), {}
+        verdict, measurement = result
+        values = {"sample": name, **verdict.as_json(), "runner": inspector.runner}
+        if folder and measurement:
+            values["picture"] = folder.write(name, inspector.marked_picture(measurement, verdict))
+        report(as_json, values, f"{verdict.outcome:11} {name}: {verdict.reason}")
     inspector.close()
     if unreadable:
         more = f" (and {len(unreadable) - 1} more)" if len(unreadable) > 1 else ""
@@ -52,7 +58,9 @@ def inspect(
 @app.command()
 def evaluate(
     model: ModelArgument,
-    samples: Annotated[Path, typer.Argument(help="A folder per class, or a graded table.")],
+    samples: Annotated[
+        Path, typer.Argument(help="A folder per class or kind of flaw, or a graded table.")
+    ],
     against: Annotated[Path | None, typer.Option(help="An older model to show beside it.")] = None,
     runner: RunnerOption = "auto",
     as_json: JsonFlag = False,
@@ -78,8 +86,11 @@ def evaluate(
             )
 
     count, accuracy = len(held_out.labels), results[0].accuracy
-    values = {"samples": count, "accuracy": accuracy}
+    values: dict[str, object] = {"samples": count, "accuracy": accuracy}
     text = f"{model.name}: {accuracy:.1%} right on {count} samples."
+    if (surface := results[0].surface) is not None:
+        values |= vars(surface)
+        text += f" {surface}"
     if against:
         gained, lost, chance = scores.compare(results[0].right, results[1].right)
         values |= {"accuracy_against": results[1].accuracy, "p_value": chance}

@@ -12,11 +12,14 @@ from shadeline.output import JsonFlag, note, report
 from shadeline.stations import (
     CloseCall,
     EdgeMm,
+    FlawLimit,
     Formula,
     Gated,
+    MaxPoints,
     Passed,
     Rejected,
     Shape,
+    SmallestFlawMm,
     Ssh,
     Station,
     Tolerance,
@@ -42,7 +45,7 @@ def list_products(
         state = "active" if values["active"] else "ready"
         columns = [
             f"{values['product']:{width}}",
-            f"{values['kind'] or '?':6}",
+            f"{values['kind'] or '?':7}",
             values["created"][:10],
             f"{state if values['can_run'] else 'CANNOT RUN':10}",
             *filter(None, [_colour(values), _limits(values), values["problem"]]),
@@ -87,6 +90,9 @@ def set_limits(
     close_call: CloseCall = None,
     shape: Shape = None,
     edge_mm: EdgeMm = None,
+    flaw_limit: FlawLimit = None,
+    smallest_flaw_mm: SmallestFlawMm = None,
+    max_points: MaxPoints = None,
     ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
@@ -94,6 +100,11 @@ def set_limits(
     from edge.products.changes import set_specification
 
     limits = {"tolerance": tolerance, "formula": formula, "close_call": close_call}
+    limits |= {
+        "flaw_limit": flaw_limit,
+        "smallest_flaw_mm": smallest_flaw_mm,
+        "max_points": max_points,
+    }
     change = typed_limits(passed, reject, gate, shape=shape, edge_mm=edge_mm, **limits)
     if not change.values():
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")

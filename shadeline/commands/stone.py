@@ -1,5 +1,6 @@
 """Commands that train the stone sorter."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,7 +9,16 @@ import typer
 from edge.core.errors import InputError
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import CloseCall, Gated, Passed, Rejected, typed_limits
+from shadeline.stations import (
+    CloseCall,
+    FlawLimit,
+    Gated,
+    Passed,
+    Rejected,
+    SmallestFlawMm,
+    typed_limits,
+)
+from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
 if TYPE_CHECKING:
     from edge.calibration.model import Calibration
@@ -43,6 +53,12 @@ def train_stone(
         str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
     ] = None,
     close_call: CloseCall = None,
+    no_surface: NoSurface = False,
+    flawed: Flawed = None,
+    accepted: Accepted = None,
+    mm_per_px: MmPerPx = None,
+    flaw_limit: FlawLimit = None,
+    smallest_flaw_mm: SmallestFlawMm = None,
     method: Annotated[
         Literal["tuned", "paper"], _option("paper: logits, 20-bit genome, 70/30.")
     ] = "tuned",
@@ -57,7 +73,9 @@ def train_stone(
     from training.stone.train import StoneOptions
 
     earlier = earlier_specification(output, "stone")
-    typed = typed_limits(passed, reject, gate, close_call=close_call)
+    limits = {"flaw_limit": flaw_limit, "smallest_flaw_mm": smallest_flaw_mm}
+    typed = typed_limits(passed, reject, gate, close_call=close_call, **limits)
+    ruled = read_ruled(flawed, accepted, not no_surface)
     usual = PAPER_BACKBONE if method == "paper" else Backbone()
     network = checked(
         Backbone,
@@ -66,12 +84,17 @@ def train_stone(
         statistics=_words(statistics),
         two_views=usual.two_views and not one_view,
     )
-    options = StoneOptions(network, weights, method, typed, earlier, _size_px(size), seed)
+    options = StoneOptions(
+        network, weights, method, typed, earlier, _size_px(size), seed, not no_surface, mm_per_px
+    )
     taught = Calibration.open(calibration) if calibration else None
     fit = train_with_progress(folder, options, taught)
+    typed.check_surface(fit.surface.mm_per_px if fit.surface else None)
+    model, of_surface, lines = finish_surface(fit.model, fit.surface, ruled, seed)
+    fit = replace(fit, model=model)
     fit.save(output)
     values = _results(fit, output)
-    report(as_json, values, _in_words(values))
+    report(as_json, {**values, **of_surface}, _in_words(values, lines))
 
 
 def train_with_progress(
@@ -136,7 +159,7 @@ def _results(fit: "StoneFit", output: Path) -> dict[str, Any]:
     }
 
 
-def _in_words(values: dict[str, Any]) -> str:
+def _in_words(values: dict[str, Any], of_surface: list[str]) -> str:
     width = max(map(len, ["Class", *values["classes"]]))
     lines = [
         "Accuracy {cv_accuracy:.1%}, 95% interval {cv_interval[0]:.1%} to {cv_interval[1]:.1%} "
@@ -153,5 +176,6 @@ def _in_words(values: dict[str, Any]) -> str:
     if values["suspects"]:
         lines.append("\nMost likely mislabelled:")
         lines += ["  {path} looks like {looks_like}".format_map(row) for row in values["suspects"]]
+    lines += ["", *of_surface] if of_surface else []
     lines.append("\nWrote {model}; the confusion matrix is {confusion_picture}".format_map(values))
     return "\n".join(lines)

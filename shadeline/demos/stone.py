@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.calibration.model import captured_calibration
 from edge.checks.specification import Route, Specification
 from edge.core.arrays import Array
 from edge.files.images import write_image
@@ -24,7 +25,7 @@ from training.stone.copies import fingerprint, join_copies
 from training.stone.dataset import read_dataset
 from training.stone.paper import split_70_30
 from training.stone.tiles import TileReader, digest_of
-from training.stone.train import StoneOptions, captured_calibration
+from training.stone.train import StoneOptions
 
 _PARTS = 40
 _TAUGHT_PER_CLASS = 20

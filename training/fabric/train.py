@@ -10,16 +10,14 @@ import numpy as np
 from edge.calibration.fitting import assume_srgb
 from edge.calibration.model import Calibration
 from edge.checks.check import Placement
-from edge.checks.outline.taught import TaughtOutline, check_sample, learn_outline
 from edge.checks.shade.check import ShadeCheck, part_reader
 from edge.checks.shade.cloth import MAX_MASKED
 from edge.checks.shade.grader import Method
-from edge.checks.shade.judge import Judge
+from edge.checks.shade.judge import RIM, Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricManifest, FabricModel
-from edge.checks.shade.standard import Standard, merge_standards, odd_standards, teach
+from edge.checks.shade.standard import STAINED
 from edge.checks.specification import (
-    REVIEW_BAND,
     USUAL_SHADE_LIMITS,
     FirstSpecification,
     Specification,
@@ -27,12 +25,17 @@ from edge.checks.specification import (
 from edge.checks.verdict import Verdict, decide
 from edge.colour.difference import FORMULAS
 from edge.colour.spectra import DAYLIGHT, Viewing, weights
-from edge.core.arrays import Array, Arrays
-from edge.core.errors import InputError
+from edge.core.arrays import Array
+from edge.core.errors import InputError, StainedError
 from edge.imaging.frames import LAMPS, Frames
+from edge.imaging.grid import Cells
 from edge.inspector import Inspector
+from training.fabric.good import read_good
 from training.fabric.grader import GraderFit, Readings, fit_grader
+from training.surface.teaching import SurfaceFit
 from training.validation.seen import seen_file
+
+_STAIN_CELLS = 2
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class FabricFit:
     verdict: Verdict  # Of the standard against itself
     grading: GraderFit | None
     odd: list[str]  # Good samples whose edge or glints were not taught, as unlike the others'
+    stained: list[str]  # Those that were left out altogether
+    surface: SurfaceFit | None
 
     def inspector(self, placement: Placement | None = None) -> Inspector:
         return Inspector(self.model, self.first.specification, placement)
@@ -73,6 +78,8 @@ def train_fabric(
     seed: int = 0,
     name: str = "teaching",
     more: Iterable[tuple[str, Frames]] = (),
+    surface: bool = True,
+    mm_per_px: float | None = None,
 ) -> FabricFit:
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time.
 
@@ -88,8 +95,11 @@ def train_fabric(
     viewings = [Viewing(illuminant=lamp, observer=viewing.observer) for lamp in LAMPS]
     tables = np.stack([weights(each) for each in (viewing, *viewings)])
     meter = Meter(calibration, viewing.illuminant, tables)
-    good = itertools.chain([(name, standard)], more)
-    taught, outline, sample, odd = _teach(good, calibration, meter, specification)
+    good = read_good(
+        itertools.chain([(name, standard)], more), calibration, meter, specification, surface, seed
+    )
+    taught, outline, odd = good.merged(meter, specification)
+    surface_fit = SurfaceFit.of([good.teacher], mm_per_px) if good.teacher else None
 
     judge, grading, grader = Judge(viewing, calibration, taught, tables), None, None
     if graded is not None:
@@ -99,6 +109,9 @@ def train_fabric(
     elif method == "paper":
         raise InputError("the paper's network learns from graded samples; give --graded")
 
+    first_name, first_frames = good.first
+    measurement = judge.measure(part_reader(calibration).read(first_frames))
+    sample = {key: values for key, values in measurement.items() if key != RIM}
     verdict = decide({ShadeCheck.name: judge(sample, specification)})
     assert verdict.lab is not None and verdict.score is not None, verdict.reason
     manifest = FabricManifest(
@@ -109,46 +122,26 @@ def train_fabric(
         sample_lab=verdict.lab,
         sample_score=verdict.score,
     )
-    model = FabricModel(manifest, calibration, tables, grader, sample)
-    first = FirstSpecification(specification=specification, typed=typed)
-    return FabricFit(model, first, verdict, grading, odd)
-
-
-def _teach(
-    good: Iterable[tuple[str, Frames]],
-    calibration: Calibration,
-    meter: Meter,
-    specification: Specification,
-) -> tuple[Standard, TaughtOutline | None, Arrays, list[str]]:
-    """Also returns the first sample's grids, and the names of the odd ones."""
-    reader, standards, edges, first = part_reader(calibration), {}, [], None
-    for name, frames in good:
-        try:
-            part = reader.read(frames)
-            standards[name], first = teach(part, meter, specification), first or part.grids
-            if part.on_belt:
-                if part.traced is None:
-                    raise InputError("its edge cannot be told from the belt; use a lighter belt")
-                check_sample(part.traced[0])
-                edges.append(part.traced[0])
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
-    names, each_own = list(standards), list(standards.values())
-    odd = odd_standards(each_own)
-    standard = merge_standards(
-        [each for at, each in enumerate(each_own) if at not in odd] or each_own
+    model = FabricModel(
+        manifest, calibration, tables, grader, sample, surface_fit.surface if surface_fit else None
     )
-    outline, odd_shapes = learn_outline(edges) if edges else (None, [])
-    formula, tolerance = specification.shade_limits()
-    labs = meter.labs(np.array([each.channels for each in (standard, *each_own)]))[0]
-    off = FORMULAS[formula](labs[0], labs[1:])
-    if off.max() > tolerance - REVIEW_BAND:
-        raise InputError(
-            f"{names[off.argmax()]} is {off.max():.2f} from the good samples' mean, "
-            "so it would not pass; leave it out"
+    if surface_fit and len(surface_fit.flawed) == len(good.standards):
+        _check_unstained(
+            Inspector(model, specification, Placement(runner="cpu")), first_name, first_frames
         )
-    assert first is not None
-    return standard, outline, first, [names[at] for at in sorted({*odd, *odd_shapes})]
+    first = FirstSpecification(specification=specification, typed=typed)
+    return FabricFit(model, first, verdict, grading, odd, list(good.stained), surface_fit)
+
+
+def _check_unstained(inspector: Inspector, name: str, frames: Frames) -> None:
+    """On patterned cloth only the surface check can tell. A speck does not move a colour."""
+    measurement = inspector.measure(frames)
+    verdict, cell_px = (
+        decide(inspector.judge(measurement)),
+        Cells(*measurement["frame_shape"]).size_px,
+    )
+    if any(flaw.size_px[1] > _STAIN_CELLS * cell_px and flaw.score > 2 for flaw in verdict.flaws):
+        raise StainedError(f"{name}: {STAINED}", inspector.marked_picture(measurement, verdict))
 
 
 def _fit_grading(
@@ -169,7 +162,7 @@ def _fit_grading(
             raise InputError(f"{sample.name}: {error}") from error
         if cloth.means is None or cloth.masked > MAX_MASKED:
             raise InputError(f"{sample.name} is clipped or in glare; take it again or leave it out")
-        channels.append(cloth.means[0])
+        channels.append(judge.means(cloth)[0])
         labs.append(np.full(3, np.nan) if sample.lab is None else sample.lab)
         grades.append(sample.grade or 0)
         groups.append(f"lot {sample.group}" if sample.group else f"sample {index}")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.calibration.model import captured_calibration
 from edge.checks.sorting.model import PAPER_BACKBONE, Backbone
 from edge.core.errors import InputError
 from edge.files.images import write_image
@@ -19,7 +20,7 @@ from training.stone.assessment import Assessment
 from training.stone.dataset import Dataset, read_dataset
 from training.stone.elm import Samples
 from training.stone.tiles import TileReader
-from training.stone.train import Described, captured_calibration, gather
+from training.stone.train import Described, gather
 from training.stone.tuning import Tuner
 from training.validation.folds import stratified_folds
 

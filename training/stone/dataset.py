@@ -10,7 +10,7 @@ import numpy as np
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.core.store import MANIFEST
-from edge.files.images import image_files, lamp_files
+from edge.files.images import image_files, is_lamp_folder, lamp_files
 from edge.files.tables import read_table
 
 GROUPS = "groups.csv"
@@ -43,6 +43,16 @@ def read_dataset(folder: Path) -> Dataset:
         raise InputError(f"{folder} holds {len(paths)} images; keep at most {MAX_IMAGES}")
     labels = np.repeat(np.arange(len(found)), [len(images) for images in found.values()])
     return Dataset(folder, list(found), paths, labels, _read_groups(folder, paths))
+
+
+def samples_under(source: Path) -> list[Path]:
+    """Itself if it is one sample, or else those in it at any depth."""
+    samples = [source] if source.is_file() or is_lamp_folder(source) else _samples(source)
+    if not samples:
+        raise InputError(f"{source} holds no images; give a folder of them")
+    if len(samples) > MAX_IMAGES:
+        raise InputError(f"{source} holds {len(samples)} images; keep at most {MAX_IMAGES}")
+    return samples
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -60,7 +60,7 @@ class TileReader:
     def input_size_px(self, paths: Sequence[Path]) -> tuple[int, int]:
         """The usual tile's own shape, reduced to the area that the backbone has time for."""
         spread = paths[:: max(1, len(paths) // _SIZING_IMAGES)]
-        located = [(part.location, _unusable(part)) for part in map(self._part, spread)]
+        located = [(part.location, _unusable(part)) for part in map(self.part, spread)]
         whole = [each for each, flaw in located if not flaw] or [each for each, _ in located]
         size = np.median([each.outline.size_px for each in whole], axis=0)
         size *= min(1, np.sqrt(MAX_AREA_PX / size.prod()))
@@ -70,7 +70,7 @@ class TileReader:
         return int(height), int(width)
 
     def picture(self, path: Path, size_px: tuple[int, int]) -> Array:
-        return self._part(path).straightened(size_px)
+        return self.part(path).straightened(size_px)
 
     def read(
         self,
@@ -82,7 +82,7 @@ class TileReader:
         """A thread per core. Only the features are kept, so memory grows slowly."""
 
         def read_one(path: Path) -> Tile | Skipped:
-            part = self._part(path)
+            part = self.part(path)
             location = part.location
             if reason := _unusable(part):
                 return Skipped(path, reason)
@@ -100,7 +100,7 @@ class TileReader:
                 progress(len(tiles), len(paths))
         return tiles
 
-    def _part(self, path: Path) -> Part:
+    def part(self, path: Path) -> Part:
         if not hasattr(self._local, "reader"):
             imager = open_imager("cpu")
             self._local.reader = PartReader(

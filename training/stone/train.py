@@ -1,17 +1,19 @@
 """From a folder per class to a stone model."""
 
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from edge.calibration.model import CAPTURED_WITH, Calibration
+from edge.calibration.model import Calibration, captured_calibration
 from edge.checks.outline.taught import learn_outline
 from edge.checks.sorting.model import Backbone, StoneManifest, StoneModel
 from edge.checks.specification import USUAL_CLOSE_CALL, FirstSpecification, Specification
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.imaging.imager import open_imager
 from edge.inference.runner import Runner
 from edge.models.kernel_elm import KernelELM
 from training.stone import paper
@@ -23,6 +25,7 @@ from training.stone.features import Exporter, FeatureStore
 from training.stone.novelty import fit_novelty
 from training.stone.tiles import Progress, Skipped, Tile, TileReader
 from training.stone.tuning import Tuner
+from training.surface.teaching import MOST_SAMPLES, SurfaceFit, Teacher
 from training.validation.folds import stratified_folds
 from training.validation.seen import seen_file
 
@@ -40,6 +43,8 @@ class StoneOptions:
     earlier: Specification | None = None  # Of the model that this one replaces
     size_px: tuple[int, int] | None = None  # None: from the tiles' own shape
     seed: int = 0
+    surface: bool = True
+    mm_per_px: float | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,7 @@ class StoneFit:
     graphs: dict[str, bytes]
     described: Described
     assessment: Assessment
+    surface: SurfaceFit | None
 
     def save(self, folder: Path) -> None:
         seen = seen_file(tile.path for tile in self.described.tiles)
@@ -90,7 +96,30 @@ def train_stone(
     described = gather(dataset, reader.read(dataset.paths, size_px, store.describe, progress))
     sample = reader.picture(described.tiles[0].path, size_px)
     model, assessment = fit_model(described, options, sample, store.cpu, calibration)
-    return StoneFit(model, first, store.graphs, described, assessment)
+    surface = teach_surfaces(described, reader, options) if options.surface else None
+    model = replace(model, surface=surface.surface if surface else None)
+    return StoneFit(model, first, store.graphs, described, assessment, surface)
+
+
+def teach_surfaces(described: Described, reader: TileReader, options: StoneOptions) -> SurfaceFit:
+    """Each class by itself, from tiles that are spread through its folder."""
+
+    def taught(label: int) -> Teacher:
+        teacher, rows = (
+            Teacher(open_imager("cpu").kernels, options.seed),
+            np.flatnonzero(described.labels == label),
+        )
+        for row in rows[:: -(-len(rows) // MOST_SAMPLES)]:
+            path = described.tiles[row].path
+            try:
+                teacher.add(str(path), reader.part(path))
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
+        return teacher
+
+    with ThreadPoolExecutor(2) as pool:
+        teachers = list(pool.map(taught, range(len(described.classes))))
+    return SurfaceFit.of(teachers, options.mm_per_px)
 
 
 def fit_model(
@@ -115,12 +144,6 @@ def fit_model(
     )
     sample = sample_tile, backbone.run(sample_tile[None])[0]
     return StoneModel(manifest, elm, novelty, *sample, calibration, backbone), assessment
-
-
-def captured_calibration(folder: Path) -> Calibration | None:
-    """The station's, which `capture` leaves beside its frames."""
-    kept = folder / CAPTURED_WITH
-    return Calibration.open(kept) if kept.is_dir() else None
 
 
 def gather(dataset: Dataset, readings: list[Tile | Skipped]) -> Described:

@@ -16,6 +16,7 @@ from edge.core.settings import RunnerName
 from edge.inspector import load
 from training.fabric.graded_table import read_graded
 from training.stone.dataset import read_dataset
+from training.validation.flaws import GOOD, SurfaceScore, read_flaw_folders, score_surface
 from training.validation.seen import read_seen, sample_digest
 
 FABRIC_CLASSES = ("pass", "reject", "1", "2", "3", "4", "5")
@@ -41,6 +42,7 @@ class HeldOut:
 class Evaluation:
     classes: dict[str, ClassScore]
     right: list[bool]  # For each sample
+    surface: SurfaceScore | None
 
     @property
     def accuracy(self) -> float:
@@ -58,27 +60,39 @@ def read_held_out(models: Sequence[Path], source: Path) -> HeldOut:
             f"the models are a {' and a '.join(sorted(kinds))} one; compare like kinds"
         )
     kind = kinds.pop()
-    labelled = _read_labelled(source, kind)
+    labelled = read_flaw_folders(source) if _is_of_flaws(source, kind) else None
+    if labelled is None and kind == "surface":
+        raise InputError(f"{source} has no folder test/{GOOD}; add it, and test/KIND for each flaw")
+    kind, labelled = ("surface", labelled) if labelled else (kind, _read_labelled(source, kind))
     unseen = {path: label for path, label in labelled.items() if sample_digest(path) not in seen}
     if not unseen:
         raise InputError(f"every sample in {source} was used in training; capture new ones")
     return HeldOut(kind, unseen, len(labelled) - len(unseen))
 
 
+def _is_of_flaws(source: Path, kind: str) -> bool:
+    """A stone's class may be named good too, so there only the test folder says so."""
+    return source.is_dir() and (kind != "stone" or (source / "test" / GOOD).is_dir())
+
+
 def evaluate(model: Path, held_out: HeldOut, runner: RunnerName) -> Evaluation:
-    right, by_class = [], defaultdict(list)
+    right, verdicts, by_class = [], [], defaultdict(list)
     with closing(load(model, Placement(runner=runner))) as inspector:
-        verdicts = inspector.inspect_files(list(map(str, held_out.labels)))
-        for label, verdict in zip(held_out.labels.values(), verdicts, strict=True):
-            if isinstance(verdict, InputError):
-                raise verdict
+        if held_out.kind == "surface" and inspector.model.surface is None:
+            raise InputError(f"{model} has no surface check; train it without --no-surface")
+        results = inspector.inspect_files(list(map(str, held_out.labels)))
+        for label, result in zip(held_out.labels.values(), results, strict=True):
+            if isinstance(result, InputError):
+                raise result
+            verdicts.append(verdict := result[0])
             right.append(_is_right(held_out.kind, label, verdict))
             by_class[label].append((right[-1], verdict.outcome))
     classes = {}
     for name, own in sorted(by_class.items()):
         hits, outcomes = zip(*own, strict=True)
         classes[name] = ClassScore(len(own), sum(hits), dict(Counter(outcomes)))
-    return Evaluation(classes, right)
+    surface = score_surface(held_out.labels, verdicts) if held_out.kind == "surface" else None
+    return Evaluation(classes, right, surface)
 
 
 def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
@@ -99,6 +113,8 @@ def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
 
 
 def _is_right(kind: str, label: str, verdict: Verdict) -> bool:
+    if kind == "surface":
+        return (verdict.surface is not None and verdict.surface <= 1) == (label == GOOD)
     if kind != "fabric":
         return verdict.label == label
     if label == "reject":  # A part that is held for review does not reach the customer either.

@@ -23,6 +23,7 @@ class OutlineCheck(Check):
     """Whether one whole part is in view, of the shape and size that were taught."""
 
     name = "outline"
+    takes_grey = True
     model: Outlined
 
     def measure(self, part: Part) -> Arrays:

@@ -6,7 +6,6 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.part import Part, PartReader
-from edge.checks.shade.judge import RIM
 from edge.checks.shade.model import FabricModel
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.checks.verdict import Finding
@@ -18,7 +17,7 @@ _PICTURE_ZOOM = 4
 
 
 class ShadeCheck(Check):
-    """Whether plain cloth is the standard's colour, all over."""
+    """Whether cloth is the standard's colour, all over."""
 
     name = "shade"
     measures_colour = True
@@ -29,13 +28,14 @@ class ShadeCheck(Check):
         self._judge = model.judge(placement)
 
     def measure(self, part: Part) -> Arrays:
-        rim = self._judge.gauge.rim_de00(part.traced[1] if part.traced else None)
-        return {**part.grids, RIM: rim}
+        return self._judge.measure(part)
 
     def sensitivity(self, specification: Specification) -> Sensitivity:
         tolerance = specification.shade_limits()[1]
-        per_unit = self._judge.meter.sensitivities(self._judge.standard_channels)
-        return Sensitivity(*per_unit, limit=REVIEW_BAND * (1 + tolerance))
+        judge, pattern = self._judge, self._judge.standard.pattern
+        colours = [judge.standard_channels, *(pattern.channels if pattern else ())]
+        gain, offset, shift = np.max([*map(judge.meter.sensitivities, colours)], axis=0).tolist()
+        return Sensitivity(gain, offset, shift, limit=REVIEW_BAND * (1 + tolerance))
 
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
         return self._judge(measurement, specification)

@@ -21,6 +21,7 @@ _LEAST_FAINT_SHARE = 0.005  # Compression leaves smaller faint blotches on real 
 _ROUGHER_RATIO = 2.5
 _SMOOTHER_RATIO = 4.0  # Wider, since speed and the lie of the weave blur good cloth too.
 _TEXTURE_FLOOR_DE00 = 0.3
+_BRIGHTNESS_FLOOR = 0.005
 _TOE = 0.004  # Keeps the root's slope finite at black, as Lab's straight toe does.
 _BLOCK = (3, 3)
 _SUM = np.ones((1, 3))
@@ -39,8 +40,14 @@ class Texture(Settings):
     grain: float  # What four in five cells stay under
     cloudiness: float  # The median of 3 x 3 blocks
     cell_px: int
+    # Of a mosaic: the grain in brightness alone, as a share. Moiré, which a turn brings, has none.
+    brightness: float | None = None
 
     def unlike(self, standard: "Texture") -> str | None:
+        if self.brightness is not None and standard.brightness is not None:
+            less, more = sorted((self.brightness, standard.brightness))
+            if more + _BRIGHTNESS_FLOOR < _ROUGHER_RATIO * (less + _BRIGHTNESS_FLOOR):
+                return None
         # Smaller cells average less of the weave away, so a crop is rougher than its original.
         finer = standard.cell_px / self.cell_px
         for own, taught in ((self.grain, standard.grain), (self.cloudiness, standard.cloudiness)):
@@ -52,10 +59,13 @@ class Texture(Settings):
         return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
+    """The largest off-colour patch."""
+
     de00: float
     share: float  # Of the cloth
+    cells: Array  # bool: of every patch
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,8 @@ class Evenness:
 class EvennessGauge:
     """A gauge of evenness, in a space where plain distance is dE00 near one colour."""
 
-    def __init__(self, cell_to_xyz: Array, colour: Array) -> None:
+    def __init__(self, cell_to_xyz: Array, colour: Array, mosaic: bool) -> None:
+        self._to_brightness = np.array([0.25, 0.5, 0.25]) / (colour + _TOE) if mosaic else None
         self._to_xyz = np.column_stack([cell_to_xyz.T, np.full(3, _TOE)])
         self._to_even = _local_metric(np.maximum(colour @ cell_to_xyz, 0))
 
@@ -88,6 +99,7 @@ class EvennessGauge:
             grain=float(_quantile(np.linalg.norm(away.reshape(-1, 3)[sampled], axis=1), 0.8)),
             cloudiness=float(_quantile(distance.reshape(-1)[sampled], 0.5)),
             cell_px=cell_px,
+            brightness=self._brightness_grain(cloth.view.channels[0].reshape(-1, 3)[sampled]),
         )
         off = distance > max(LEAST_PATCH_DE00, 2 * tolerance)
         patch = halo = None
@@ -97,6 +109,12 @@ class EvennessGauge:
         if patch is None and cloth.masked:
             patch = self._vivid_patch(cloth.without(halo), sampled, roots - usual)
         return Evenness(texture, patch, halo)
+
+    def _brightness_grain(self, cells: Array) -> float | None:
+        if self._to_brightness is None:
+            return None
+        brightness = cells @ self._to_brightness
+        return float(_quantile(np.abs(brightness - _quantile(brightness, 0.5)), 0.8))
 
     def rim_de00(self, rim: Rim | None) -> Array:
         """(blurs, 2): the rim's worst and usual difference from the rest of the cloth."""
@@ -121,7 +139,7 @@ class EvennessGauge:
         if not stain.any():
             return None
         de00 = np.linalg.norm(away[hidden][stain] @ self._to_even.T, axis=1).max()
-        return Patch(float(de00), stain.sum() / cloth.inner.sum())
+        return Patch(float(de00), stain.sum() / cloth.inner.sum(), hidden)
 
 
 def _patches(
@@ -140,7 +158,8 @@ def _patches(
     if sizes.max() < _LEAST_PATCH_CELLS:
         return None, halo
     largest = labels == sizes.argmax()
-    return Patch(float(distance[largest].max()), sizes.max() / cloth.counted.sum()), halo
+    share, cells = sizes.max() / cloth.counted.sum(), (sizes >= _LEAST_PATCH_CELLS)[labels]
+    return Patch(float(distance[largest].max()), share, cells), halo
 
 
 def _stands_out(blocks: Array, usual: Array) -> Array:

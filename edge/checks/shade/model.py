@@ -20,6 +20,8 @@ from edge.checks.shade.judge import Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, read_remeasured
 from edge.checks.silhouette import trace
+from edge.checks.surface.limits import Limits
+from edge.checks.surface.model import Surface
 from edge.checks.verdict import Lab
 from edge.colour.difference import Formula, ciede2000
 from edge.colour.spectra import Viewing
@@ -61,6 +63,11 @@ class FabricModel:
     tables: Array  # See Meter
     grader: Grader | None
     sample: Arrays
+    surface: Surface | None = None
+
+    def surface_limits(self, measured: Arrays) -> Limits:
+        assert self.surface is not None
+        return self.surface.limits[0]
 
     @cached_property
     def outline(self) -> TaughtOutline:
@@ -109,7 +116,9 @@ class FabricModel:
         return bool(np.quantile(change, 0.75, axis=1).max() < _SAME_OPTICS_DE00)
 
     def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
-        arrays = {"tables": self.tables, **(self.grader.to_arrays() if self.grader else {})}
+        arrays = {"tables": self.tables}
+        for learnt in (self.grader, self.surface):
+            arrays |= learnt.to_arrays() if learnt else {}
         own = {**self.calibration.files(TAUGHT_WITH), SAMPLE: store.pack_arrays(self.sample)}
         store.save(folder, self.manifest, arrays, {**own, **files})
 
@@ -119,4 +128,6 @@ class FabricModel:
         grader = Grader.from_arrays(arrays) if "grader_method" in arrays else None
         calibration = Calibration.open(folder / TAUGHT_WITH)
         sample = store.read_arrays(folder, SAMPLE)
-        return cls(manifest, calibration, arrays["tables"], grader, sample)
+        return cls(
+            manifest, calibration, arrays["tables"], grader, sample, Surface.from_arrays(arrays)
+        )

@@ -4,22 +4,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from edge.calibration.belt import contrast
 from edge.calibration.model import Calibration
+from edge.calibration.references import Drift
 from edge.checks.part import Part
-from edge.checks.shade.cloth import MAX_MASKED, Glints, find_cloth
-from edge.checks.shade.evenness import LEAST_PATCH_DE00, EvennessGauge, Texture
+from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
+from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge, Texture
 from edge.checks.shade.meter import Meter
+from edge.checks.shade.palette import is_scattered, learn_pattern, merge_patterns
+from edge.checks.shade.pattern import Pattern, region_means, subcells_of
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.colour.difference import FORMULAS
 from edge.core import store
 from edge.core.arrays import Array
-from edge.core.errors import InputError
+from edge.core.errors import InputError, StainedError
 from edge.core.settings import Settings
 from edge.imaging.grid import Cells
 
+STAINED = "the standard is stained or unevenly lit; use a clean piece, under even light"
+
+_PICTURE_ZOOM = 8
 _MOST_GRAIN_DE00 = 5.0
 _MOST_CLOUDINESS_DE00 = 2.0
 _CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
@@ -34,6 +41,13 @@ class Standard(Settings):
     exif_exposure: tuple[str, ...]  # By lamp; empty where the frame had none
     glints: Glints | None = None  # None in format 1
     rim_de00: tuple[float, ...] = (0.0,)  # The worst along the good samples' edges, at each blur
+    pattern: Pattern | None = None  # None: plain cloth
+
+    @property
+    def main_channels(self) -> Array:
+        """Of the colour that reports follow: a pattern's main one, or else the mean."""
+        colours = self.pattern.colours if self.pattern else ()
+        return np.array(colours[0].channels if colours else self.channels)
 
 
 class Remeasured(store.Manifest):
@@ -51,7 +65,8 @@ def belt_threshold(calibration: Calibration, channels: Array) -> float:
 
 
 def odd_standards(standards: Sequence[Standard]) -> list[int]:
-    """Those whose rim or glints would teach a flaw as usual: far worse than most of them."""
+    """Those whose rim, glints or pattern would teach a flaw as usual: far worse than most."""
+    plain = 2 * sum(each.pattern is None for each in standards) > len(standards)
     rims = np.array([each.rim_de00[-1] for each in standards])
     glints = [each.glints or Glints() for each in standards]
     usual_rim = max(np.quantile(rims, 0.5, method="lower"), LEAST_PATCH_DE00 / 2)
@@ -59,7 +74,7 @@ def odd_standards(standards: Sequence[Standard]) -> list[int]:
     return [
         index
         for index, (rim, own) in enumerate(zip(rims, glints, strict=True))
-        if rim > 2 * usual_rim or own.exceed(usual_glints)
+        if rim > 2 * usual_rim or own.exceed(usual_glints) or (plain and standards[index].pattern)
     ]
 
 
@@ -67,8 +82,10 @@ def merge_standards(standards: Sequence[Standard]) -> Standard:
     """Of several good samples: their mean colour, and the most that any shows of the rest."""
     glints = [each.glints or Glints() for each in standards]
     roughest = max(standards, key=lambda each: each.texture.grain)
+    patterns = [each.pattern for each in standards if each.pattern]
     return roughest.model_copy(
         update={
+            "pattern": merge_patterns(patterns) if patterns else None,
             "channels": tuple(np.mean([each.channels for each in standards], axis=0).tolist()),
             "rim_de00": tuple(np.max([each.rim_de00 for each in standards], axis=0).tolist()),
             "glints": Glints(
@@ -84,42 +101,74 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
     assert calibration is not None
     formula, tolerance = specification.shade_limits()
     clipped = InputError("the standard is clipped or in glare; shorten the exposure")
-    first = find_cloth(calibration, grids, {}).means
-    if first is None:
+    drifts: dict[str, Drift] = {}
+    all_of_it = find_cloth(calibration, grids, drifts)
+    if all_of_it.means is None:
         raise clipped
-    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, first[0]))
+    mean = all_of_it.means[0]
+    cloth = find_cloth(calibration, grids, {}, belt_threshold(calibration, mean))
     if cloth.masked > MAX_MASKED:
         raise clipped
-    gauge = EvennessGauge(meter.cell_to_xyz, first[0, :3])
+    gauge = EvennessGauge(meter.cell_to_xyz, mean[:3], bool(calibration.pixel_format.bayer))
     evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px, tolerance)
-    cloth, texture = cloth.without(evenness.halo), evenness.texture
-    if cloth.means is None or cloth.masked > MAX_MASKED:
-        raise clipped
     full_scale = int(grids["full_scale"])
     # With so little signal, noise looks like a pattern; nothing will pass, and that is the reason.
-    resolved = meter.one_count_de00(cloth.means[0], full_scale) <= tolerance
-    rough = texture.grain > _MOST_GRAIN_DE00 or texture.cloudiness > _MOST_CLOUDINESS_DE00
-    if resolved and (evenness.patch or rough):
-        raise InputError(
-            "the standard is patterned, stained or unevenly lit, and shade grading is for plain "
-            "goods; fill the view with a clean, plain piece, calibrate with a white shot, or "
-            "defocus a little if the weave makes moiré"
-        )
-    labs = meter.labs(np.vstack([cloth.means, cloth.means_along]))[0]
-    spread = FORMULAS[formula](labs[0], labs[1:]).max()
-    if resolved and spread > tolerance - REVIEW_BAND:
-        raise InputError(
-            f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use a "
-            "plain, even piece, or calibrate with a white shot if the light is uneven"
+    resolved = meter.one_count_de00(mean, full_scale) <= tolerance
+
+    def difference(first: Array, second: Array) -> Array:
+        return FORMULAS[formula](meter.labs(first[None])[0], meter.labs(second)[0])
+
+    learnt = learn_pattern(all_of_it, subcells_of(part, all_of_it, drifts), difference)
+    colours, allowances, pattern = learnt.colours, learnt.allowances, None
+    if colours or (resolved and _is_textured(evenness, cloth, max(allowances) > tolerance)):
+        pattern, cloth, rim = learnt, all_of_it, None
+        means = region_means(cloth, pattern.tapered)
+    else:
+        cloth, rim = cloth.without(evenness.halo), part.traced[1] if part.traced else None
+        if cloth.means is None or cloth.masked > MAX_MASKED:
+            raise clipped
+        if resolved and evenness.patch:
+            picture = _marked(meter.picture(cloth.view.channels[0]), evenness.patch.cells)
+            raise StainedError(STAINED, picture)
+        means = np.vstack([cloth.means, cloth.means_along])
+    spread = difference(means[0], means[1:]).max() - (allowances[1] if pattern else 0)
+    if resolved and not colours and spread > tolerance - REVIEW_BAND:
+        raise StainedError(
+            f"the standard would fail against itself: a zone is {spread:.2f} off the whole; use "
+            "an even piece, or calibrate with a white shot if the light is uneven",
+            _marked(meter.picture(cloth.view.channels[0]), np.zeros_like(cloth.counted)),
         )
     return Standard(
-        channels=cloth.means[0].tolist(),
-        texture=texture,
+        channels=means[0].tolist(),
+        texture=evenness.texture,
         full_scale=full_scale,
         exif_exposure=grids["exif_exposure"].tolist(),
         glints=cloth.glints,
-        rim_de00=gauge.rim_de00(part.traced[1] if part.traced else None)[:, 0].tolist(),
+        rim_de00=gauge.rim_de00(rim)[:, 0].tolist(),
+        pattern=pattern,
     )
+
+
+def _is_textured(evenness: Evenness, cloth: Cloth, strays: bool) -> bool:
+    """A melange, a denim, a fine print or a weave's moiré, as against plain or stained cloth."""
+    texture, patch = evenness.texture, evenness.patch
+    if patch is None:
+        grainy = texture.grain > _MOST_GRAIN_DE00 or (strays and texture.grain > LEAST_PATCH_DE00)
+        return grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00
+    left, top, width, height = cv2.boundingRect(cloth.counted.view(np.uint8))
+    return is_scattered(patch.cells[top : top + height, left : left + width])
+
+
+def _marked(picture: Array, cells: Array) -> Array:
+    zoom = _PICTURE_ZOOM
+    picture = cv2.resize(picture, None, fx=zoom, fy=zoom)
+    for left, top, width, height, _ in cv2.connectedComponentsWithStats(cells.view(np.uint8))[2][
+        1:
+    ]:
+        cv2.rectangle(
+            picture, (zoom * np.array([left, top, width, height])).tolist(), (235, 20, 20), 2
+        )
+    return picture
 
 
 def read_remeasured(folder: Path, calibration: Calibration) -> Standard:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.checks.outline.taught import TaughtOutline
+from edge.checks.surface.limits import Limits
+from edge.checks.surface.model import Surface
 from edge.core import store
-from edge.core.arrays import Array
+from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.core.settings import Settings
 from edge.inference.runner import Runner
@@ -67,6 +70,14 @@ class StoneModel:
     sample_features: Array
     calibration: Calibration | None  # The one that it was taught with
     backbone: Path | Runner  # The folder that holds its graphs, or what already runs them
+    surface: Surface | None = None
+
+    def surface_limits(self, measured: Arrays) -> Limits:
+        """Those of the tile's own class: a vein that is usual in one is a crack in another."""
+        assert self.surface is not None
+        features = measured.get("features", self.sample_features)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return self.surface.limits[self.elm.scores(features[None]).argmax()]
 
     @property
     def outline(self) -> TaughtOutline:
@@ -76,6 +87,7 @@ class StoneModel:
         """`files` holds the backbone's graphs, and anything else to keep with the model."""
         sample = {"sample_tile": self.sample_tile, "sample_features": self.sample_features}
         arrays = {**self.elm.to_arrays(), **self.novelty.to_arrays(), **sample}
+        arrays |= self.surface.to_arrays() if self.surface else {}
         taught = self.calibration.files(TAUGHT_WITH) if self.calibration else {}
         store.save(folder, self.manifest, arrays, {**files, **taught})
 
@@ -91,4 +103,4 @@ class StoneModel:
             raise InputError(f"{folder} lists other classes than it learnt; train the model again")
         taught = folder / TAUGHT_WITH
         calibration = Calibration.open(taught) if taught.is_dir() else None
-        return cls(manifest, *head, *sample, calibration, folder)
+        return cls(manifest, *head, *sample, calibration, folder, Surface.from_arrays(arrays))

@@ -1,0 +1,99 @@
+"""Matched filters for spots and lines, fitted to the part that they will search.
+
+Each is the best linear test for its shape against this part's own texture. So a weave or a stripe
+is cancelled at whatever turn it lies, and a response is in units of the part's own scatter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.core.arrays import Array
+
+SPOT, LINES, WHITE = (
+    0,
+    slice(1, 5),
+    5,
+)  # The filters' order. A line's is a quarter turn from two on.
+
+_SAMPLES = 2000
+_KEPT_SHARE = 0.85  # Of the samples: the strangest may be a flaw, which must not be cancelled too.
+_DOWN, _ACROSS = (offsets.ravel()[:13] for offsets in np.indices((5, 5)) - 2)
+_UNIT = np.append(np.full(12, 2**-0.5), 0.5)  # Makes the sums of opposite taps orthonormal
+_NO_MEAN = np.linalg.qr(_UNIT[:, None], mode="complete")[0][:, 1:]
+_BASIS = _UNIT[:, None] * _NO_MEAN
+_PLACES = np.random.default_rng(0).random((2, 2 * _SAMPLES))
+
+
+def _templates() -> Array:
+    squared = _DOWN**2 + _ACROSS**2
+    lines = [
+        np.exp(-((_ACROSS * np.cos(angle) + _DOWN * np.sin(angle)) ** 2))
+        for angle in np.arange(4) * np.pi / 4
+    ]
+    return np.asarray(np.array([np.exp(-squared / 1.6), *lines, squared == 0]) @ _BASIS)
+
+
+_TEMPLATES = _templates()
+
+
+class Filters(NamedTuple):
+    """A plane's filters, and what they found of its texture."""
+
+    weights: Array  # (6, 14), for `Kernels.filter_cells`
+    contrast: float
+    noise: float  # White noise as strong as this would double a response's variance.
+
+
+def fit_filters(plane: Array, valid: Array, floor: float) -> Filters:
+    """`floor` is the least noise that is believed."""
+    patches = _patches(plane, valid)
+    scatter = robust_scatter(patches - patches.mean(axis=0), floor)
+    variances, axes = np.linalg.eigh(scatter)
+    powers = np.where(np.arange(len(_TEMPLATES)) == WHITE, 0.5, 1.0)[:, None]
+    weights = (_TEMPLATES @ axes / variances**powers) @ axes.T
+    middle, spread = middle_and_spread(weights @ patches.T)
+    gains = np.linalg.norm(weights, axis=1)
+    spread = np.maximum(spread, floor * gains)
+    return Filters(
+        (np.column_stack([weights @ _BASIS.T, -middle]) / spread[:, None]).astype(np.float32),
+        contrast=float(np.sqrt(patches.var(axis=0).mean() + floor**2)),
+        noise=float((spread / gains).min()),
+    )
+
+
+def robust_scatter(samples: Array, floor: float, shrinkage: float = 0.02) -> Array:
+    """The covariance of (n, features) samples about zero, without the strangest."""
+    kept, identity = samples, np.eye(samples.shape[1])
+    for last in (False, False, True):
+        scatter = kept.T @ kept / len(kept)
+        scatter += identity * (floor**2 + (shrinkage + 5 / len(kept)) * scatter.diagonal().mean())
+        if not last:
+            distances = np.einsum("ij,ij->i", samples @ np.linalg.inv(scatter), samples)
+            kept = samples[distances <= quantile(distances, _KEPT_SHARE)]
+    return np.asarray(scatter)
+
+
+def middle_and_spread(values: Array) -> tuple[Array, Array]:
+    """Along the last axis: the median, and a deviation that a fifth of outliers leaves alone."""
+    middle = quantile(values, 0.5)
+    return middle, quantile(np.abs(values - middle[..., None]), 0.8) / 1.28
+
+
+def quantile(values: Array, share: float) -> Array:
+    rank = int(share * (values.shape[-1] - 1))
+    return np.asarray(np.partition(values, rank)[..., rank])
+
+
+def _patches(plane: Array, valid: Array) -> Array:
+    """(n, 12), from scattered places that are valid."""
+    height, width = plane.shape
+    at = np.empty(0, np.intp)
+    if plane.size > 4 * _SAMPLES:
+        rows, columns = (_PLACES * [[height], [width]]).astype(np.intp)
+        at = (rows * width + columns)[valid[rows, columns] > 0][:_SAMPLES]
+    if len(at) < _SAMPLES // 2:
+        at = np.flatnonzero(valid)
+        at = at[:: (len(at) // _SAMPLES) | 1]
+    values, away = plane.reshape(-1), _DOWN * width + _ACROSS
+    return np.asarray((values[at[:, None] + away] + values[at[:, None] - away]) @ _BASIS)

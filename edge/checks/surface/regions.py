@@ -1,0 +1,129 @@
+"""From the places that score high to separate flaws, each with its extent."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edge.checks.specification import LEAST_FLAW_LIMIT
+from edge.checks.surface.detectors import DETECTORS, Level, Responses
+from edge.checks.surface.filters import middle_and_spread, quantile
+from edge.core.arrays import Array
+
+MOST_REGIONS = 24
+
+_POOLED = np.array(list(DETECTORS.values()))
+_CLEAR_EXCESS = 4.0
+_REGION_SHARE = 0.4  # Of the response at its highest place
+_CLEAR_SPREADS = 7.0
+_MOST_WINDOW_PX = 400_000
+_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """Where one flaw lies."""
+
+    hull_px: Array  # (n, 2) float32 x and y
+    score: float
+    contrast: float  # Against its surroundings, as a logarithm; 0 if they are as dark or bright
+
+    @property
+    def bounds_px(self) -> tuple[Array, Array]:
+        return self.hull_px.min(axis=0), self.hull_px.max(axis=0)
+
+
+def find_regions(
+    responses: Responses, places_px: Array, excess: Array, scores: Array
+) -> tuple[list[Region], float]:
+    """The worst first, and the highest score that none of them explains."""
+    levels, detectors = np.divmod(excess.argmax(axis=1), len(DETECTORS))
+    levels = np.minimum(levels, len(responses.levels) - 1)
+    cell_px, step_px = np.array([(each.cell_px, each.step_px) for each in responses.levels])[
+        levels
+    ].T
+    reach_px = (_POOLED[detectors] / 2 + 1) * cell_px + 5 * step_px
+    regions: list[Region] = []
+    left = scores.copy()
+    for _ in range(MOST_REGIONS):
+        if left[worst := left.argmax()] < LEAST_FLAW_LIMIT:
+            break
+        region = _region(responses, places_px[worst], excess[worst], float(left[worst]))
+        low, high = region.bounds_px
+        left[np.maximum(low - places_px, places_px - high).max(axis=1) <= reach_px] = left[
+            worst
+        ] = 0
+        regions = _joined(regions, region, 2 * responses.levels[0].cell_px)
+    return regions, float(left.max())
+
+
+def _joined(regions: list[Region], new: Region, gap_px: float) -> list[Region]:
+    low, high = new.bounds_px
+    for index, old in enumerate(regions):
+        if np.maximum(low - old.bounds_px[1], old.bounds_px[0] - high).max() <= gap_px:
+            both = Region(_hull(np.vstack([old.hull_px, new.hull_px])), old.score, old.contrast)
+            return [*regions[:index], both, *regions[index + 1 :]]
+    return [*regions, new]
+
+
+def _region(responses: Responses, place_px: Array, excess: Array, score: float) -> Region:
+    by_level = excess.reshape(-1, len(DETECTORS))[: len(responses.levels)]
+    sharp = np.where(_POOLED == 1, by_level, -np.inf)  # Pooling smears a flaw.
+    chosen = sharp if sharp.max() > _CLEAR_EXCESS else by_level
+    index, detector = np.divmod(chosen.argmax(), len(DETECTORS))
+    level = responses.levels[index]
+    (row,), (column,) = level.cells_at(place_px[None])
+    heights = level.maps[detector]
+    high = heights >= 1 + _REGION_SHARE * (heights[row, column] - 1)
+    high[row, column] = True
+    cells = _component(high, row, column, bridging=True)
+    hull_px = _outline(level.centres_px(cells[:, 1], cells[:, 0]), level.cell_px)
+    strongest = 0.0
+    for finer in responses.levels[max(index - 2, 0) : index + 1]:
+        exact_px, contrast = _by_contrast(finer, hull_px)
+        if exact_px is not None:
+            return Region(exact_px, score, contrast)
+        strongest = max(strongest, contrast, key=abs)
+    return Region(hull_px, score, strongest)
+
+
+def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
+    """Its outline at half its height, if it stands clear of the texture; and its contrast."""
+    low, high = (
+        np.rint(each / level.step_px).astype(int) for each in (hull_px.min(0), hull_px.max(0))
+    )
+    margin = 8 + 3 * (high - low).min() // 2
+    start = np.maximum(low - margin, 0)
+    window = slice(start[1], high[1] + margin), slice(start[0], high[0] + margin)
+    inside = cv2.erode(level.inside[window], np.ones((5, 5), np.uint8)) > 0
+    if inside.size > _MOST_WINDOW_PX or not inside.any():
+        return None, 0.0
+    smooth = cv2.GaussianBlur(level.plane[window], (5, 5), 0.8)
+    values = smooth[inside]
+    values = values[:: (len(values) // 4000) | 1]
+    middle, spread = middle_and_spread(values)
+    away = (smooth - middle) * inside
+    (left, top), (right, bottom) = np.maximum(low - start, 0), high - start + 1
+    within = np.abs(away[top:bottom, left:right])
+    row, column = np.add(np.divmod(within.argmax(), within.shape[1]), (top, left))
+    contrast = float(away[row, column])
+    if abs(contrast) <= _CLEAR_SPREADS * spread:
+        usual_most = quantile((values - middle) * np.sign(contrast), 0.9)
+        return None, contrast if abs(contrast) > usual_most + 0.4 else 0.0
+    pixels = _component(away / contrast >= 0.5, row, column, bridging=False)
+    return _outline((pixels + start) * level.step_px + 0.5, level.step_px), contrast
+
+
+def _component(mask: Array, row: int, column: int, bridging: bool) -> Array:
+    """(n, 2) x and y of what is joined to one place, if `bridging` also across small gaps."""
+    joined = cv2.dilate(mask.view(np.uint8), np.ones((3, 3) if bridging else (1, 1), np.uint8))
+    cv2.floodFill(joined, None, (int(column), int(row)), 2, flags=8)
+    return _hull(cv2.findNonZero(((joined == 2) & mask).view(np.uint8)).reshape(-1, 2)).astype(int)
+
+
+def _outline(centres_px: Array, side_px: float) -> Array:
+    return _hull((centres_px[:, None] + side_px * _CORNERS).reshape(-1, 2))
+
+
+def _hull(points: Array) -> Array:
+    return cv2.convexHull(points.astype(np.float32)).reshape(-1, 2)
