@@ -1,5 +1,6 @@
 """The passes on the CPU. The reduction sums down the columns, which vectorises, then across."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from edge.imaging.filtering_cpu import filter_rows
 from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import Plan
 from edge.imaging.sampling_cpu import sample_tile
-from edge.imaging.threads import in_bands, start_helpers
+from edge.imaging.threads import begin_in_bands, in_bands, start_helpers
 
 _FILTERING_COST = 8  # Beside summing a value
 
@@ -42,12 +43,19 @@ class CpuKernels:
     def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
         return sample_tile(pixels, plan, self.helpers)
 
-    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
+    def filter_cells(
+        self, plane: Array, valid: Array, filters: Array, cell_px: int
+    ) -> Callable[[], Array]:
         rows, columns = (-((4 - side) // cell_px) for side in plane.shape)
-        energies = np.empty((len(filters), 2, rows, columns), np.float32)
-        arguments = plane, valid, filters, cell_px, energies
-        in_bands(self.helpers, filter_rows, arguments, rows, _FILTERING_COST * plane.size)
-        return energies
+        sums = np.empty((2 * len(filters) + 1, rows, columns), np.float32)
+        arguments, cost = (plane, valid, filters, cell_px, sums), _FILTERING_COST * plane.size
+        finish = begin_in_bands(self.helpers, filter_rows, arguments, rows, cost)
+
+        def result() -> Array:
+            finish()
+            return sums
+
+        return result
 
     def cell_sums(self, pixels: Array, address: int, layout: Layout) -> Array:
         sums = np.zeros((*layout.cells.shape, SLOTS), np.float32)

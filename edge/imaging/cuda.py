@@ -70,9 +70,11 @@ class CudaKernels:
             )  # fmt: skip
             return tile.read(np.uint8, 3 * rows * columns).reshape(rows, columns, 3)
 
-    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
+    def filter_cells(
+        self, plane: Array, valid: Array, filters: Array, cell_px: int
+    ) -> Callable[[], Array]:
         gpu, (rows, columns) = self._gpu, (-((4 - side) // cell_px) for side in plane.shape)
-        count = 2 * len(filters) * rows * columns
+        count = (2 * len(filters) + 1) * rows * columns
         with gpu.current():
             addresses = [
                 self._table(*each)
@@ -84,7 +86,7 @@ class CudaKernels:
                 *map(np.uintp, [*addresses, energies.address]),
                 *map(np.int32, [*plane.shape, cell_px, rows, columns]),
             )  # fmt: skip
-            return energies.read(np.float32, count).reshape(-1, 2, rows, columns)
+            return energies.read(np.float32, count).reshape(-1, rows, columns).view
 
     def _reserve(self, name: str, nbytes: int, allocate: Callable[[int], Any]) -> Any:
         if name not in self._memory or self._memory[name][0] < nbytes:

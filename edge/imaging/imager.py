@@ -1,5 +1,6 @@
 """The per-pixel passes over a raw frame, on the GPU or the CPU."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
@@ -31,12 +32,14 @@ class Kernels(Protocol):
     def sample(self, pixels: Array, address: int, plan: Plan) -> Array:
         """(height, width, 3) uint8 sRGB."""
 
-    def filter_cells(self, plane: Array, valid: Array, filters: Array, cell_px: int) -> Array:
-        """(6, 2, rows, columns): each filter's squared responses below and above zero, by cell.
+    def filter_cells(
+        self, plane: Array, valid: Array, filters: Array, cell_px: int
+    ) -> Callable[[], Array]:
+        """(13, rows, columns): six filters' mean squares below and above zero, then the weight.
 
         A 5 x 5 filter is the same when turned half round, so it has 13 weights, each for a tap and
         its opposite, and then a bias. Cells of 2, 4 or 8 start two pixels in. `valid` weighs each
-        pixel, from 0 to 255.
+        pixel, from 0 to 255. The work may go on meanwhile: call what is returned, once, for it.
         """
 
 

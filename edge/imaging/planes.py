@@ -23,7 +23,7 @@ class Planes:
     """Natural logarithms of linear light, near enough."""
 
     brightness: Array  # (height, width) float32
-    colour: Array | None  # For each block: brightness, red over green, blue over green
+    colour: Array | None  # For each block: brightness, red over green, blue over green, and 1
     mask: Array | None = None  # uint8, 255 on the part. None: all of it
 
 
@@ -46,7 +46,7 @@ def read_planes(
     in_bands(helpers, _brightness, (*common, mosaic, brightness), len(brightness), brightness.size)
     if channels == 1 and not mosaic:
         return brightness, None
-    colour = np.empty((*(side // COLOUR_PX for side in brightness.shape), 3), np.float32)
+    colour = np.empty((*(side // COLOUR_PX for side in brightness.shape), 4), np.float32)
     sites = np.array(["RGB".index(name) for name in form.bayer or "RGGB"], np.intp)
     in_bands(helpers, _colour, (*common, sites, colour), len(colour), brightness.size)
     return brightness, colour
@@ -131,3 +131,4 @@ def _colour(
             red, green, blue = means[0, x], means[1, x], means[2, x]
             out[x, 0] = (red + green + green + blue) * np.float32(0.25)
             out[x, 1], out[x, 2] = red - green, blue - green
+            out[x, 3] = 1

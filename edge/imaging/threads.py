@@ -27,3 +27,27 @@ def in_bands(
     kernel(*arguments, *own)
     for share in shares:
         share.result()
+
+
+def begin_in_bands(
+    helpers: ThreadPoolExecutor,
+    kernel: Callable[..., None],
+    arguments: Sequence[object],
+    rows: int,
+    values: int,
+) -> Callable[[], None]:
+    """The helpers work meanwhile. What is returned finishes it, doing what they have not begun."""
+    count = values // _VALUES_PER_THREAD
+    if not count:
+        return lambda: kernel(*arguments, 0, rows)
+    bands = list(pairwise(rows * part // count for part in range(count + 1)))
+    shares = [helpers.submit(kernel, *arguments, *band) for band in bands]
+
+    def finish() -> None:
+        for band, share in zip(reversed(bands), reversed(shares), strict=True):
+            if share.cancel():
+                kernel(*arguments, *band)
+            else:
+                share.result()
+
+    return finish

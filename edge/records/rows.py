@@ -81,5 +81,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items() if item is not None}
+        plain = {key: _plain(item) for key, item in value.items() if item is not None}
+        return {key: item for key, item in plain.items() if key != "flaws" or item}
     return _plain(vars(value)) if is_dataclass(value) else value.item()

@@ -10,8 +10,8 @@ from itertools import compress
 
 import numpy as np
 
-from edge.checks.surface.detectors import BAND, DETECTORS
 from edge.checks.surface.limits import Limits, evidence
+from edge.checks.surface.maps import BAND, DETECTORS
 from edge.core.arrays import Array
 from training.surface.samples import ENOUGH_BLOCKS, FINEST_CUT, Sample
 
@@ -27,7 +27,7 @@ _LEAST_SPREAD[BAND] = 0.1
 _LEAST_USUAL = np.where(np.arange(len(DETECTORS)) == BAND, 3.0, 1.0)
 _LEAST_THRESHOLD = 2.5
 _UNSEEN_PARTS = 1.5  # Added for what one part cannot show of the next; it falls with their number.
-_CONTRAST_ROOM = np.log([2.0, 2.5, 2.5])
+_CONTRAST_ROOM = np.log([2.0, 2.5, 2.5, 10, 10])
 _UNTAUGHT = 1e6
 _TRUSTED_SHARE, _ODD_SCORE = 0.75, 1.35
 _FOLDS = 8
@@ -62,6 +62,7 @@ def fit_limits(samples: Sequence[Sample]) -> tuple[Limits, list[int]]:
         usual=usual,
         spread=limits.spread * usual / limits.usual,
         threshold=limits.threshold + _UNSEEN_PARTS / np.sqrt(len(parts)),
+        part_px=np.median([samples[at].area_px for at in chosen]),
         contrasts=middle,
         contrast_room=np.maximum(_CONTRAST_ROOM[: len(middle)], seen_room),
     )
@@ -148,7 +149,7 @@ def _of_peaks(peaks: Array, areas_px: Array) -> Limits:
     usual = np.where(taught, np.maximum(usual, _LEAST_USUAL), _UNTAUGHT)
     spread = np.hypot(_SPREAD_PER_SCALE * scale, _LEAST_SPREAD * usual) / _WEIGHTS
     unknown = np.zeros(0)
-    return Limits(usual, spread, scale, np.median(areas_px), np.asarray(0.0), unknown, unknown)
+    return Limits(usual, spread, scale, np.median(areas_px), np.asarray(0.0), *[unknown] * 3)
 
 
 def _gumbel(values: Array) -> tuple[Array, Array]:

@@ -60,6 +60,8 @@ def variants_of(planes: Planes, kernels: Kernels, rng: np.random.Generator) -> l
         None if each is None else rng.normal(0, 0.1, each.shape).astype(np.float32)
         for each in (planes.brightness, planes.colour)
     ]
+    if noise[1] is not None:
+        noise[1][..., 3] = 1
     try:
         turned = [detect(_turned(planes, angle), kernels) for angle in _TURNS_DEG]
     except UnmeasuredError:  # Too little of it is left.

@@ -145,7 +145,7 @@ class Judge:
             _off_shade(worst, int(place), tolerance, unit)
             or (self._uneven(evenness) if evenness else self._lacking(grids))
             or self._doubt(differences, int(grids["full_scale"]), tolerance, unit)
-            or (self._unseen(cloth, grids[RIM], tolerance) if RIM in grids else None)
+            or (self._unseen(cloth, grids[RIM], evenness, tolerance) if RIM in grids else None)
             or ("pass", OK, f"the worst zone is {score:.2f} {unit} off, within {tolerance:g}")
         )
         return Finding(*ruling, figures)
@@ -217,7 +217,9 @@ class Judge:
             return "review", "low_signal", reason
         return None
 
-    def _unseen(self, cloth: Cloth, rim: Array, tolerance: float) -> Ruling | None:
+    def _unseen(
+        self, cloth: Cloth, rim: Array, evenness: Evenness | None, tolerance: float
+    ) -> Ruling | None:
         """What the grid's means leave out: clipped cloth, and the rim."""
         if cloth.glints.exceed(self.standard.glints or Glints(), float(cloth.view.area_px[0, 0])):
             reason = f"{cloth.masked:.1%} of it is clipped or beside that, as the standard is not"
@@ -226,6 +228,8 @@ class Judge:
         taught = np.array(self.standard.rim_de00)
         if not taught.any():
             taught = np.array(_RIM_PER_GRAIN) * self.standard.texture.grain
+        if evenness and evenness.texture.brightness is not None:  # Moiré roughens the rim too.
+            taught *= np.clip(evenness.texture.grain / (self.standard.texture.grain + 0.1), 1, 4)
         # Bounded, or a stain that runs all round would pass for the rim's own scatter.
         limits = np.clip(_RIM_SCATTERS * usual, *np.outer(_RIM_ROOM, taught))
         if (worst > np.maximum(limits, max(LEAST_PATCH_DE00, 2 * tolerance))).any():

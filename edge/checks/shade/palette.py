@@ -1,7 +1,7 @@
 """Learn a pattern from good cloth: which colours it has, and how far its means stray."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from edge.checks.shade.pattern import (
     WHOLE,
     Colour,
     Pattern,
+    Region,
     Subcells,
     clear_of_others,
     nearest,
@@ -36,7 +37,7 @@ def _find_colours(subcells: Subcells, difference: Difference) -> tuple[tuple[Col
         return (), 1
     labels = nearest(roots_of(subcells.channels[0]), centres)
     masks = [(labels == number) & (subcells.counted > 0) for number in range(len(centres))]
-    if not all(_ninths(mask) >= 6 for mask in masks) or sum(map(_pieces, masks)) < 4:
+    if not all(map(is_scattered, masks)):
         return (), 1  # A stain, or two cloths
     wide, narrow = (_measured(subcells, centres, margin, difference) for margin in (2, 1))
     colours, margin = (wide, 2) if _graded(wide) >= _graded(narrow) else (narrow, 1)
@@ -45,7 +46,20 @@ def _find_colours(subcells: Subcells, difference: Difference) -> tuple[tuple[Col
 
 def is_scattered(mask: Array) -> bool:
     """Whether it lies all over, as a pattern does and a stain does not."""
-    return _ninths(mask) >= 6 and _pieces(mask) >= 4
+    runs = max(np.diff(mask, axis=axis).sum(axis=axis).mean() / 2 for axis in (0, 1))
+    return _ninths(mask) >= 6 and (runs > 1.4 or _pieces(mask) >= 5)
+
+
+def is_fine(cloth: Cloth) -> bool:
+    """Whether most of its unevenness is on a scale under a quarter of its size."""
+    left, top, width, height = cv2.boundingRect(cloth.counted.view(np.uint8))
+    box, size = (
+        (slice(top, top + height), slice(left, left + width)),
+        (width // 4 + 1, height // 4 + 1),
+    )
+    cells, counted = cloth.view.channels[0][box], cloth.counted[box]
+    away = (cells - cells[counted].mean(axis=0)) * counted[..., None]
+    return bool((away - cv2.blur(away, size))[counted].std() > 0.5 * away[counted].std())
 
 
 def learn_pattern(cloth: Cloth, subcells: Subcells, difference: Difference) -> Pattern:
@@ -58,16 +72,26 @@ def learn_pattern(cloth: Cloth, subcells: Subcells, difference: Difference) -> P
 
 def _allowances(cloth: Cloth, tapered: bool, difference: Difference) -> tuple[float, float]:
     """From windows that slide over the cloth. A steady slope is shading, and earns none."""
-    starts, strays = np.linspace(0, 0.75, 13), []
     whole = region_means(cloth, tapered, [(WHOLE, WHOLE)])[0]
-    spans = [(start, start + 0.25) for start in starts]
-    for regions in ([(span, WHOLE) for span in spans], [(WHOLE, span) for span in spans]):
+
+    def stray(regions: list[Region], sloping: bool) -> float:
         means = region_means(cloth, tapered, regions)
-        level = means - np.outer(starts - starts.mean(), np.polyfit(starts, means, 1)[0])
-        strays.append(np.sqrt(np.mean(difference(whole, level) ** 2)))
-    corners = [((x, x + 0.7), (y, y + 0.7)) for x in (0, 0.15, 0.3) for y in (0, 0.15, 0.3)]
-    of_whole = np.sqrt(np.mean(difference(whole, region_means(cloth, tapered, corners)) ** 2))
-    deviations = np.array([min(of_whole, max(strays)), max(strays)])
+        if sloping:
+            places = np.mean(regions, axis=2) - 0.5
+            means -= places @ np.linalg.lstsq(places, means - whole, rcond=None)[0]
+        return float(np.sqrt(np.mean(difference(whole, means) ** 2)))
+
+    quarters = [(start, start + 0.25) for start in np.linspace(0, 0.75, 13).tolist()]
+    strips = max(
+        stray([(span, WHOLE) for span in quarters], True),
+        stray([(WHOLE, span) for span in quarters], True),
+    )
+    # Squares are many, so they tell of random texture more surely; but they overstate a repeat.
+    squares = stray(list(product(quarters[::2], quarters[::2])), True) / 2
+    zone = np.clip(squares, strips, 2 * strips)
+    wide = [(0.0, 0.7), (0.15, 0.85), (0.3, 1.0)]
+    most = stray(list(product(wide, wide)), False)
+    deviations = np.array([min(most, 0.7 * zone), zone])
     first, second = np.maximum(_DEVIATIONS * deviations - _ABSORBED, 0).tolist()
     return first, second
 

@@ -124,16 +124,19 @@ def region_means(cloth: Cloth, tapered: bool, regions: Sequence[Region] = REGION
     left, top, width, height = cv2.boundingRect(cloth.counted.view(np.uint8))
     box = slice(top, top + height), slice(left, left + width)
     channels = np.dstack([cells[box] for cells in cloth.view.channels])
+    # As shares of its area, so that the end of a turned piece is more than a corner
+    areas = cloth.counted[box].sum(axis=1), cloth.counted[box].sum(axis=0)
+    down, right = ((np.cumsum(each) - each / 2) / each.sum() for each in areas)
     means = []
     for across, along in regions:
-        rows, columns = _weights(along, height, tapered)[::-1], _weights(across, width, tapered)
+        rows, columns = _weights(along, 1 - down, tapered), _weights(across, right, tapered)
         weights = np.outer(rows, columns) * cloth.counted[box]
         means.append(np.tensordot(weights, channels) / weights.sum())
     return np.array(means)
 
 
-def _weights(span: Span, count: int, tapered: bool) -> Array:
-    shares = ((np.arange(count) + 0.5) / count - span[0]) / (span[1] - span[0])
+def _weights(span: Span, places: Array, tapered: bool) -> Array:
+    shares = (places - span[0]) / (span[1] - span[0])
     hann = np.sin(np.pi * np.clip(shares, 0, 1)) ** 2
     return np.asarray((hann if tapered else np.abs(shares - 0.5) <= 0.5) + 1e-9)
 

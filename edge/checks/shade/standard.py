@@ -14,7 +14,7 @@ from edge.checks.part import Part
 from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
 from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge, Texture
 from edge.checks.shade.meter import Meter
-from edge.checks.shade.palette import is_scattered, learn_pattern, merge_patterns
+from edge.checks.shade.palette import is_fine, is_scattered, learn_pattern, merge_patterns
 from edge.checks.shade.pattern import Pattern, region_means, subcells_of
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.colour.difference import FORMULAS
@@ -26,6 +26,7 @@ from edge.imaging.grid import Cells
 
 STAINED = "the standard is stained or unevenly lit; use a clean piece, under even light"
 
+_MOST_ALLOWANCE = 2.0  # Times the tolerance
 _PICTURE_ZOOM = 8
 _MOST_GRAIN_DE00 = 5.0
 _MOST_CLOUDINESS_DE00 = 2.0
@@ -131,6 +132,11 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
             picture = _marked(meter.picture(cloth.view.channels[0]), evenness.patch.cells)
             raise StainedError(STAINED, picture)
         means = np.vstack([cloth.means, cloth.means_along])
+    if pattern and not colours and allowances[0] > _MOST_ALLOWANCE * tolerance:
+        raise InputError(
+            f"its colours cannot be told apart, and its mean strays by {allowances[0]:.1f}, so no "
+            "shade could be graded; show more of its repeat, or use shadeline train surface"
+        )
     spread = difference(means[0], means[1:]).max() - (allowances[1] if pattern else 0)
     if resolved and not colours and spread > tolerance - REVIEW_BAND:
         raise StainedError(
@@ -154,7 +160,7 @@ def _is_textured(evenness: Evenness, cloth: Cloth, strays: bool) -> bool:
     texture, patch = evenness.texture, evenness.patch
     if patch is None:
         grainy = texture.grain > _MOST_GRAIN_DE00 or (strays and texture.grain > LEAST_PATCH_DE00)
-        return grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00
+        return (grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00) and is_fine(cloth)
     left, top, width, height = cv2.boundingRect(cloth.counted.view(np.uint8))
     return is_scattered(patch.cells[top : top + height, left : left + width])
 

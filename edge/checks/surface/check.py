@@ -80,7 +80,8 @@ class SurfaceCheck(Check):
         )
         mm_per_px = part.scene.mm_per_px or surface.mm_per_px
         flaws = describe(regions, window, part.scene, mm_per_px)
-        change = limits.contrast_change(responses) if self._knows_contrast else 0.0
+        scale_known = bool(part.calibration and part.calibration.frame_shape)
+        change = limits.contrast_change(responses, scale_known) if self._knows_contrast else 0.0
         across_px = np.diff(window.own_px.reshape(2, 2), axis=0)[0, 1 - part.scene.along]
         shown = pictures.flaw_pictures(part, flaws["box"][0]) if len(flaws) else {}
         return {
@@ -106,7 +107,7 @@ class SurfaceCheck(Check):
         if np.isfinite(mm_per_px) and measurement.get("sensed", [0] * 3)[2]:
             figures["searched_width_mm"] = across_px * mm_per_px
         if flaws:
-            return Finding("reject", "flaw", _in_words(flaws), figures, tuple(f.box for f in flaws))
+            return Finding("review", "flaw", _in_words(flaws), figures, tuple(f.box for f in flaws))
         if abs(change) > 1:
             found = "it is blank or out of focus" if change < 0 else "its texture is far stronger"
             return Finding("review", "texture", f"{found}, beside the good parts", figures)

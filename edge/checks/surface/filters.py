@@ -7,15 +7,11 @@ is cancelled at whatever turn it lies, and a response is in units of the part's 
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from edge.core.arrays import Array
 
-SPOT, LINES, WHITE = (
-    0,
-    slice(1, 5),
-    5,
-)  # The filters' order. A line's is a quarter turn from two on.
-
+_WHITE = 5  # After the spot, and the four lines that are each an eighth of a turn on
 _SAMPLES = 2000
 _KEPT_SHARE = 0.85  # Of the samples: the strangest may be a flaw, which must not be cancelled too.
 _DOWN, _ACROSS = (offsets.ravel()[:13] for offsets in np.indices((5, 5)) - 2)
@@ -48,29 +44,32 @@ class Filters(NamedTuple):
 def fit_filters(plane: Array, valid: Array, floor: float) -> Filters:
     """`floor` is the least noise that is believed."""
     patches = _patches(plane, valid)
-    scatter = robust_scatter(patches - patches.mean(axis=0), floor)
+    centred = patches - np.ones(len(patches)) @ patches / len(patches)
+    scatter = robust_scatter(centred, floor)
     variances, axes = np.linalg.eigh(scatter)
-    powers = np.where(np.arange(len(_TEMPLATES)) == WHITE, 0.5, 1.0)[:, None]
+    powers = np.where(np.arange(len(_TEMPLATES)) == _WHITE, 0.5, 1.0)[:, None]
     weights = (_TEMPLATES @ axes / variances**powers) @ axes.T
     middle, spread = middle_and_spread(weights @ patches.T)
     gains = np.linalg.norm(weights, axis=1)
     spread = np.maximum(spread, floor * gains)
     return Filters(
         (np.column_stack([weights @ _BASIS.T, -middle]) / spread[:, None]).astype(np.float32),
-        contrast=float(np.sqrt(patches.var(axis=0).mean() + floor**2)),
+        contrast=float(np.sqrt(np.vdot(centred, centred) / centred.size + floor**2)),
         noise=float((spread / gains).min()),
     )
 
 
 def robust_scatter(samples: Array, floor: float, shrinkage: float = 0.02) -> Array:
     """The covariance of (n, features) samples about zero, without the strangest."""
-    kept, identity = samples, np.eye(samples.shape[1])
+    samples, identity = np.ascontiguousarray(samples.T), np.eye(samples.shape[1])
+    kept, count = samples, samples.shape[1]
     for last in (False, False, True):
-        scatter = kept.T @ kept / len(kept)
-        scatter += identity * (floor**2 + (shrinkage + 5 / len(kept)) * scatter.diagonal().mean())
+        scatter = kept @ samples.T / count
+        scatter += identity * (floor**2 + (shrinkage + 5 / count) * scatter.trace() / len(scatter))
         if not last:
-            distances = np.einsum("ij,ij->i", samples @ np.linalg.inv(scatter), samples)
-            kept = samples[distances <= quantile(distances, _KEPT_SHARE)]
+            distances = (np.linalg.inv(scatter) @ samples * samples).sum(axis=0)
+            usual = distances <= quantile(distances, _KEPT_SHARE)
+            kept, count = samples * usual, np.count_nonzero(usual)
     return np.asarray(scatter)
 
 
@@ -95,5 +94,13 @@ def _patches(plane: Array, valid: Array) -> Array:
     if len(at) < _SAMPLES // 2:
         at = np.flatnonzero(valid)
         at = at[:: (len(at) // _SAMPLES) | 1]
-    values, away = plane.reshape(-1), _DOWN * width + _ACROSS
-    return np.asarray((values[at[:, None] + away] + values[at[:, None] - away]) @ _BASIS)
+    return np.asarray(_pairs(plane.reshape(-1), at.copy(), _DOWN * width + _ACROSS) @ _BASIS)
+
+
+@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+def _pairs(values: Array, places: Array, offsets: Array) -> Array:
+    pairs = np.empty((len(places), len(offsets)))
+    for row, at in enumerate(places):
+        for tap, away in enumerate(offsets):
+            pairs[row, tap] = values[at + away] + values[at - away]
+    return pairs

@@ -11,9 +11,10 @@ from edge.core.arrays import Array, Arrays
 from edge.models.kernel_elm import KernelELM
 
 AGREEING = 4  # Detectors whose mean is a place's evidence: a flaw shows in several, chance in one.
-CONTRAST_LEVELS = 3
+CONTRAST_LEVELS = 5
 
 
+_COMPARED_LEVELS = 3
 _OFFSET = 2.0  # Keeps a good part's score above zero
 _MERE_NOISE = np.log(0.03)  # Contrast that a camera can add to goods that have none
 _MOST_PLACES = 250  # Of each level
@@ -30,6 +31,7 @@ class Limits:
     threshold: Array  # Of the evidence
     contrasts: Array  # Logarithms of the texture's, at the finest levels
     contrast_room: Array
+    part_px: Array  # A good part's area
 
     def usual_on(self, area_px: float) -> Array:
         return np.asarray(self.usual + self.growth * max(np.log(area_px / self.area_px), 0))
@@ -59,11 +61,15 @@ class Limits:
                 found.append(level.centres_px(*_summits(heights)))
         return np.vstack(found)
 
-    def contrast_change(self, responses: Responses) -> float:
+    def contrast_change(self, responses: Responses, scale_known: bool) -> float:
         """Below -1 the whole texture is fainter than the good parts', and above 1 stronger."""
-        own = np.log(responses.contrasts[: len(self.contrasts)])
-        taught, room = self.contrasts[: len(own)], self.contrast_room[: len(own)]
-        changes = (own - np.clip(own, taught, np.maximum(taught, _MERE_NOISE))) / room
+        own = np.log(responses.contrasts[: min(_COMPARED_LEVELS, len(self.contrasts))])
+        # A smaller photograph may be a crop, or the whole reduced, which moves the levels down.
+        halvings = 0.0 if scale_known else np.log2(self.part_px / responses.area_px) / 2
+        reach = 1 + max(int(np.ceil(halvings - 0.25)), 0)
+        taught = [self.contrasts[level : level + reach] for level in range(len(own))]
+        least, most = [*map(min, taught)], np.maximum([*map(max, taught)], _MERE_NOISE)
+        changes = (own - np.clip(own, least, most)) / self.contrast_room[: len(own)]
         return float(changes[np.abs(changes).argmax()])
 
     def to_arrays(self, prefix: str) -> Arrays:

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from edge.checks.specification import LEAST_FLAW_LIMIT
-from edge.checks.surface.detectors import DETECTORS, Level, Responses
+from edge.checks.surface.detectors import Level, Responses
 from edge.checks.surface.filters import middle_and_spread, quantile
+from edge.checks.surface.maps import DETECTORS
 from edge.core.arrays import Array
 
 MOST_REGIONS = 24

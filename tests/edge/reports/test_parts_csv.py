@@ -33,7 +33,7 @@ def test_the_csv_module_reads_back_every_value(tmp_path_factory, rows):
     figures["position_mm"], figures["dl"] = position, dl
     jobs = {2 * n + 1: JobName(lot=lot) for n, lot in enumerate(text)}
     wordings = [
-        Words("pass", reason, None, None, None, "ok", "confirmed", 130.5) for reason in text
+        Words("pass", reason, None, None, None, "ok", "confirmed", 130.5, 0.4, 0) for reason in text
     ]
     parts = Parts(index + 9999, 1.8e9 + 47.0 * index, figures, 2 * index + 1, index, jobs, wordings)
     path = tmp_path_factory.getbasetemp() / "parts.csv"
