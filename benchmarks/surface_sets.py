@@ -11,8 +11,15 @@ from benchmarks.common import DATA
 from benchmarks.line_cotton import command
 
 # The better AUROC of anomalib 2.9.0's PatchCore and AnomalyDINO
-CHOSEN_ON = {"woven-02": 0.973, "pattern-box": 0.981, "greige": 0.979, "marble-plain": 0.992}
-CONFIRMED_ON = {"woven-01": 0.987, "woven-06": 0.991, "pattern-dot": 1.0, "marble-veined": 0.803}
+CHOSEN_ON = {
+    "woven-01": 0.987,
+    "woven-02": 0.973,
+    "pattern-box": 0.981,
+    "pattern-dot": 1.0,
+    "greige": 0.979,
+    "marble-plain": 0.992,
+}
+CONFIRMED_ON = {"woven-06": 0.991, "marble-veined": 0.803}
 KEYS = ("auroc", "caught_at_2_percent", "caught", "good_held", "on_mask")
 
 

@@ -10,6 +10,7 @@ from itertools import compress
 
 import numpy as np
 
+from edge.checks.surface.detectors import LEVELS
 from edge.checks.surface.limits import Limits, evidence
 from edge.checks.surface.maps import BAND, DETECTORS
 from edge.core.arrays import Array
@@ -22,7 +23,9 @@ _SPREAD_PER_SCALE = 1.77
 _BOUNDED_SCALE = 1.11  # Makes up for the tail that is cut off
 # A long shape counts for more than a speck, which good cloth has more of than a few parts show.
 _LONG = np.array([pooled > 2 for pooled in DETECTORS.values()])
-_WEIGHTS, _LEAST_SPREAD = np.where(_LONG, 1.8, 1.0), np.where(_LONG, 0.06, 0.12)
+_WEIGHTS = np.tile(np.where(_LONG, 1.8, 1.0), (LEVELS, 1))
+_WEIGHTS[0, list(DETECTORS).index("dark line")] = 2.5  # A hairline crack shows here alone.
+_LEAST_SPREAD, _WIDE_SPREAD = np.where(_LONG, 0.06, 0.12), 0.2  # As shares of the median
 _LEAST_SPREAD[BAND] = 0.1
 _LEAST_USUAL = np.where(np.arange(len(DETECTORS)) == BAND, 3.0, 1.0)
 _LEAST_THRESHOLD = 2.5
@@ -31,6 +34,7 @@ _CONTRAST_ROOM = np.log([2.0, 2.5, 2.5, 10, 10])
 _UNTAUGHT = 1e6
 _TRUSTED_SHARE, _ODD_SCORE = 0.75, 1.35
 _FOLDS = 8
+_PATTERN_SPREAD = 0.2  # Of what a bold pattern adds to a peak, which moves with its phase and turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,18 +53,22 @@ def fit_limits(samples: Sequence[Sample]) -> tuple[Limits, list[int]]:
     blocks = [block for at in chosen for block in _blocks(samples[at], at, len(samples))]
     kept = _without_flaws(blocks)
     limits, parts = _fitted(kept), sorted({block.sample for block in kept})
-    usual = limits.usual.copy()
-    for variants in zip(
-        *(samples[at].variants for at in parts if samples[at].variants), strict=True
-    ):
-        others = [block for each in variants for block in _blocks(each, 0, len(samples))]
-        usual = np.maximum(usual, np.median(_peaks(others), axis=0))
+    varied = [
+        np.median(_peaks([block for each in same for block in _blocks(each, 0, len(samples))]), 0)
+        for same in zip(
+            *(samples[at].variants for at in parts if samples[at].variants), strict=True
+        )
+    ]
+    usual = np.max([limits.usual, *varied], axis=0)
+    spread = limits.spread * usual / limits.usual
+    if varied and samples[parts[0]].patterned:  # The last variant is noise.
+        spread = np.maximum(spread, _PATTERN_SPREAD * (usual - varied[-1]))
     middle = np.median(contrasts[chosen], axis=0)
     seen_room = 1.5 * np.abs(contrasts[chosen] - middle).max(axis=0)
     limits = replace(
         limits,
         usual=usual,
-        spread=limits.spread * usual / limits.usual,
+        spread=spread,
         threshold=limits.threshold + _UNSEEN_PARTS / np.sqrt(len(parts)),
         part_px=np.median([samples[at].area_px for at in chosen]),
         contrasts=middle,
@@ -147,7 +155,9 @@ def _of_peaks(peaks: Array, areas_px: Array) -> Limits:
     # What a grey camera, or a part too small for a level, gave no answer to is not searched.
     taught = (peaks >= 0).mean(axis=0) > 0.9
     usual = np.where(taught, np.maximum(usual, _LEAST_USUAL), _UNTAUGHT)
-    spread = np.hypot(_SPREAD_PER_SCALE * scale, _LEAST_SPREAD * usual) / _WEIGHTS
+    spread = np.hypot(_SPREAD_PER_SCALE * scale, _LEAST_SPREAD * usual)
+    # Where peaks vary widely, as veins and sparkles do, the tail is longer than Gumbel's.
+    spread *= np.maximum(spread / usual / _WIDE_SPREAD, 1) ** 0.4 / _WEIGHTS
     unknown = np.zeros(0)
     return Limits(usual, spread, scale, np.median(areas_px), np.asarray(0.0), *[unknown] * 3)
 

@@ -24,6 +24,7 @@ class Sample:
     """A good part's highest responses."""
 
     area_px: float
+    patterned: bool
     contrasts: Array
     whole: Array  # (places, levels, detectors), at each place where one is highest
     cut: list[tuple[float, Array]]  # The area and the same for 4 x 4 blocks, while parts are few
@@ -39,7 +40,13 @@ def sample_of(responses: Responses, cut: bool) -> Sample:
             box = column / count, row / count, (column + 1) / count, (row + 1) / count
             blocks.append((share * responses.area_px, responses.at(responses.peaks_px(box))))
     whole = responses.at(responses.peaks_px())
-    return Sample(responses.area_px, np.log(responses.contrasts[:CONTRAST_LEVELS]), whole, blocks)
+    return Sample(
+        responses.area_px,
+        responses.patterned,
+        np.log(responses.contrasts[:CONTRAST_LEVELS]),
+        whole,
+        blocks,
+    )
 
 
 def middle_of(planes: Planes) -> Planes:
@@ -67,7 +74,8 @@ def variants_of(planes: Planes, kernels: Kernels, rng: np.random.Generator) -> l
     except UnmeasuredError:  # Too little of it is left.
         return []
     for responses in turned:
-        responses.levels[0].maps[:] = 0  # Interpolation has marked the finest level.
+        if not responses.patterned:  # Interpolation has marked a weave's finest level.
+            responses.levels[0].maps[:] = 0
     noisy = detect(Planes(*noise, planes.mask), kernels)  # type: ignore[arg-type,call-arg]
     return [sample_of(responses, cut=True) for responses in (*turned, noisy)]
 

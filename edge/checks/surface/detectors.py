@@ -7,8 +7,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from edge.checks.surface.filters import fit_filters
-from edge.checks.surface.maps import COLOUR, DETECTORS, brightness_maps, colour_map
+from edge.checks.surface.filters import edge_weight, fit_filters
+from edge.checks.surface.maps import COLOUR, DETECTORS, TONE, brightness_maps, colour_map
+from edge.checks.surface.tones import without_pattern
 from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
 from edge.imaging.imager import Kernels
@@ -19,8 +20,9 @@ LEAST_SIDE_PX = 20
 
 _CELL_PX = (8, 4, *[2] * (LEVELS - 2))  # In the level's own pixels
 _NOISE_FLOORS = np.maximum(0.004 / 2.0 ** np.arange(LEVELS), 0.0002)
+_PATTERN_FLOOR = 0.15  # Stripes cancel so well that the least bend in them would stand out.
+_COLOUR_LEVEL = 2  # Its pixels are the colour's blocks.
 _LEAST_PLACES = 150
-_LEAK = 0.3  # Of a level's contrast, into the next level's edge
 _LIT_SHARE = 0.7  # Of a coarse pixel, that must lie on the part
 
 
@@ -52,6 +54,7 @@ class Responses:
 
     levels: list[Level]
     area_px: float
+    patterned: bool  # It has two or more distinct tones.
 
     @property
     def contrasts(self) -> Array:
@@ -79,33 +82,38 @@ class Responses:
 
 
 def detect(planes: Planes, kernels: Kernels) -> Responses:
-    begun, leak = [], 0.0
+    begun, colour, tones = [], None, None
     for index, (plane, inside) in enumerate(_pyramid(planes)):
         valid = _shrunk(inside, plane.shape, 2)
         clear = _shrunk(inside, plane.shape, 4) if index else valid
         if min(plane.shape) < LEAST_SIDE_PX or cv2.countNonZero(clear) < _LEAST_PLACES:
             break
-        filters, contrast, noise = fit_filters(plane, clear, _NOISE_FLOORS[index])
-        # Coarse pixels at the edge average only some of the finer texture away, so it leaks in.
-        if index:
-            valid = cv2.addWeighted(clear, 1, valid, 1 / (1 + (leak / noise) ** 2), 0)
-        cell_px, leak = _CELL_PX[index], leak / 2 + _LEAK * contrast
-        inside = _framed(plane.shape, 0) if inside is None else inside
-        begun.append(
-            (plane, inside, contrast, kernels.filter_cells(plane, valid, filters, cell_px))
+        if index == _COLOUR_LEVEL:
+            colour = _colour_on_part(planes, plane)
+            tones = without_pattern(colour)
+        filters = fit_filters(
+            plane, clear, _NOISE_FLOORS[index], 0 if tones is None else _PATTERN_FLOOR
         )
-    colours = list(_colour_pyramid(planes))
+        if index:  # A bold pattern leaks so unevenly at the edge that no weight would do.
+            weight = edge_weight(plane, valid > clear, filters) if tones is None else 0
+            valid = cv2.addWeighted(clear, 1, valid, weight, 0)
+        filtered = kernels.filter_cells(plane, valid, filters.weights, _CELL_PX[index])
+        inside = _framed(plane.shape, 0) if inside is None else inside
+        begun.append((plane, inside, filters.contrast, filtered))
+    colours = {COLOUR: _halvings(None if planes.colour is None else colour), TONE: _halvings(tones)}
     levels: list[Level] = []
     # The coarsest first, while the finest is still being filtered
     for index, (plane, inside, contrast, filtered) in reversed(list(enumerate(begun))):
         maps, cell_px = brightness_maps(filtered()), _CELL_PX[index]
-        if index and colours:
-            colour_map(colours[index - 1], colours[index + 1], cell_px // 2, maps[COLOUR])
+        for detector, halvings in colours.items():
+            if index and halvings:
+                own, surround = halvings[index - 1], halvings[index + 1]
+                colour_map(own, surround, cell_px // 2, detector == TONE, maps[detector])
         levels.insert(0, Level(1 << index, cell_px << index, plane, inside, maps, contrast))
     if not levels:
         reason = f"the part is under {LEAST_SIDE_PX} pixels across, too small to search for flaws"
         raise UnmeasuredError("no_part", reason)
-    return Responses(levels, cv2.countNonZero(levels[0].inside))
+    return Responses(levels, cv2.countNonZero(levels[0].inside), patterned=tones is not None)
 
 
 def _pyramid(planes: Planes) -> Iterator[tuple[Array, Array | None]]:
@@ -124,16 +132,22 @@ def _pyramid(planes: Planes) -> Iterator[tuple[Array, Array | None]]:
         yield total / np.maximum(weight, 1e-6), cv2.inRange(weight, _LIT_SHARE, 2)
 
 
-def _colour_pyramid(planes: Planes) -> Iterator[Array]:
-    """From the blocks on, each multiplied by its fourth channel: its share on the part."""
-    if (weighted := planes.colour) is None or min(weighted.shape[:2]) < 2:
-        return
-    if planes.mask is not None:
-        inside = cv2.resize(planes.mask, weighted.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        weighted = cv2.copyTo(weighted, cv2.erode(inside, np.ones((3, 3), np.uint8)))
-    for _ in range(LEVELS + 1):
-        yield weighted
-        weighted = cv2.pyrDown(weighted)
+def _colour_on_part(planes: Planes, quarter: Array) -> Array:
+    """With no weight off the part. A grey part's comes from its plane of that size."""
+    colour = planes.colour
+    if colour is None:
+        colour = cv2.merge([quarter, *[np.zeros_like(quarter)] * 2, np.ones_like(quarter)])
+    if planes.mask is None:
+        return colour
+    inside = cv2.resize(planes.mask, colour.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.copyTo(colour, cv2.erode(inside, np.ones((3, 3), np.uint8)))
+
+
+def _halvings(plane: Array | None) -> list[Array]:
+    planes = [] if plane is None else [plane]
+    while 0 < len(planes) <= LEVELS:
+        planes.append(cv2.pyrDown(planes[-1]))
+    return planes
 
 
 def _shrunk(mask: Array | None, shape: tuple[int, ...], by_px: int) -> Array:

@@ -13,6 +13,7 @@ from edge.core.arrays import Array
 
 _WHITE = 5  # After the spot, and the four lines that are each an eighth of a turn on
 _SAMPLES = 2000
+_EDGE_SHARE, _EDGE_ROOM = 0.95, 2.2  # So much of an edge stays under this many deviations.
 _KEPT_SHARE = 0.85  # Of the samples: the strangest may be a flaw, which must not be cancelled too.
 _DOWN, _ACROSS = (offsets.ravel()[:13] for offsets in np.indices((5, 5)) - 2)
 _UNIT = np.append(np.full(12, 2**-0.5), 0.5)  # Makes the sums of opposite taps orthonormal
@@ -38,25 +39,36 @@ class Filters(NamedTuple):
 
     weights: Array  # (6, 14), for `Kernels.filter_cells`
     contrast: float
-    noise: float  # White noise as strong as this would double a response's variance.
 
 
-def fit_filters(plane: Array, valid: Array, floor: float) -> Filters:
-    """`floor` is the least noise that is believed."""
+def fit_filters(plane: Array, valid: Array, floor: float, floor_share: float) -> Filters:
+    """No less noise is believed than `floor`, or than that share of the contrast."""
     patches = _patches(plane, valid)
     centred = patches - np.ones(len(patches)) @ patches / len(patches)
+    contrast = float(np.sqrt(np.vdot(centred, centred) / centred.size + floor**2))
+    floor = max(floor, floor_share * contrast)
     scatter = robust_scatter(centred, floor)
     variances, axes = np.linalg.eigh(scatter)
     powers = np.where(np.arange(len(_TEMPLATES)) == _WHITE, 0.5, 1.0)[:, None]
     weights = (_TEMPLATES @ axes / variances**powers) @ axes.T
     middle, spread = middle_and_spread(weights @ patches.T)
-    gains = np.linalg.norm(weights, axis=1)
-    spread = np.maximum(spread, floor * gains)
+    spread = np.maximum(spread, floor * np.linalg.norm(weights, axis=1))
     return Filters(
         (np.column_stack([weights @ _BASIS.T, -middle]) / spread[:, None]).astype(np.float32),
-        contrast=float(np.sqrt(np.vdot(centred, centred) / centred.size + floor**2)),
-        noise=float((spread / gains).min()),
+        contrast,
     )
+
+
+def edge_weight(plane: Array, edge: Array, filters: Filters) -> float:
+    """What brings the responses along an edge down to the others' strength.
+
+    A coarse pixel there averages only some of the finer texture away, so the rest leaks in.
+    """
+    at = np.flatnonzero(edge)
+    at = at[:: (len(at) // _SAMPLES) | 1].copy()
+    pairs = _pairs(plane.reshape(-1), at, _DOWN * plane.shape[1] + _ACROSS)
+    responses = filters.weights[:, :-1] @ pairs.T + filters.weights[:, -1:]
+    return min(1.0, (_EDGE_ROOM / (quantile(np.abs(responses), _EDGE_SHARE).max() + 1e-6)) ** 2)
 
 
 def robust_scatter(samples: Array, floor: float, shrinkage: float = 0.02) -> Array:

@@ -10,9 +10,9 @@ from edge.core.arrays import Array
 # Each with how many cells it pools along its longer side
 DETECTORS = {
     "dark spot": 1, "bright spot": 1, "dark line": 1, "bright line": 1, "dark streak": 4,
-    "bright streak": 4, "roughness": 2, "band": 16, "colour": 1,
+    "bright streak": 4, "roughness": 2, "band": 16, "colour": 1, "tone": 1, "smoothness": 3,
 }  # fmt: skip
-STREAKS, ROUGHNESS, BAND, COLOUR = 4, 6, 7, 8
+STREAKS, ROUGHNESS, BAND, COLOUR, TONE, SMOOTHNESS = 4, 6, 7, 8, 9, 10
 
 _BLOCK_CELLS, _SURROUND_BLOCKS = 8, 5
 _MOST_USUAL = np.float32(3)  # An energy counts for no more in a mean, so that a flaw moves none.
@@ -21,7 +21,7 @@ _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def brightness_maps(sums: Array) -> Array:
-    """(detectors, rows, columns) from `Kernels.filter_cells`. Colour is left at -1."""
+    """(detectors, rows, columns) from `Kernels.filter_cells`. Colour and tone are left at -1."""
     covered = sums[-1]
     some = _some_of(covered)
     usual = np.minimum(sums[:-1].reshape(12, -1)[:, some], _MOST_USUAL).mean(axis=1)
@@ -37,7 +37,8 @@ def brightness_maps(sums: Array) -> Array:
         np.sqrt(1 + np.maximum(leanings[side], leanings[side + 2]), out=maps[STREAKS + side])
     np.sqrt(np.abs(1 + _pooled(sources[4], 2, 2)), out=maps[ROUGHNESS])
     white = sources[5].reshape(-1)[some].mean()
-    maps[BAND], maps[COLOUR] = 0, -1
+    np.sqrt((white + 0.1) / (white + 0.1 + _pooled(sources[5] - white, 3, 3)), out=maps[SMOOTHNESS])
+    maps[BAND], maps[COLOUR], maps[TONE] = 0, -1, -1
     for shape in ((16, 2), (2, 16)):
         band = np.sqrt(np.abs(white + _pooled(sources[5] - white, *shape)))
         middle, spread = middle_and_spread(band.reshape(-1)[some])
@@ -46,8 +47,8 @@ def brightness_maps(sums: Array) -> Array:
     return maps
 
 
-def colour_map(own: Array, surround: Array, step: int, out: Array) -> None:
-    """How far the hue is from its surroundings', beyond what goes with its brightness.
+def colour_map(own: Array, surround: Array, step: int, brightness_too: bool, out: Array) -> None:
+    """How far the colour is from its surroundings': all of it, or what brightness does not explain.
 
     Both planes are multiplied by their fourth channel, a weight. The surround is four times
     coarser, and a cell is `step` of the finer one's pixels wide.
@@ -57,7 +58,8 @@ def colour_map(own: Array, surround: Array, step: int, out: Array) -> None:
     some, round_them = own[2 * rows, 2 * columns], surround[2 * rows, 2 * columns]
     samples = (some - round_them * some[:, 3:])[:, :3].astype(float)
     whitening = np.linalg.inv(np.linalg.cholesky(robust_scatter(samples, _COLOUR_FLOOR, 0)))
-    _hue_distances(own, surround, whitening[1:].astype(np.float32), step, out)
+    whitening[0] *= brightness_too
+    _distances(own, surround, whitening.astype(np.float32), step, out)
 
 
 def _some_of(weights: Array) -> Array:
@@ -139,9 +141,9 @@ def _combine(sums: Array, usual: Array, gains: Array, maps: Array, sources: Arra
 
 
 @_compiled  # type: ignore[untyped-decorator]
-def _hue_distances(own: Array, surround: Array, whitening: Array, step: int, out: Array) -> None:
+def _distances(own: Array, surround: Array, whitening: Array, step: int, out: Array) -> None:
     """The highest in each cell. Cells begin one pixel in."""
-    (a, b, c), (d, e, f) = whitening[0], whitening[1]
+    (a, _, _), (b, c, _), (d, e, f) = whitening[0], whitening[1], whitening[2]
     width = min(own.shape[1], 1 + step * out.shape[1])
     squares = np.zeros(1 + step * out.shape[1], np.float32)
     out[:] = 0
@@ -152,9 +154,11 @@ def _hue_distances(own: Array, surround: Array, whitening: Array, step: int, out
             light = near[4 * x] - weight * far[4 * x]
             red = near[4 * x + 1] - weight * far[4 * x + 1]
             blue = near[4 * x + 2] - weight * far[4 * x + 2]
-            squares[x] = (a * light + b * red + c * blue) ** 2 + (
-                d * light + e * red + f * blue
-            ) ** 2
+            squares[x] = (
+                (a * light) ** 2
+                + (b * light + c * red) ** 2
+                + (d * light + e * red + f * blue) ** 2
+            )
         for x in range(len(highest)):
             square = max(squares[np.uint64(1 + step * x)], squares[np.uint64(step + step * x)])
             highest[x] = max(highest[x], np.sqrt(square))
