@@ -1,4 +1,4 @@
-"""`make gpu-check`: every GPU test, both demos on the GPU, and the four speed ratios.
+"""`make gpu-check`: every GPU test, both demos on the GPU, and the speed targets.
 
 The exit status is 1 if a test fails or skips for no good reason, if a demo goes wrong or runs on
 the CPU, or if a ratio is missed.
@@ -78,6 +78,11 @@ def ratio_problems(gpu):
         print(f"{what}: {ratio:.1f}x faster (at least {least})")
         if ratio < least:
             yield f"{what} is {ratio:.1f}x, under {least}"
+    case = timing.make_case(*timing.SIZES["5mp"], timing.FORMATS["bayer8"], surface=True)
+    whole_ms = timing.time_on_gpu(case, gpu, rounds=2)["verdict_ms"]
+    print(f"the verdict with the surface check: {whole_ms:.1f} ms (at most 5)")
+    if whole_ms > 5:
+        yield f"the verdict with the surface check takes {whole_ms:.1f} ms"
     grid = ms["grid_ms"] / ms["floor_ms"]
     print(f"the grid against a bare upload: {grid:.2f}x as long (at most 1.5)")
     if grid > 1.5:

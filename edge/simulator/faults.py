@@ -77,7 +77,7 @@ def _loads(spoil: Callable[[Load, int, Rig, float], list[Load]]) -> Act:
     return act
 
 
-def _goods(spoil: Callable[[Load, Optics, float], list[Load]]) -> Act:
+def _goods(spoil: spoiling.Spoil) -> Act:
     return _loads(
         lambda load, n, rig, x: [load] if n % SPOILT_ONE_IN else spoil(load, rig.optics, x)
     )

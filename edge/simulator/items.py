@@ -123,6 +123,19 @@ class Sheet:
 
 
 @dataclass(frozen=True, eq=False)
+class Film:
+    """A stain that lets this share of the light through, and leaves the weave and pattern."""
+
+    share: float
+    length_mm: float
+    width_mm: float
+    weave: None = None
+
+    def seen_by(self, response: Array) -> Array:
+        return np.full((1, 1, 3), self.share, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
 class Chart:
     """The 24-patch chart. `width_mm` is that of its card, which has a narrow border."""
 

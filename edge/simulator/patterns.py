@@ -1,6 +1,6 @@
 """Cloth of several colours: stripes, checks, prints, melange and denim."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edge.core.arrays import Array
+from edge.simulator.belt import Load
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
 from edge.simulator.items import PLAIN_WEAVE, TABLE_PX, Weave, grey
 
@@ -75,3 +76,11 @@ def patterned_piece(
     return Patterned(
         pattern, np.array([GROUND, dyed]), int(rng.integers(1 << 62)), weave=weave, **size_mm
     )
+
+
+def patterned_loads(pattern: str, colour: Array, rng: np.random.Generator) -> Iterator[Load]:
+    """An endless lot, turned this way and that. In one piece of eight the colour is far off."""
+    while True:
+        good = bool(rng.random() > 1 / 8)
+        piece = patterned_piece(pattern, colour, rng, rng.uniform(*((0, 0.4) if good else (5, 8))))
+        yield Load(piece, good, angle_deg=rng.uniform(-12, 12), gap_mm=rng.uniform(50, 70))

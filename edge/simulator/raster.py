@@ -11,7 +11,7 @@ _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 @_compiled  # type: ignore[untyped-decorator]
 def paint(
     band: Array, top: int, channels: Array, texture: Array, to_item: Array, weave: Array,
-    wave: Array, to_weave: Array,
+    wave: Array, to_weave: Array, translucent: bool,
 ) -> None:  # fmt: skip
     """Draw a texture over `band` (rows, width, planes), whose first row is the frame's `top`.
 
@@ -45,7 +45,8 @@ def paint(
             channel = channels[y & 1, x & np.uint64(1)]
             if rows == 1 and columns == 1:
                 for plane in range(np.uint64(band.shape[2])):
-                    band[row, x, plane] = gain * texture[0, 0, channel + plane]
+                    under = band[row, x, plane] if translucent else gain
+                    band[row, x, plane] = under * texture[0, 0, channel + plane]
                 continue
             u, v = max(u0 + du * at, 0.0), max(v0 + dv * at, 0.0)
             left, upper = np.uint64(int(u)), np.uint64(int(v))

@@ -13,7 +13,7 @@ from edge.colour.spectra import WAVELENGTHS_NM
 from edge.core.arrays import Array
 from edge.imaging.frames import Exposure
 from edge.simulator import raster
-from edge.simulator.items import TABLE_PX, Item, Placed, Sheet, Weave, grey, weave_table
+from edge.simulator.items import TABLE_PX, Film, Item, Placed, Sheet, Weave, grey, weave_table
 from edge.simulator.optics import (
     AS_CALIBRATED,
     BLACK_REFERENCE,
@@ -37,6 +37,7 @@ class _Layer:
     to_item: Array
     weave: tuple[Array, Array]
     to_weave: Array
+    translucent: bool
 
 
 class Renderer:
@@ -170,7 +171,9 @@ class Renderer:
         if weave is not None:
             table = weave_table(weave.pitch_mm, weave.contrast, weave.unevenness, scale)
             from_centre_px[:, 2] += np.add(divmod(weave.offset, TABLE_PX), 1024 * TABLE_PX + 0.25)
-        return _Layer(np.ascontiguousarray(texture), to_item, table, from_centre_px)
+        return _Layer(
+            np.ascontiguousarray(texture), to_item, table, from_centre_px, isinstance(item, Film)
+        )
 
     def _develop(self, layers: list[_Layer], lamp: str, conditions: Conditions) -> Array:
         optics, defocus_px = self.optics, conditions.defocus_px
@@ -186,7 +189,7 @@ class Renderer:
             rows = slice(top, min(top + band_rows, height))
             band = np.empty((rows.stop - top, width, self._planes), np.float32)
             for layer in layers:
-                geometry = (layer.to_item, *layer.weave, layer.to_weave)
+                geometry = (layer.to_item, *layer.weave, layer.to_weave, layer.translucent)
                 raster.paint(band, top, self._channels, layer.texture, *geometry)
             if defocus_px:
                 _defocus(band, defocus_px)

@@ -1,6 +1,8 @@
 """What can be wrong with the goods. Each function spoils one load, whatever it is made of."""
 
+import itertools
 import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,9 +12,11 @@ from edge.core.arrays import Array
 from edge.simulator.belt import Load
 from edge.simulator.dyeing import depth_of, dyeing_error, reflectance_of
 from edge.simulator.fabric import Piece
-from edge.simulator.items import Mark, Sheet, grey
+from edge.simulator.items import Film, Mark, Sheet, grey
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import BELT_WEAVE
+
+Spoil = Callable[[Load, Optics, float], list[Load]]
 
 OIL = grey(0.012)
 RED = np.where(WAVELENGTHS_NM > 590, 0.6, 0.05)
@@ -94,7 +98,7 @@ def white_patch(load: Load, optics: Optics, percent: float) -> list[Load]:
     return marked(load, Mark(Sheet(grey(3.0), side_mm, side_mm), 0, 0))
 
 
-def _somewhere(load: Load, sheet: Sheet, angle_deg: float = 0.0) -> list[Load]:
+def _somewhere(load: Load, sheet: Sheet | Film, angle_deg: float = 0.0) -> list[Load]:
     """At a place of its own, clear of the edge."""
     rng = np.random.default_rng(round(1e3 * load.gap_mm))
     room_mm = np.maximum(np.subtract(_size(load), max(sheet.length_mm, sheet.width_mm) + 16), 0)
@@ -102,25 +106,32 @@ def _somewhere(load: Load, sheet: Sheet, angle_deg: float = 0.0) -> list[Load]:
     return marked(load, Mark(sheet, right_mm, ahead_mm, angle_deg))
 
 
-def _darkened(load: Load, share: float, length_mm: float, width_mm: float) -> Sheet:
-    own = load.item.reflectance() if isinstance(load.item, Piece) else grey(0.1)
-    return Sheet(share * own, length_mm, width_mm, getattr(load.item, "weave", None))
-
-
 def hole(load: Load, optics: Optics, side_mm: float) -> list[Load]:
     return _somewhere(load, _gap(optics, side_mm, side_mm), 30)
 
 
 def oil_spot(load: Load, optics: Optics, side_mm: float) -> list[Load]:
-    return _somewhere(load, _darkened(load, 0.8, side_mm, side_mm), 45)
+    return _somewhere(load, Film(0.8, side_mm, side_mm), 45)
 
 
 def streak(load: Load, optics: Optics, wide_mm: float) -> list[Load]:
-    return _somewhere(load, _darkened(load, 0.8, load.item.length_mm / 2, wide_mm))
+    return _somewhere(load, Film(0.8, load.item.length_mm / 2, wide_mm))
 
 
 def crack(load: Load, optics: Optics, wide_mm: float) -> list[Load]:
     return _somewhere(load, _gap(optics, min(_size(load)) / 2, wide_mm), 55)
+
+
+def with_flaws(
+    loads: Iterable[Load], optics: Optics, flaws: Sequence[tuple[Spoil, float]]
+) -> Iterator[Load]:
+    """Every twelfth gets the next of these, at its size in mm."""
+    turns = itertools.cycle(flaws)
+    for number, load in enumerate(loads):
+        if number % 12 == 4:
+            spoil, size_mm = next(turns)
+            [load] = spoil(load, optics, size_mm)
+        yield load
 
 
 def scrap(load: Load, optics: Optics, side_mm: float) -> list[Load]:

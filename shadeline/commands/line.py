@@ -28,6 +28,10 @@ def demo(
         ),
     ] = None,
     cloth: Annotated[bool, typer.Option("--cloth", help="fabric: continuous, not pieces.")] = False,
+    pattern: Annotated[
+        Literal["stripes", "checks", "dots", "print", "melange", "denim"] | None,
+        typer.Option(help="fabric: patterned pieces, not plain."),
+    ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where the model, station and picture go.")
     ] = Path("shadeline-demo"),
@@ -51,9 +55,13 @@ def demo(
         raise InputError(
             f"the {name} demo takes no {'--cloth' if cloth else '--fault'}; leave it out"
         )
+    if pattern and (cloth or name != "fabric"):
+        raise InputError("only the fabric demo's pieces take a --pattern; leave it out")
     module = import_module(f"shadeline.demos.{name}")
     output.mkdir(parents=True, exist_ok=True)
-    module.run(DemoOptions(output, parts, seed, as_json, source, tuple(faults or ()), cloth))
+    module.run(
+        DemoOptions(output, parts, seed, as_json, source, tuple(faults or ()), cloth, pattern)
+    )
 
 
 @app.command()

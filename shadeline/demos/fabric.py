@@ -12,9 +12,11 @@ from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
 from edge.simulator.loads import CLOTH_WIDTH_MM, fabric_loads, standard_reflectance
 from edge.simulator.optics import Optics
+from edge.simulator.patterns import patterned_loads, patterned_piece
 from edge.simulator.plant import FRAME_SHAPE
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibrate_simulator
+from edge.simulator.spoiling import crack, hole, oil_spot, streak, with_flaws
 from shadeline.demos.line import CLOTH_LENGTH_MM, run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
@@ -36,7 +38,13 @@ def run(options: DemoOptions) -> None:
 
     standard = standard_reflectance()
     length_mm = CLOTH_LENGTH_MM if options.cloth else None
-    taught = teach(renderer, fit.calibration, standard, rng, LAB_READINGS, options.cloth)
+    if options.pattern:
+        piece = patterned_piece(options.pattern, standard, rng)
+        taught = train_fabric(renderer.sample([centred(piece)], step_mm=STEP_MM), fit.calibration)
+        lot = patterned_loads(options.pattern, standard, rng)
+    else:
+        taught = teach(renderer, fit.calibration, standard, rng, LAB_READINGS, options.cloth)
+        lot = fabric_loads(standard, rng, cloth_length_mm=length_mm)
     if (grading := taught.grading) is not None:
         note(
             f"Trained the RVFL on {LAB_READINGS} simulated lab readings; held-out error "
@@ -44,8 +52,9 @@ def run(options: DemoOptions) -> None:
             f"so the {'RVFL' if grading.grader else 'formula'} decides."
         )
     taught.save(options.output / "fabric")
-    lot = fabric_loads(standard, rng, cloth_length_mm=length_mm)
-    loads = list(islice(lot, options.parts or PARTS))
+    line = crack if options.pattern else streak  # A faint one is lost in a bold pattern.
+    flawed = with_flaws(lot, renderer.optics, [(hole, 3), (line, 1), (oil_spot, 6)])
+    loads = list(islice(flawed, options.parts or PARTS))
     for end in (0, -1) if options.cloth else ():  # Each is cut off, and rightly marked.
         loads[end] = replace(loads[end], should_pass=loads[end].should_pass and None)
     run_on_line(options, options.output / "fabric", renderer.optics, loads, fit.calibration)

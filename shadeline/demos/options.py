@@ -13,3 +13,4 @@ class DemoOptions:
     source: Path | None = None  # The user's images, in place of simulated ones
     faults: tuple[str, ...] = ()
     cloth: bool = False
+    pattern: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from edge.core.arrays import Array
 from edge.records.record import Record
@@ -13,7 +13,7 @@ from edge.simulator.scoring import Score
 
 COLOURS = {"pass": "#1a7f4b", "reject": "#c62828", "review": "#d98200", "uninspected": "#6a4fa3"}
 MARKERS = {"pass": "o", "reject": "X", "review": "^", "uninspected": "s"}
-ROWS, COLUMNS = 2, 10
+ROWS, COLUMNS, FLAWS = 2, 10, 4
 
 
 def draw_run(
@@ -23,14 +23,17 @@ def draw_run(
     pictures: Mapping[int, Array],
     score: Score,
 ) -> None:
-    figure = Figure(figsize=(11, 5.6), dpi=110, layout="constrained")
+    pictured = [record for record in records if record.part in pictures]
+    flawed = [record for record in pictured if record.verdict.flaws]
+    figure = Figure(figsize=(11, 7.6 if flawed else 5.6), dpi=110, layout="constrained")
     figure.suptitle(
         f"{score.parts} simulated parts: {score.wrongly_passed} wrongly passed, "
         f"{score.wrongly_rejected} wrongly rejected, {score.missed_actuations} missed actuations"
     )
-    grid = figure.add_gridspec(2, 1, height_ratios=(5, 6))
-    above, below = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-    pictured = [record for record in records if record.part in pictures]
+    grid = figure.add_gridspec(3, 1, height_ratios=(5, 4 if flawed else 0.01, 6))
+    above, between, below = (figure.add_subfigure(grid[row]) for row in range(3))
+    if flawed:
+        _draw_flaws(between, flawed, pictures)
     for index, axes in enumerate(above.subplots(ROWS, COLUMNS).flat):
         axes.set_axis_off()
         if index < len(pictured):
@@ -54,6 +57,21 @@ def draw_run(
     if records:
         trend.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False)
     figure.savefig(path)
+
+
+def _draw_flaws(figure: SubFigure, flawed: list[Record], pictures: Mapping[int, Array]) -> None:
+    """One of each kind first. Beside each frame is the flaw at the camera's own resolution."""
+    kinds = {record.verdict.flaws[0].kind: record for record in reversed(flawed)}
+    shown = [*kinds.values(), *(record for record in flawed if record not in kinds.values())]
+    for index, axes in enumerate(figure.subplots(1, FLAWS).flat):
+        axes.set_axis_off()
+        for record in shown[index : index + 1]:
+            flaw = record.verdict.flaws[0]
+            size = f", {flaw.size_mm[0]:.0f} mm" if flaw.size_mm else ""
+            axes.imshow(pictures[record.part])
+            axes.set_title(
+                f"part {record.part}: {flaw.kind}{size}", color=COLOURS["review"], size=9
+            )
 
 
 def _scatter(axes: Axes, records: Sequence[Record], x_of: Mapping[int, float | None]) -> None:

@@ -16,6 +16,7 @@ from edge.simulator.items import Picture, centred
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibrate_simulator
+from edge.simulator.spoiling import crack, hole, with_flaws
 from edge.simulator.stone import make_tile
 from shadeline.commands.stone import train_with_progress
 from shadeline.demos.line import run_on_line
@@ -64,7 +65,10 @@ def run(options: DemoOptions) -> None:
     )
     fit.save(model)
     note(f"Cross-validated accuracy {fit.assessment.accuracy:.1%} (simulated camera)")
-    run_on_line(options, model, optics, _loads(others, routes, parts, rng), calibration)
+    loads = _loads(others, routes, parts, rng)
+    if not options.source:
+        loads = with_flaws(loads, optics, [(crack, 1.5), (hole, 5)])
+    run_on_line(options, model, optics, loads, calibration)
 
 
 def _made_up(rng: np.random.Generator, parts: int) -> tuple[Tiles, Iterator[tuple[str, Array]]]:

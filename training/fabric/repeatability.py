@@ -35,7 +35,9 @@ def measure_repeatability(
     samples = bench.passes("standard", passes, calibration.lamps)
     # Only colours are read, so a wide tolerance keeps an uneven swatch from being refused.
     lenient = Specification(formula=formula, tolerance=5.0)
-    inspector = train_fabric(samples[0], calibration, lenient, name="the swatch").inspector()
+    inspector = train_fabric(
+        samples[0], calibration, lenient, name="the swatch", surface=False
+    ).inspector()
     return repeatability_of([inspector.inspect(frames) for frames in samples], formula)
 
 

@@ -39,7 +39,8 @@ SHADE_ERROR_DE00 = 0.4
 RING_BYTES = 96 << 20  # More than a processor's last cache
 BLOCK = 8
 TABLE_HEAD = """\
-Median ms from one simulated frame to its verdict. cold: when other work runs between frames.
+Median ms from one simulated frame to its verdict, without the surface check.
+cold: when other work runs between frames.
 grid: the per-pixel part alone. floor: one read of the frame (CPU) or a bare upload (GPU).
 paper: the fabric paper's recipe in OpenCV (CPU) or torch (GPU).
 frame              on  verdict    cold    grid   floor   paper  faster"""
@@ -69,7 +70,9 @@ def side_by_side(calls: Calls, repeats: int = 15, block: int = 1) -> dict[str, f
     return {name: statistics.median(values) for name, values in times.items()}
 
 
-def make_case(width_px: int, height_px: int, pixel_format: PixelFormat) -> Case:
+def make_case(
+    width_px: int, height_px: int, pixel_format: PixelFormat, surface: bool = False
+) -> Case:
     """Raw frames come from a calibrated station, belt and all; sRGB ones are photographs."""
     calibration = None
     if pixel_format.bayer:
@@ -94,7 +97,7 @@ def make_case(width_px: int, height_px: int, pixel_format: PixelFormat) -> Case:
         for de00 in (0, SHADE_ERROR_DE00)
     ]
     standard, part = (renderer.expose([centred(piece)], LAMP).pixels for piece in pieces)
-    return Case(train_fabric(standard, calibration), part, pixel_format)
+    return Case(train_fabric(standard, calibration, surface=surface), part, pixel_format)
 
 
 def time_on_cpu(case: Case, rounds: int) -> dict[str, float]:

@@ -12,11 +12,11 @@ import numpy as np
 
 from edge.checks.surface.detectors import LEVELS
 from edge.checks.surface.limits import Limits, evidence
-from edge.checks.surface.maps import BAND, DETECTORS
+from edge.checks.surface.maps import BAND, COLOUR, DETECTORS, TONE
 from edge.core.arrays import Array
 from training.surface.samples import ENOUGH_BLOCKS, FINEST_CUT, Sample
 
-FALSE_ALARMS = 0.005  # For each part
+FALSE_ALARMS = 0.01  # For each part
 
 _EXCESS_PER_SCALE = 0.59  # Gumbel's mean excess over the median
 _SPREAD_PER_SCALE = 1.77
@@ -24,6 +24,7 @@ _BOUNDED_SCALE = 1.11  # Makes up for the tail that is cut off
 # A long shape counts for more than a speck, which good cloth has more of than a few parts show.
 _LONG = np.array([pooled > 2 for pooled in DETECTORS.values()])
 _WEIGHTS = np.tile(np.where(_LONG, 1.8, 1.0), (LEVELS, 1))
+_WEIGHTS[:, [COLOUR, TONE]] = 2.5  # Each stands alone, where brightness has many.
 _WEIGHTS[0, list(DETECTORS).index("dark line")] = 2.5  # A hairline crack shows here alone.
 _LEAST_SPREAD, _WIDE_SPREAD = np.where(_LONG, 0.06, 0.12), 0.2  # As shares of the median
 _LEAST_SPREAD[BAND] = 0.1
@@ -33,7 +34,7 @@ _UNSEEN_PARTS = 1.5  # Added for what one part cannot show of the next; it falls
 _CONTRAST_ROOM = np.log([2.0, 2.5, 2.5, 10, 10])
 _UNTAUGHT = 1e6
 _TRUSTED_SHARE, _ODD_SCORE = 0.75, 1.35
-_FOLDS = 8
+_FOLDS, _LEAST_UPPER = 8, 5
 _PATTERN_SPREAD = 0.2  # Of what a bold pattern adds to a peak, which moves with its phase and turn
 
 
@@ -142,7 +143,10 @@ def _fitted(blocks: list[Block]) -> Limits:
     half, most = np.quantile(held_out, [0.5, 0.85])
     middle, scale = _gumbel(np.minimum(held_out, half + 1.5 * (most - half)))
     scale = scale * _BOUNDED_SCALE
-    threshold = max(middle + scale * np.log(np.log(2) / FALSE_ALARMS), _LEAST_THRESHOLD)
+    # The scale is itself unsure, so the tail is longer: by a tenth from 48 parts, a half from 12.
+    upper = max(len(blocks) / 2, _LEAST_UPPER)
+    reach = upper * ((np.log(2) / FALSE_ALARMS) ** (1 / upper) - 1)
+    threshold = max(middle + scale * reach, _LEAST_THRESHOLD)
     return replace(_of_peaks(peaks, areas_px), threshold=np.asarray(threshold))
 
 

@@ -32,7 +32,7 @@ MOST_RULED = 200  # Pictures of each kind
 
 _MOST_GOOD, _PLACES = 40, 8
 _ACCEPTED_SCORE, _FLAW_SCORE = 0.4, 1.8  # What the examples are moved to
-_WIDTH, _PENALTY = 0.6, 0.1
+_WIDTH, _PENALTY = 0.25, 0.05
 _SQUASH = 0.05  # Small enough that the ELM's tanh leaves the features as they are
 
 

@@ -24,7 +24,7 @@ Difference = Callable[[Array, Array], Array]  # Between channels, in the product
 
 _TRIED_COLOURS = 8
 _LEAST_STEP = 0.02  # Between two colours' roots: about 2 in L*
-_VALLEY = 0.25  # The most that may lie between two colours, beside the scarcer one
+_VALLEY = 0.42  # The most that may lie between two colours, beside them. A sine wave has 0.6.
 _ZONE_ERROR = 0.12  # The standard error at which a colour is graded
 _MOST_ERROR = 0.2  # Of a colour over the whole cloth, for it to be taught
 _DEVIATIONS, _ABSORBED = 3.5, 0.4  # An allowance is so many, less what plain cloth has too.

@@ -29,7 +29,7 @@ STAINED = "the standard is stained or unevenly lit; use a clean piece, under eve
 _MOST_ALLOWANCE = 2.0  # Times the tolerance
 _PICTURE_ZOOM = 8
 _MOST_GRAIN_DE00 = 5.0
-_MOST_CLOUDINESS_DE00 = 2.0
+_MOST_CLOUDINESS_DE00 = 1.0
 _CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
 
 
@@ -158,9 +158,11 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
 def _is_textured(evenness: Evenness, cloth: Cloth, strays: bool) -> bool:
     """A melange, a denim, a fine print or a weave's moiré, as against plain or stained cloth."""
     texture, patch = evenness.texture, evenness.patch
+    grainy = texture.grain > _MOST_GRAIN_DE00 or (strays and texture.grain > LEAST_PATCH_DE00)
+    if (grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00) and is_fine(cloth):
+        return True
     if patch is None:
-        grainy = texture.grain > _MOST_GRAIN_DE00 or (strays and texture.grain > LEAST_PATCH_DE00)
-        return (grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00) and is_fine(cloth)
+        return False
     left, top, width, height = cv2.boundingRect(cloth.counted.view(np.uint8))
     return is_scattered(patch.cells[top : top + height, left : left + width])
 

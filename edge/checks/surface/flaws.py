@@ -2,11 +2,10 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from edge.calibration.scene import Scene
-from edge.checks.surface.regions import Region
+from edge.checks.surface.regions import Region, sides_of
 from edge.checks.surface.window import USUAL_HOLE, Window
 from edge.checks.verdict import Flaw
 from edge.core.arrays import Array
@@ -34,8 +33,7 @@ def describe(regions: list[Region], window: Window, scene: Scene, mm_per_px: flo
         low, high = (np.clip(each, 0, size) for each in region.bounds_px)
         if (high < own_low).any() or (low > own_high).any():
             continue
-        corners = cv2.boxPoints(cv2.minAreaRect(region.hull_px))
-        short, long = sorted(np.diff(corners[:3], axis=0), key=np.linalg.norm)
+        short, long = sides_of(region.hull_px)
         size_px = np.hypot(*long), np.hypot(*short)
         if size_px[0] >= _LINE_RATIO * size_px[1]:
             kind = "line along" if np.abs(long).argmax() == scene.along else "line across"

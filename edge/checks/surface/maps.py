@@ -17,6 +17,7 @@ STREAKS, ROUGHNESS, BAND, COLOUR, TONE, SMOOTHNESS = 4, 6, 7, 8, 9, 10
 _BLOCK_CELLS, _SURROUND_BLOCKS = 8, 5
 _MOST_USUAL = np.float32(3)  # An energy counts for no more in a mean, so that a flaw moves none.
 _COLOUR_FLOOR = 0.001
+_HUE_DOUBT = np.float32(0.1**2)  # How brightness goes with hue holds less, the further out.
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
@@ -36,7 +37,7 @@ def brightness_maps(sums: Array) -> Array:
     for side in range(2):
         np.sqrt(1 + np.maximum(leanings[side], leanings[side + 2]), out=maps[STREAKS + side])
     np.sqrt(np.abs(1 + _pooled(sources[4], 2, 2)), out=maps[ROUGHNESS])
-    white = sources[5].reshape(-1)[some].mean()
+    white = np.minimum(sources[5].reshape(-1)[some], _MOST_USUAL).mean()
     np.sqrt((white + 0.1) / (white + 0.1 + _pooled(sources[5] - white, 3, 3)), out=maps[SMOOTHNESS])
     maps[BAND], maps[COLOUR], maps[TONE] = 0, -1, -1
     for shape in ((16, 2), (2, 16)):
@@ -58,8 +59,7 @@ def colour_map(own: Array, surround: Array, step: int, brightness_too: bool, out
     some, round_them = own[2 * rows, 2 * columns], surround[2 * rows, 2 * columns]
     samples = (some - round_them * some[:, 3:])[:, :3].astype(float)
     whitening = np.linalg.inv(np.linalg.cholesky(robust_scatter(samples, _COLOUR_FLOOR, 0)))
-    whitening[0] *= brightness_too
-    _distances(own, surround, whitening.astype(np.float32), step, out)
+    _distances(own, surround, whitening.astype(np.float32), step, brightness_too, out)
 
 
 def _some_of(weights: Array) -> Array:
@@ -141,7 +141,9 @@ def _combine(sums: Array, usual: Array, gains: Array, maps: Array, sources: Arra
 
 
 @_compiled  # type: ignore[untyped-decorator]
-def _distances(own: Array, surround: Array, whitening: Array, step: int, out: Array) -> None:
+def _distances(
+    own: Array, surround: Array, whitening: Array, step: int, brightness_too: bool, out: Array
+) -> None:
     """The highest in each cell. Cells begin one pixel in."""
     (a, _, _), (b, c, _), (d, e, f) = whitening[0], whitening[1], whitening[2]
     width = min(own.shape[1], 1 + step * out.shape[1])
@@ -154,11 +156,9 @@ def _distances(own: Array, surround: Array, whitening: Array, step: int, out: Ar
             light = near[4 * x] - weight * far[4 * x]
             red = near[4 * x + 1] - weight * far[4 * x + 1]
             blue = near[4 * x + 2] - weight * far[4 * x + 2]
-            squares[x] = (
-                (a * light) ** 2
-                + (b * light + c * red) ** 2
-                + (d * light + e * red + f * blue) ** 2
-            )
+            lit, hue = (a * light) ** 2, (b * light + c * red) ** 2
+            hue += (d * light + e * red + f * blue) ** 2
+            squares[x] = lit + hue if brightness_too else hue / (np.float32(1) + _HUE_DOUBT * lit)
         for x in range(len(highest)):
             square = max(squares[np.uint64(1 + step * x)], squares[np.uint64(step + step * x)])
             highest[x] = max(highest[x], np.sqrt(square))

@@ -11,12 +11,11 @@ from edge.checks.surface.filters import middle_and_spread, quantile
 from edge.checks.surface.maps import DETECTORS
 from edge.core.arrays import Array
 
-MOST_REGIONS = 24
+MOST_REGIONS = 32
 
 _POOLED = np.array(list(DETECTORS.values()))
-_CLEAR_EXCESS = 4.0
 _REGION_SHARE = 0.4  # Of the response at its highest place
-_CLEAR_SPREADS = 7.0
+_CLEAR_SPREADS = 6.0
 _MOST_WINDOW_PX = 400_000
 _CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
@@ -45,16 +44,20 @@ def find_regions(
     ].T
     reach_px = (_POOLED[detectors] / 2 + 1) * cell_px + 5 * step_px
     regions: list[Region] = []
-    left = scores.copy()
+    left, in_reach = scores.copy(), np.zeros(len(scores), bool)
     for _ in range(MOST_REGIONS):
         if left[worst := left.argmax()] < LEAST_FLAW_LIMIT:
-            break
-        region = _region(responses, places_px[worst], excess[worst], float(left[worst]))
+            return regions, float(left.max(where=~in_reach, initial=0))
+        region, exact = _region(responses, places_px[worst], excess[worst], float(left[worst]))
         low, high = region.bounds_px
-        left[np.maximum(low - places_px, places_px - high).max(axis=1) <= reach_px] = left[
-            worst
-        ] = 0
-        regions = _joined(regions, region, 2 * responses.levels[0].cell_px)
+        away_px = np.maximum(low - places_px, places_px - high).max(axis=1)
+        # Near a worse flaw it may be that one's echo, unless it has an outline of its own.
+        was_in_reach = in_reach[worst]
+        if exact or not was_in_reach:
+            regions = _joined(regions, region, 2 * responses.levels[0].cell_px)
+            in_reach |= away_px <= reach_px
+        echoes = (levels == levels[worst]) & (detectors == detectors[worst]) & was_in_reach
+        left[(away_px <= 2 * cell_px) | (echoes & in_reach)] = left[worst] = 0
     return regions, float(left.max())
 
 
@@ -67,25 +70,46 @@ def _joined(regions: list[Region], new: Region, gap_px: float) -> list[Region]:
     return [*regions, new]
 
 
-def _region(responses: Responses, place_px: Array, excess: Array, score: float) -> Region:
+def _region(
+    responses: Responses, place_px: Array, excess: Array, score: float
+) -> tuple[Region, bool]:
+    """Also whether its outline was seen in the picture, and not only in a detector's map."""
     by_level = excess.reshape(-1, len(DETECTORS))[: len(responses.levels)]
-    sharp = np.where(_POOLED == 1, by_level, -np.inf)  # Pooling smears a flaw.
-    chosen = sharp if sharp.max() > _CLEAR_EXCESS else by_level
-    index, detector = np.divmod(chosen.argmax(), len(DETECTORS))
+    preferred = by_level * np.where(_POOLED == 1, 2, 1)  # Pooling smears a flaw.
+    index, detector = np.divmod(preferred.argmax(), len(DETECTORS))
     level = responses.levels[index]
     (row,), (column,) = level.cells_at(place_px[None])
     heights = level.maps[detector]
     high = heights >= 1 + _REGION_SHARE * (heights[row, column] - 1)
     high[row, column] = True
-    cells = _component(high, row, column, bridging=True)
+    cells = _component(high, row, column, 3)
     hull_px = _outline(level.centres_px(cells[:, 1], cells[:, 0]), level.cell_px)
     strongest = 0.0
-    for finer in responses.levels[max(index - 2, 0) : index + 1]:
+    for finer in responses.levels[max(index - 3, 0) : index + 1]:
         exact_px, contrast = _by_contrast(finer, hull_px)
         if exact_px is not None:
-            return Region(exact_px, score, contrast)
+            return Region(exact_px, score, contrast), True
         strongest = max(strongest, contrast, key=abs)
-    return Region(hull_px, score, strongest)
+    middle, sides, angle_deg = cv2.minAreaRect(hull_px)
+    smear_px = min(_POOLED[detector] - 1, 3) * level.cell_px
+    sides_px = np.maximum(np.subtract(sides, smear_px), level.cell_px).tolist()
+    return Region(cv2.boxPoints((middle, sides_px, angle_deg)), score, strongest), False
+
+
+def _smoothing(hull_px: Array) -> Array:
+    """A small blur, drawn out along a flaw that is long."""
+    short, long = sides_of(hull_px)
+    drawn_out = np.hypot(*long) > 1.5 * np.hypot(*short)
+    y, x = np.indices((13, 13)) - 6
+    turned = (x + 1j * y) * np.exp(-1j * np.arctan2(long[1], long[0]))
+    kernel = np.exp(-((turned.real / (4 if drawn_out else 1.1)) ** 2) - (turned.imag / 1.1) ** 2)
+    return np.asarray(kernel / kernel.sum())[(slice(0, 13) if drawn_out else slice(4, 9),) * 2]
+
+
+def sides_of(hull_px: Array) -> list[Array]:
+    """Of the least rectangle round it, as vectors, the shorter first."""
+    corners = cv2.boxPoints(cv2.minAreaRect(hull_px))
+    return sorted(np.diff(corners[:3], axis=0), key=lambda side: np.hypot(*side))
 
 
 def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
@@ -96,10 +120,12 @@ def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
     margin = 8 + 3 * (high - low).min() // 2
     start = np.maximum(low - margin, 0)
     window = slice(start[1], high[1] + margin), slice(start[0], high[0] + margin)
-    inside = cv2.erode(level.inside[window], np.ones((5, 5), np.uint8)) > 0
+    inside, kernel = level.inside[window] > 0, _smoothing(hull_px)
     if inside.size > _MOST_WINDOW_PX or not inside.any():
         return None, 0.0
-    smooth = cv2.GaussianBlur(level.plane[window], (5, 5), 0.8)
+    values = level.plane[window]
+    # What is off the part counts as the part's mean, so that the belt leaks into nothing.
+    smooth = cv2.filter2D(np.where(inside, values, values[inside].mean()), -1, kernel)
     values = smooth[inside]
     values = values[:: (len(values) // 4000) | 1]
     middle, spread = middle_and_spread(values)
@@ -111,13 +137,13 @@ def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
     if abs(contrast) <= _CLEAR_SPREADS * spread:
         usual_most = quantile((values - middle) * np.sign(contrast), 0.9)
         return None, contrast if abs(contrast) > usual_most + 0.4 else 0.0
-    pixels = _component(away / contrast >= 0.5, row, column, bridging=False)
+    pixels = _component(away / contrast >= 0.45, row, column, 5)
     return _outline((pixels + start) * level.step_px + 0.5, level.step_px), contrast
 
 
-def _component(mask: Array, row: int, column: int, bridging: bool) -> Array:
-    """(n, 2) x and y of what is joined to one place, if `bridging` also across small gaps."""
-    joined = cv2.dilate(mask.view(np.uint8), np.ones((3, 3) if bridging else (1, 1), np.uint8))
+def _component(mask: Array, row: int, column: int, bridge: int) -> Array:
+    """(n, 2) x and y of what is joined to one place, across gaps narrower than `bridge`."""
+    joined = cv2.dilate(mask.view(np.uint8), np.ones((bridge, bridge), np.uint8))
     cv2.floodFill(joined, None, (int(column), int(row)), 2, flags=8)
     return _hull(cv2.findNonZero(((joined == 2) & mask).view(np.uint8)).reshape(-1, 2)).astype(int)
 

@@ -32,7 +32,7 @@ def without_pattern(colour: Array) -> Array | None:
     residual = np.zeros_like(colour)
     for low, high in pairwise(bounds):
         own = cv2.erode(cv2.inRange(light, low, high), _NEIGHBOURS, borderValue=[0])
-        cv2.subtract(colour, (*cv2.mean(colour, own)[:3], 0), residual, own)
+        cv2.subtract(colour, np.array([*cv2.mean(colour, own)[:3], 0]), residual, own)
     return residual if residual[..., 3].any() else None
 
 

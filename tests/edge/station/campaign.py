@@ -30,8 +30,9 @@ def choose(rng, names):
 
 
 def names_for(goods):
-    # A 4 mm stain is under two pixels of these small frames. Tiles have no shade check.
-    left_out = {"edge-stain"} | ({"shaded-end"} if goods.name == "tiles" else set())
+    # These small frames cannot show what is so narrow. Faint stains are lost in granite.
+    left_out = {"edge-stain", "streak", "crack"}
+    left_out |= {"hole", "oil-spot"} if goods.name == "tiles" else set()
     return [
         name
         for name, fault in faults.FAULTS.items()

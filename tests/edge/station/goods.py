@@ -50,7 +50,7 @@ def tiles(folder):
     from edge.inference.runner import BACKBONE_FP16, BACKBONE_FP32
     from training.stone.dataset import read_dataset
     from training.stone.tiles import TileReader
-    from training.stone.train import StoneOptions, fit_model, gather
+    from training.stone.train import StoneOptions, fit_model, gather, teach_surfaces
 
     optics = Optics()
     optics = replace(optics, lamps={"D65": optics.lamps["D65"]})
@@ -76,6 +76,7 @@ def tiles(folder):
     described = gather(dataset, readings)
     sample = reader.picture(dataset.paths[0], size_px)
     model, _ = fit_model(described, StoneOptions(), sample, runner, calibration)
+    model = replace(model, surface=teach_surfaces(described, reader, StoneOptions()).surface)
     first = FirstSpecification(specification=Specification(close_call=0.1, routes=STONES))
     model.save(folder / "stone", {**graphs, **first.file()})
     export_bundle(folder / "stone", folder / "stone.bundle")
