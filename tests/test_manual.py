@@ -15,6 +15,7 @@ from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import save_shots
 from tests import manual
+from tests.edge.checks.surface.cloths import painted, plain
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +50,17 @@ def test_calibration_and_fabric(cli, capsys):
     [example] = manual.python_examples("fabric.md")
     exec(example, {})
     assert capsys.readouterr().out.startswith("pass")
+
+
+def test_surface(cli):
+    for number in range(6):
+        write_sample(Path(f"good/{number}"), plain(number))
+        write_sample(Path(f"slubs/{number}"), painted(plain(10 + number), "slub", 99, 99)[0])
+    for folder in ("suspects", "missed", "trial/test/hole"):
+        write_sample(Path(folder, "1"), painted(plain(len(folder)), "hole", 99, 99)[0])
+    write_sample(Path("trial/test/good/1"), plain(30))
+    taught, inspected, _, scored = manual.follow("surface.md", cli)
+    assert "held-out" in taught.out and "a hole of" in inspected.out and "AUROC 1.000" in scored.out
 
 
 def anchors(path):

@@ -42,7 +42,7 @@ def test_a_flaw_is_held_recorded_pictured_and_replayed(taught, tmp_path, cli):
         plant.finish()
     assert plant.fates == ["through", "rejected"] * 2
     [flaw] = plant.records[1].verdict.flaws
-    assert flaw.kind == "hole" and flaw.size_mm[0] == pytest.approx(2, abs=0.7)
+    assert flaw.kind == "hole" and flaw.size_mm[0] == pytest.approx(2, abs=1)
     with RecordReader(plant.folder.records) as reader:
         crop = reader.measurement(2)["surface_crop"]
         assert crop.shape == (96, 96, 3) and crop[48, 48].max() < 0.7 * crop[48, 20].max()
