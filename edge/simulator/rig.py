@@ -200,14 +200,14 @@ class Rig:
         controller.step()
         self.sensed[controller.boot_id] = tracker.count
         for number in range(before, tracker.count):
-            if numbered := self._numbered(tracker, number) or passage:
+            if numbered := self._numbered(tracker, number, passage):
                 numbered.sensed_as.append((controller.boot_id, number))
 
-    def _numbered(self, tracker: Tracker, number: int) -> Passage | None:
-        """What lies where the controller has put a part that the sensor did not give it."""
+    def _numbered(self, tracker: Tracker, number: int, at_sensor: Passage | None) -> Passage | None:
+        """What lies where the controller has put a part, which the sensor may not have given it."""
         part = next((part for part in tracker.waiting if part.count == number), None)
         if part is None or not part.whole:
-            return None
+            return at_sensor
         middle_mm = (
             tracker.furthest - (part.lead + part.trail) / 2
         ) / self._config.belt.ticks_per_mm

@@ -74,12 +74,16 @@ class GatePlan:
         _drop_one(self._sorted, position - max(setup.gates) - setup.guard)
 
     def diverts(self, setup: wire.Setup, reach: int, waiting: "list[Part]") -> bool:
-        place, rejecting = reach - setup.reject, False
+        place, rejecting, passing = reach - setup.reject, False, False
         for part in self._routed:
-            if part.route == wire.REJECT:
+            if part.route != wire.REJECT:
+                passing = passing or part.lies_at(place, setup.ahead, setup.behind)
+            elif part.lead - setup.ahead <= place <= part.trail + setup.behind:
+                return True  # However far the camera saw a passed neighbour reach
+            else:
                 rejecting = rejecting or part.lies_at(place, setup.guard, setup.guard)
-            elif not setup.cloth_length and part.lies_at(place, setup.ahead, setup.behind):
-                return False
+        if passing and not setup.cloth_length:
+            return False
         if rejecting or setup.cloth_length:
             return rejecting
         for part in waiting:

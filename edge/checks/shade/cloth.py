@@ -48,6 +48,7 @@ class Cloth:
     part: Array  # (rows, columns) bool
     inner: Array  # The part's cells that are clear of its edge
     glare: Array
+    continuous: bool = False
 
     @cached_property
     def counted(self) -> Array:
@@ -61,7 +62,21 @@ class Cloth:
     @cached_property
     def means(self) -> Array | None:
         """(4, channels): the whole, then each zone. None if glare hides all of a zone."""
-        area = self.view.area_px * self.counted
+        return self._zone_means(self.counted)
+
+    @cached_property
+    def means_of_halves(self) -> Array:
+        """Of continuous cloth, (6, channels): each zone's leading half, then its other.
+
+        Shading that straddles two lengths would be halved in each.
+        """
+        assert self.means is not None
+        leading = np.cumsum(self.counted.any(axis=1)) > self.counted.any(axis=1).sum() / 2
+        halves = (self._zone_means(self.counted & half[:, None]) for half in (leading, ~leading))
+        return np.vstack([(self.means if each is None else each)[1:] for each in halves])
+
+    def _zone_means(self, counted: Array) -> Array | None:
+        area = self.view.area_px * counted
         zones = _zone_shares(self.view.area_px[0] * self.part.any(axis=0), len(ZONES))
         zone_areas = zones @ area.sum(axis=0)
         if not zone_areas.all():
@@ -110,7 +125,7 @@ def find_cloth(
         part, inner = part & own, inner & own
         if not inner.any():
             raise UnmeasuredError("no_part", "there is no cloth on this length of the belt")
-    cloth = Cloth(view, part, inner, view.glare)
+    cloth = Cloth(view, part, inner, view.glare, continuous)
     if not cloth.inner.any():
         raise UnmeasuredError(
             "no_part", "the picture shows nothing: it is all transparent or unlit"

@@ -45,6 +45,7 @@ _PLACES = (
     "whole",
     *(f"{name} zone" for name in ZONES),
     *(f"{name} quarter" for name in ZONES_ALONG),
+    *(f"{half} half of the {name} zone" for half in ("first", "second") for name in ZONES),
 )
 _RIM_ROOM = (1.5, 2.2)  # The least and the most, beyond the good samples' worst
 _RIM_PER_GRAIN = (7.0, 3.2, 2.3)  # A clean rim's worst at each blur, where no sample showed it
@@ -134,7 +135,7 @@ class Judge:
             "decided_by": worst.decided_by,
             "illuminants": dict(zip(LAMPS, differences[1:, 0].tolist(), strict=True)),
             "zones": tuple(map(Zone, ZONES, map(_lab, main.labs[1:]), by_zone)),
-            "along": tuple(by_zone[len(ZONES) :]),
+            "along": tuple(by_zone[len(ZONES) :][: len(ZONES_ALONG)]),
             **({"colours": tuple(float(each.scores.max()) for each in colours)} if colours else {}),
             **self._whole(main, formula == "de00" and self.standard.pattern is None),
         }
@@ -155,7 +156,10 @@ class Judge:
         assert cloth.means is not None
         if pattern := self.standard.pattern:
             return region_means(cloth, pattern.tapered)
-        return np.vstack([cloth.means, cloth.means_along]) if quarters else cloth.means
+        if not quarters:
+            return cloth.means
+        halves = [cloth.means_of_halves] if cloth.continuous else []
+        return np.vstack([cloth.means, cloth.means_along, *halves])
 
     def _grade_mean(self, cloth: Cloth, formula: Formula, quarters: bool) -> Grading:
         means, difference = self.means(cloth, quarters), FORMULAS[formula]
