@@ -68,12 +68,15 @@ def finish_surface(
     if math.isfinite(scale):
         sizes = {kind: px and round(px * scale, 2) for kind, px in sizes.items()}
         values["smallest_mm"], unit = sizes, "mm"
-    found = (f"{kind} {size:g} {unit}" if size else f"{kind} none" for kind, size in sizes.items())
+    found = ", ".join(f"{kind} {size:g} {unit}" for kind, size in sizes.items() if size)
+    unsure = " or ".join(kind for kind, size in sizes.items() if not size)
     where = "held-out good parts" if smallest.held_out else "the good parts"
     lines = [
         f"The surface limit is set to hold back {FALSE_ALARMS:.1%} of parts like these.",
-        f"The smallest flaws found when painted on {where}: {', '.join(found)}.",
+        f"The smallest flaws found when painted on {where}: {found or 'none'}.",
     ]
+    if unsure:
+        note(f"Warning: no faint {unsure} of any size was found every time on these goods.")
     if ruled.flawed or ruled.accepted:
         marks = teach_marks(model, fit, ruled.flawed, ruled.accepted, seed)
         model = with_marks(model, marks)

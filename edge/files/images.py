@@ -56,9 +56,11 @@ def lamp_files(folder: Path, lamps: Sequence[str] = LAMPS) -> dict[str, Path]:
 
 
 def is_lamp_folder(path: Path) -> bool:
-    """An a.png beside b.png and c.png is a sample of its own, not lamp A's frame."""
+    """An a.png, or an A.png beside B.png, is a sample of its own and not lamp A's frame."""
     lamps = lamp_files(path) if path.is_dir() else {}
-    return bool(lamps) and (list(lamps) != ["A"] or len(image_files(path)) == 1)
+    return bool(lamps) and (
+        list(lamps) != ["A"] or [each.stem for each in image_files(path)] == ["A"]
+    )
 
 
 def samples_in(folder: Path) -> list[Path]:

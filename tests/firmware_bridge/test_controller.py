@@ -102,6 +102,16 @@ def test_each_gate_acts_on_its_own_part_from_edge_to_edge(start):
     assert line.firings(1) == [(leads[2] + 385, leads[2] + 460)]
 
 
+def test_a_passed_part_that_seemed_to_reach_over_its_neighbour_lets_none_of_that_through():
+    line = Line()
+    line.part(None, gap=0)
+    line.verdict(0, wire.THROUGH, behind=90)
+    line.run(50)
+    lead = line.part(wire.REJECT, gap=450)
+    [(begins, ends)] = line.firings()
+    assert line.decisions[0][0] == wire.THROUGH and begins < lead + 300 and ends > lead + 350
+
+
 def test_a_part_that_the_camera_saw_reach_further_gets_that_room():
     line = Line()
     line.part(wire.REJECT)

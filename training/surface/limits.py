@@ -32,6 +32,7 @@ _LEAST_USUAL = np.where(np.arange(len(DETECTORS)) == BAND, 3.0, 1.0)
 _LEAST_THRESHOLD = 2.5
 _UNSEEN_PARTS = 1.5  # Added for what one part cannot show of the next; it falls with their number.
 _CONTRAST_ROOM = np.log([2.0, 2.5, 2.5, 10, 10])
+_FINE_LEVELS = 3
 _UNTAUGHT = 1e6
 _TRUSTED_SHARE, _ODD_SCORE = 0.75, 1.35
 _FOLDS, _LEAST_UPPER = 8, 5
@@ -60,12 +61,20 @@ def fit_limits(samples: Sequence[Sample]) -> tuple[Limits, list[int]]:
             *(samples[at].variants for at in parts if samples[at].variants), strict=True
         )
     ]
-    usual = np.max([limits.usual, *varied], axis=0)
+    shifted = [
+        np.median(_peaks(_blocks(each, 0, 1)), 0) for at in parts for each in samples[at].shifted
+    ]
+    usual = np.max([limits.usual, *varied, *shifted], axis=0)
     spread = limits.spread * usual / limits.usual
-    if varied and samples[parts[0]].patterned:  # The last variant is noise.
+    good = [samples[at] for at in parts]
+    patterned = 2 * sum(each.mottle > 0 for each in good) >= len(good)
+    if varied and patterned:  # The last variant is noise.
         spread = np.maximum(spread, _PATTERN_SPREAD * (usual - varied[-1]))
     middle = np.median(contrasts[chosen], axis=0)
     seen_room = 1.5 * np.abs(contrasts[chosen] - middle).max(axis=0)
+    varied_good = [each for own in good for each in (own, *own.variants[:-1], *own.shifted)]
+    room = np.maximum(_CONTRAST_ROOM[: len(middle)], seen_room)
+    room[_FINE_LEVELS:] = _coarse_room(varied_good, middle)[_FINE_LEVELS:] if patterned else np.inf
     limits = replace(
         limits,
         usual=usual,
@@ -73,7 +82,8 @@ def fit_limits(samples: Sequence[Sample]) -> tuple[Limits, list[int]]:
         threshold=limits.threshold + _UNSEEN_PARTS / np.sqrt(len(parts)),
         part_px=np.median([samples[at].area_px for at in chosen]),
         contrasts=middle,
-        contrast_room=np.maximum(_CONTRAST_ROOM[: len(middle)], seen_room),
+        contrast_room=room,
+        mottle=np.asarray(max(each.mottle for each in varied_good) * patterned),
     )
     dropped = {block.sample for block in blocks if block not in kept}
     flawed = [
@@ -95,6 +105,15 @@ def _contrasts(samples: Sequence[Sample]) -> tuple[Array, Array]:
     away = np.abs(contrasts - np.median(contrasts, axis=0))
     room = np.maximum(_CONTRAST_ROOM[:depth], 4 * np.quantile(away, 0.6, axis=0))
     return contrasts, (away <= room).all(axis=1)
+
+
+def _coarse_room(samples: Sequence[Sample], middle: Array) -> Array:
+    """The coarse levels tell one repeat from another."""
+    away = np.zeros(len(middle))
+    for sample in samples:
+        own = np.abs(sample.contrasts[: len(middle)] - middle[: len(sample.contrasts)])
+        away[: len(own)] = np.maximum(away[: len(own)], own)
+    return np.asarray(np.maximum(2 * away, _CONTRAST_ROOM[0]))
 
 
 def _blocks(sample: Sample, number: int, samples: int) -> list[Block]:
@@ -163,7 +182,7 @@ def _of_peaks(peaks: Array, areas_px: Array) -> Limits:
     # Where peaks vary widely, as veins and sparkles do, the tail is longer than Gumbel's.
     spread *= np.maximum(spread / usual / _WIDE_SPREAD, 1) ** 0.4 / _WEIGHTS
     unknown = np.zeros(0)
-    return Limits(usual, spread, scale, np.median(areas_px), np.asarray(0.0), *[unknown] * 3)
+    return Limits(usual, spread, scale, np.median(areas_px), np.asarray(0.0), *[unknown] * 4)
 
 
 def _gumbel(values: Array) -> tuple[Array, Array]:

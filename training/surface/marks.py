@@ -13,9 +13,9 @@ from typing import TypeVar
 import numpy as np
 
 from edge.checks.check import Placement
-from edge.checks.specification import USUAL_SHADE_LIMITS
-from edge.checks.surface.detectors import detect
-from edge.checks.surface.limits import Limits, mark_features
+from edge.checks.specification import LEAST_FLAW_LIMIT, USUAL_SHADE_LIMITS
+from edge.checks.surface.limits import Limits, mark_factors, mark_features
+from edge.checks.surface.search import search
 from edge.checks.surface.window import window_of
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -45,7 +45,8 @@ class Example:
     flawed: bool
 
     def is_wrong(self, marks: KernelELM | None) -> bool:
-        return bool(self.limits.scores(self.excess, marks).max() > 1) != self.flawed
+        scores = self.limits.scores(self.excess) * mark_factors(self.excess, marks)
+        return bool(scores.max() > 1) != self.flawed
 
 
 @dataclass(frozen=True)
@@ -94,12 +95,15 @@ def _example(inspector: Inspector, path: Path, flawed: bool) -> Example:
     frames = read_sample(path)
     try:
         part = inspector.measured_part(frames)
-        responses = detect(window_of(part).planes, part.frames[0].kernels)
+        limits = inspector.model.surface_limits(part.measured)
+        found = search(window_of(part).planes, part.frames[0].kernels, limits, None)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    limits = inspector.model.surface_limits(part.measured)
-    values = responses.at(limits.suspects_px(responses))
-    return Example(limits, np.unique(limits.excess(values, responses.area_px), axis=0), flawed)
+    responses = found.responses
+    excess = limits.excess(responses.at(responses.peaks_px()), responses.area_px)
+    # Of the higher places, the check heeds one in each region.
+    places = [*excess[limits.scores(excess) < LEAST_FLAW_LIMIT], *(r.excess for r in found.regions)]
+    return Example(limits, np.unique(places, axis=0), flawed)
 
 
 def _solve(examples: Sequence[Example]) -> KernelELM:
@@ -110,9 +114,7 @@ def _solve(examples: Sequence[Example]) -> KernelELM:
         if each.flawed:  # Nobody said where the flaw is, so it is taken to be the highest place.
             order, wanted = order[:1], np.maximum(scores[order[:1]], _FLAW_SCORE)
         else:
-            # Spread from the highest down to the ordinary, since a mark's flanks score too
-            last = max(int(np.sum(scores > 0.8)), min(_PLACES, len(order))) - 1
-            order = order[np.unique(np.linspace(0, last, _PLACES).astype(int))]
+            order = order[:_PLACES]
             wanted = np.where(scores[order] > 0.8, _ACCEPTED_SCORE, scores[order])
         rows.append(mark_features(each.excess[order]))
         targets.append(np.log(wanted / scores[order]))

@@ -10,7 +10,7 @@ from edge.checks.surface.detectors import detect
 from edge.checks.surface.limits import Limits
 from edge.core.arrays import Array
 from edge.imaging.imager import Kernels
-from edge.imaging.planes import Planes
+from edge.imaging.planes import COLOUR_PX, Planes
 
 FAINT = np.log(0.8)  # A spot's contrast, and a streak's
 KINDS = ("hole", "spot", "streak")
@@ -80,5 +80,12 @@ def _painted(canvas: Canvas, kind: str, size_px: float, rng: np.random.Generator
     # As sharp as a good lens leaves it
     share: Array = cv2.GaussianBlur(np.clip(0.5 - outside.T, 0, 1), (0, 0), 0.5)
     contrast = canvas.hole_contrast if kind == "hole" else FAINT
-    brightness[window] += np.log1p(share * np.expm1(contrast))
-    return replace(planes, brightness=brightness)
+    gain = np.ones_like(brightness)
+    gain[window] += share * np.expm1(contrast)
+    brightness[window] += np.log(gain[window])
+    colour = None if planes.colour is None else planes.colour.copy()
+    if colour is not None:
+        rows, columns = colour.shape[:2]
+        blocks = gain[: rows * COLOUR_PX, : columns * COLOUR_PX]
+        colour[..., 0] += np.log(cv2.resize(blocks, (columns, rows), interpolation=cv2.INTER_AREA))
+    return replace(planes, brightness=brightness, colour=colour)

@@ -1,7 +1,7 @@
 """Teach the surface check from good parts, one at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 from edge.imaging.imager import Kernels
 from training.surface.limits import fit_limits, score_of
-from training.surface.samples import ENOUGH_BLOCKS, Sample, middle_of, sample_of, variants_of
+from training.surface.samples import ENOUGH_BLOCKS, Sample, sample_of, with_variants
 from training.surface.sensitivity import KINDS, Canvas, Smallest, smallest_found
+from training.surface.variants import Middle
 
 MOST_SAMPLES = 300  # Later ones are only searched for flaws.
 
@@ -48,9 +49,9 @@ class Teacher:
             self.flawed += [name] * (score_of(sample, self.limits()) > 1)
             return
         if count < _VARIED:
-            middle = middle_of(window.planes)
-            sample = replace(sample, variants=variants_of(middle, self._kernels, self._rng))
-            self._canvases.append(Canvas(middle, sample.area_px, window.hole_contrast))
+            middle = Middle.of(part, window)
+            sample = with_variants(sample, middle, self._rng)
+            self._canvases.append(Canvas(middle.planes(), sample.area_px, window.hole_contrast))
         if self._picture is None:
             size = np.array(window.planes.brightness.shape[::-1])
             left, top = window.corner_px + np.maximum(size - _SAMPLE_PX, 0) // 4 * 2

@@ -16,7 +16,7 @@ from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
 from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge
 from edge.checks.shade.grader import Comparison, Grader
 from edge.checks.shade.meter import Meter
-from edge.checks.shade.pattern import colour_means, region_means, subcells_of
+from edge.checks.shade.pattern import colour_means, region_means, regions_of, subcells_of
 from edge.checks.shade.standard import Standard, belt_threshold
 from edge.checks.specification import REVIEW_BAND, Specification
 from edge.checks.verdict import OK, WHITE_GAINS, ZONES, ZONES_ALONG, Finding, Lab, Outcome, Zone
@@ -100,7 +100,9 @@ class Judge:
                 cloth = find_cloth(self.calibration, part.measured | measurement, drifts)
                 if cloth.means is not None:
                     subcells = subcells_of(part, cloth, drifts)
-                    means, counts = colour_means(subcells, pattern.channels, pattern.margin)
+                    means, counts = colour_means(
+                        subcells, pattern.channels, pattern.margin, regions_of(cloth)
+                    )
                     shares = counts[0] / subcells.counted.sum()
                     measurement |= {COLOURS: means, COLOUR_COUNTS: np.vstack([counts, shares])}
         return measurement
@@ -155,7 +157,7 @@ class Judge:
         """(places, channels)."""
         assert cloth.means is not None
         if pattern := self.standard.pattern:
-            return region_means(cloth, pattern.tapered)
+            return region_means(cloth, pattern.tapered, regions_of(cloth))
         if not quarters:
             return cloth.means
         halves = [cloth.means_of_halves] if cloth.continuous else []
@@ -172,7 +174,7 @@ class Judge:
             if abs(scores - differences[0]).max() > 1e-9:
                 decided_by = grader.method
         if pattern := self.standard.pattern:
-            allowed = np.repeat(pattern.allowances, [1, len(means) - 1])
+            allowed = pattern.allowed(len(means))
             scores, differences = (np.maximum(each - allowed, 0) for each in (scores, differences))
         return Grading(self.standard_labs[0, 0], labs[0], differences, scores, decided_by)
 

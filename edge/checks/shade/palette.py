@@ -92,8 +92,18 @@ def _allowances(cloth: Cloth, tapered: bool, difference: Difference) -> tuple[fl
     wide = [(0.0, 0.7), (0.15, 0.85), (0.3, 1.0)]
     most = stray(list(product(wide, wide)), False)
     deviations = np.array([min(most, 0.7 * zone), zone])
+    if not tapered:  # A border may cut a thin stripe off, at a phase that this sample lacks.
+        cut = _worst_line(cloth, whole, difference) / _DEVIATIONS
+        deviations = np.maximum(deviations, [cut / 4, cut])
     first, second = np.maximum(_DEVIATIONS * deviations - _ABSORBED, 0).tolist()
     return first, second
+
+
+def _worst_line(cloth: Cloth, whole: Array, difference: Difference) -> float:
+    """How far one row or column of cells moves a quarter of the cloth."""
+    away = (np.dstack(cloth.view.channels) - whole) * cloth.counted[..., None]
+    lines = np.vstack([away.sum(axis=0), away.sum(axis=1)]) / (cloth.counted.sum() / 4)
+    return float(difference(whole, whole + lines).max())
 
 
 def merge_patterns(patterns: Sequence[Pattern]) -> Pattern:

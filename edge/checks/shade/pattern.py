@@ -24,6 +24,11 @@ REGIONS: list[Region] = [
     *(((third / 3, (third + 1) / 3), WHOLE) for third in range(3)),
     *((WHOLE, (quarter / 4, (quarter + 1) / 4)) for quarter in range(4)),
 ]
+# Of continuous cloth, where shading that straddles two lengths would be halved in each
+HALVES: list[Region] = [
+    (across, half) for half in ((0, 0.5), (0.5, 1)) for across, _ in REGIONS[1:4]
+]
+_HALF_ALLOWANCE = 1.5**0.5  # A sixth of the cloth strays more than a quarter.
 
 
 class Colour(Settings):
@@ -46,6 +51,12 @@ class Pattern(Settings):
     def channels(self) -> Array:
         return np.array([colour.channels for colour in self.colours])
 
+    def allowed(self, regions: int) -> Array:
+        """For each of so many regions."""
+        whole, zone = self.allowances
+        counts = [1, len(REGIONS) - 1, regions - len(REGIONS)]
+        return np.repeat([whole, zone, _HALF_ALLOWANCE * zone], counts)
+
 
 @dataclass(frozen=True, eq=False)
 class Subcells:
@@ -53,6 +64,10 @@ class Subcells:
 
     channels: list[Array]
     counted: Array  # uint8
+
+
+def regions_of(cloth: Cloth) -> list[Region]:
+    return REGIONS + HALVES if cloth.continuous else REGIONS
 
 
 def subcells_of(part: Part, cloth: Cloth, drifts: dict[str, Drift]) -> Subcells:
@@ -98,17 +113,19 @@ def clear_of_others(channels: Array, colours: Array, counted: Array, margin: int
     return [cv2.erode(mask, square, borderValue=[0]) & counted for mask in masks]
 
 
-def colour_means(subcells: Subcells, colours: Array, margin: int) -> tuple[Array, Array]:
+def colour_means(
+    subcells: Subcells, colours: Array, margin: int, regions: Sequence[Region]
+) -> tuple[Array, Array]:
     """(regions, colours, channels), and how many subcells gave each under the poorest lamp.
 
     Each lamp's frame is sorted by itself, so the frames need not be aligned to a thread.
     """
-    means = np.zeros((len(REGIONS), *colours.shape))
+    means = np.zeros((len(regions), *colours.shape))
     counts = np.full(means.shape[:2], np.iinfo(int).max)
     for lamp, channels in enumerate(subcells.channels):
         own = slice(3 * lamp, 3 * lamp + 3)
         masks = clear_of_others(channels, colours[:, own], subcells.counted, margin)
-        for at, region in enumerate(REGIONS):
+        for at, region in enumerate(regions):
             window = _window(region, subcells.counted.shape)
             for number, mask in enumerate(masks):
                 count = cv2.countNonZero(mask[window]) if mask[window].size else 0

@@ -30,6 +30,7 @@ _MOST_ALLOWANCE = 2.0  # Times the tolerance
 _PICTURE_ZOOM = 8
 _MOST_GRAIN_DE00 = 5.0
 _MOST_CLOUDINESS_DE00 = 1.0
+_MOIRE_BRIGHTNESS = 0.03
 _CLOTH_FROM_BELT = 0.3  # Of the way from the belt's colour to the standard's
 
 
@@ -135,7 +136,8 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
     if pattern and not colours and allowances[0] > _MOST_ALLOWANCE * tolerance:
         raise InputError(
             f"its colours cannot be told apart, and its mean strays by {allowances[0]:.1f}, so no "
-            "shade could be graded; show more of its repeat, or use shadeline train surface"
+            "shade could be graded; use a clean piece, show more of its repeat, or use "
+            "shadeline train surface"
         )
     spread = difference(means[0], means[1:]).max() - (allowances[1] if pattern else 0)
     if resolved and not colours and spread > tolerance - REVIEW_BAND:
@@ -159,7 +161,10 @@ def _is_textured(evenness: Evenness, cloth: Cloth, strays: bool) -> bool:
     """A melange, a denim, a fine print or a weave's moiré, as against plain or stained cloth."""
     texture, patch = evenness.texture, evenness.patch
     grainy = texture.grain > _MOST_GRAIN_DE00 or (strays and texture.grain > LEAST_PATCH_DE00)
-    if (grainy or texture.cloudiness > _MOST_CLOUDINESS_DE00) and is_fine(cloth):
+    # Plain cloth's rules look harder at its edges, so faint moiré is plain unless it makes patches.
+    moire = not patch and (texture.brightness or 1) < _MOIRE_BRIGHTNESS
+    cloudy = texture.cloudiness > _MOST_CLOUDINESS_DE00 * (2 if moire else 1)
+    if (grainy or cloudy) and is_fine(cloth):
         return True
     if patch is None:
         return False

@@ -10,11 +10,10 @@ from edge.checks.check import Check, Placement
 from edge.checks.part import Part, PartReader
 from edge.checks.specification import Specification
 from edge.checks.surface import pictures
-from edge.checks.surface.detectors import detect
 from edge.checks.surface.flaws import as_flaws, describe
 from edge.checks.surface.limits import Limits
 from edge.checks.surface.model import Surface, SurfaceModel, sample_peaks
-from edge.checks.surface.regions import find_regions
+from edge.checks.surface.search import search
 from edge.checks.surface.window import window_of
 from edge.checks.verdict import OK, Finding, Flaw, Verdict
 from edge.core.arrays import Array, Arrays
@@ -69,15 +68,11 @@ class SurfaceCheck(Check):
             if self._alone and part.calibration and part.location.fault:
                 raise UnmeasuredError(STATION_FAULT, str(part.location.absent))
             window = window_of(part)
-            responses = detect(window.planes, part.frames[0].kernels)
+            limits = self.model.surface_limits(part.measured)
+            found = search(window.planes, part.frames[0].kernels, limits, surface.marks)
         except UnmeasuredError as error:
             return {**small, _ABSENT: np.array([error.code, str(error)])}
-        limits = self.model.surface_limits(part.measured)
-        places_px = limits.suspects_px(responses)
-        excess = limits.excess(responses.at(places_px), responses.area_px)
-        regions, rest = find_regions(
-            responses, places_px, excess, limits.scores(excess, surface.marks)
-        )
+        responses, regions, rest = found.responses, found.regions, found.rest
         mm_per_px = part.scene.mm_per_px or surface.mm_per_px
         flaws = describe(regions, window, part.scene, mm_per_px)
         scale_known = bool(part.calibration and part.calibration.frame_shape)
@@ -106,11 +101,16 @@ class SurfaceCheck(Check):
         figures: dict[str, Any] = {"surface": score, "flaws": flaws}
         if np.isfinite(mm_per_px) and measurement.get("sensed", [0] * 3)[2]:
             figures["searched_width_mm"] = across_px * mm_per_px
+        boxes = tuple(flaw.box for flaw in flaws)
+        if change < -1 or (change > 1 and change**2 >= score):
+            found = (
+                "it is blank or blurred, or not the good parts' texture"
+                if change < 0
+                else "it is marked all over, or not the good parts' texture"
+            )
+            return Finding("review", "texture", found, figures, boxes)
         if flaws:
-            return Finding("review", "flaw", _in_words(flaws), figures, tuple(f.box for f in flaws))
-        if abs(change) > 1:
-            found = "it is blank or out of focus" if change < 0 else "its texture is far stronger"
-            return Finding("review", "texture", f"{found}, beside the good parts", figures)
+            return Finding("review", "flaw", _in_words(flaws), figures, boxes)
         if score > 1:
             return Finding("review", "many_marks", "it has too many small marks to count", figures)
         return Finding("pass", OK, "no flaw was found", figures)
@@ -153,4 +153,4 @@ def _in_words(flaws: list[Flaw]) -> str:
     size = f"{worst.size_mm[0]:.1f} mm" if worst.size_mm else f"{worst.size_px[0]:.0f} pixels"
     more = f", and {len(flaws) - 1} more" if len(flaws) > 1 else ""
     article = "an" if worst.kind == "area" else "a"
-    return f"{article} {worst.kind} of {size}, at {worst.score:.1f} times the limit{more}"
+    return f"{article} {worst.kind} of {size}, at {worst.score:.2f} times the limit{more}"

@@ -20,7 +20,6 @@ LEAST_SIDE_PX = 20
 
 _CELL_PX = (8, 4, *[2] * (LEVELS - 2))  # In the level's own pixels
 _NOISE_FLOORS = np.maximum(0.004 / 2.0 ** np.arange(LEVELS), 0.0002)
-_PATTERN_FLOOR = 0.15  # Stripes cancel so well that the least bend in them would stand out.
 _COLOUR_LEVEL = 2  # Its pixels are the colour's blocks.
 _LEAST_PLACES = 150
 _LIT_SHARE = 0.7  # Of a coarse pixel, that must lie on the part
@@ -54,7 +53,11 @@ class Responses:
 
     levels: list[Level]
     area_px: float
-    patterned: bool  # It has two or more distinct tones.
+    mottle: float  # How uneven it is within its tones; 0 unless it has two or more
+
+    @property
+    def patterned(self) -> bool:
+        return self.mottle > 0
 
     @property
     def contrasts(self) -> Array:
@@ -91,9 +94,7 @@ def detect(planes: Planes, kernels: Kernels) -> Responses:
         if index == _COLOUR_LEVEL:
             colour = _colour_on_part(planes, plane)
             tones = without_pattern(colour)
-        filters = fit_filters(
-            plane, clear, _NOISE_FLOORS[index], 0 if tones is None else _PATTERN_FLOOR
-        )
+        filters = fit_filters(plane, clear, _NOISE_FLOORS[index], tones is not None)
         if index:  # A bold pattern leaks so unevenly at the edge that no weight would do.
             weight = edge_weight(plane, valid > clear, filters) if tones is None else 0
             valid = cv2.addWeighted(clear, 1, valid, weight, 0)
@@ -102,18 +103,20 @@ def detect(planes: Planes, kernels: Kernels) -> Responses:
         begun.append((plane, inside, filters.contrast, filtered))
     colours = {COLOUR: _halvings(None if planes.colour is None else colour), TONE: _halvings(tones)}
     levels: list[Level] = []
+    mottle = 0.0
     # The coarsest first, while the finest is still being filtered
     for index, (plane, inside, contrast, filtered) in reversed(list(enumerate(begun))):
         maps, cell_px = brightness_maps(filtered()), _CELL_PX[index]
         for detector, halvings in colours.items():
             if index and halvings:
                 own, surround = halvings[index - 1], halvings[index + 1]
-                colour_map(own, surround, cell_px // 2, detector == TONE, maps[detector])
+                usual = colour_map(own, surround, cell_px // 2, detector == TONE, maps[detector])
+                mottle = usual if (detector, index) == (TONE, 1) else mottle
         levels.insert(0, Level(1 << index, cell_px << index, plane, inside, maps, contrast))
     if not levels:
         reason = f"the part is under {LEAST_SIDE_PX} pixels across, too small to search for flaws"
         raise UnmeasuredError("no_part", reason)
-    return Responses(levels, cv2.countNonZero(levels[0].inside), patterned=tones is not None)
+    return Responses(levels, cv2.countNonZero(levels[0].inside), mottle)
 
 
 def _pyramid(planes: Planes) -> Iterator[tuple[Array, Array | None]]:

@@ -13,6 +13,7 @@ from edge.core.arrays import Array
 
 _WHITE = 5  # After the spot, and the four lines that are each an eighth of a turn on
 _SAMPLES = 2000
+_PATTERN_FLOOR = 0.15  # Of the contrast: stripes cancel so well that the least bend would show.
 _EDGE_SHARE, _EDGE_ROOM = 0.95, 2.2  # So much of an edge stays under this many deviations.
 _KEPT_SHARE = 0.85  # Of the samples: the strangest may be a flaw, which must not be cancelled too.
 _DOWN, _ACROSS = (offsets.ravel()[:13] for offsets in np.indices((5, 5)) - 2)
@@ -41,17 +42,23 @@ class Filters(NamedTuple):
     contrast: float
 
 
-def fit_filters(plane: Array, valid: Array, floor: float, floor_share: float) -> Filters:
-    """No less noise is believed than `floor`, or than that share of the contrast."""
+def fit_filters(plane: Array, valid: Array, floor: float, patterned: bool) -> Filters:
+    """No less noise is believed than `floor`."""
     patches = _patches(plane, valid)
     centred = patches - np.ones(len(patches)) @ patches / len(patches)
-    contrast = float(np.sqrt(np.vdot(centred, centred) / centred.size + floor**2))
-    floor = max(floor, floor_share * contrast)
+    energies = np.einsum("ij,ij->i", centred, centred) / centred.shape[1]
+    # Bounded, so that a few holes are flaws and not another texture
+    contrast = float(np.sqrt(np.minimum(energies, quantile(energies, 0.98)).mean() + floor**2))
+    floor = max(floor, _PATTERN_FLOOR * contrast) if patterned else floor
     scatter = robust_scatter(centred, floor)
     variances, axes = np.linalg.eigh(scatter)
     powers = np.where(np.arange(len(_TEMPLATES)) == _WHITE, 0.5, 1.0)[:, None]
     weights = (_TEMPLATES @ axes / variances**powers) @ axes.T
-    middle, spread = middle_and_spread(weights @ patches.T)
+    answers = weights @ patches.T
+    middle, spread = middle_and_spread(answers)
+    if patterned:  # Or a motif on a fifth of the cloth would be an outlier at some phases.
+        ranked = np.sort(np.abs(answers - middle[:, None]))
+        spread = ranked[:, int(0.7 * len(patches)) : int(0.9 * len(patches))].mean(axis=1) / 1.3
     spread = np.maximum(spread, floor * np.linalg.norm(weights, axis=1))
     return Filters(
         (np.column_stack([weights @ _BASIS.T, -middle]) / spread[:, None]).astype(np.float32),

@@ -1,6 +1,6 @@
 """From the places that score high to separate flaws, each with its extent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ class Region:
 
     hull_px: Array  # (n, 2) float32 x and y
     score: float
+    excess: Array  # At its highest place
+    exact: bool  # Its outline was seen in the picture, and not only in a detector's map.
     contrast: float  # Against its surroundings, as a logarithm; 0 if they are as dark or bright
 
     @property
@@ -34,9 +36,12 @@ class Region:
 
 
 def find_regions(
-    responses: Responses, places_px: Array, excess: Array, scores: Array
+    responses: Responses, places_px: Array, excess: Array, scores: Array, factors: Array
 ) -> tuple[list[Region], float]:
-    """The worst first, and the highest score that none of them explains."""
+    """The worst first, and the highest score that none of them explains.
+
+    A factor under 1 pardons a whole region by its highest place, since its flanks vary.
+    """
     levels, detectors = np.divmod(excess.argmax(axis=1), len(DETECTORS))
     levels = np.minimum(levels, len(responses.levels) - 1)
     cell_px, step_px = np.array([(each.cell_px, each.step_px) for each in responses.levels])[
@@ -44,11 +49,16 @@ def find_regions(
     ].T
     reach_px = (_POOLED[detectors] / 2 + 1) * cell_px + 5 * step_px
     regions: list[Region] = []
-    left, in_reach = scores.copy(), np.zeros(len(scores), bool)
+    left, in_reach = scores * np.maximum(factors, 1), np.zeros(len(scores), bool)
     for _ in range(MOST_REGIONS):
         if left[worst := left.argmax()] < LEAST_FLAW_LIMIT:
-            return regions, float(left.max(where=~in_reach, initial=0))
-        region, exact = _region(responses, places_px[worst], excess[worst], float(left[worst]))
+            left[in_reach] = 0
+            break
+        hull_px, contrast, exact = _extent(
+            responses, places_px[worst], excess[worst], reach_px[worst]
+        )
+        score = float(left[worst] * min(factors[worst], 1))
+        region = Region(hull_px, score, excess[worst], exact, contrast)
         low, high = region.bounds_px
         away_px = np.maximum(low - places_px, places_px - high).max(axis=1)
         # Near a worse flaw it may be that one's echo, unless it has an outline of its own.
@@ -58,22 +68,25 @@ def find_regions(
             in_reach |= away_px <= reach_px
         echoes = (levels == levels[worst]) & (detectors == detectors[worst]) & was_in_reach
         left[(away_px <= 2 * cell_px) | (echoes & in_reach)] = left[worst] = 0
-    return regions, float(left.max())
+    return sorted(regions, key=lambda region: -region.score), float(left.max())
 
 
 def _joined(regions: list[Region], new: Region, gap_px: float) -> list[Region]:
     low, high = new.bounds_px
     for index, old in enumerate(regions):
         if np.maximum(low - old.bounds_px[1], old.bounds_px[0] - high).max() <= gap_px:
-            both = Region(_hull(np.vstack([old.hull_px, new.hull_px])), old.score, old.contrast)
+            beyond = np.maximum(old.bounds_px[0] - low, high - old.bounds_px[1]).max() > 2 * gap_px
+            if beyond and new.score > old.score:  # No flaw hides behind a pardoned mark.
+                continue
+            both = replace(old, hull_px=_hull(np.vstack([old.hull_px, new.hull_px])))
             return [*regions[:index], both, *regions[index + 1 :]]
     return [*regions, new]
 
 
-def _region(
-    responses: Responses, place_px: Array, excess: Array, score: float
-) -> tuple[Region, bool]:
-    """Also whether its outline was seen in the picture, and not only in a detector's map."""
+def _extent(
+    responses: Responses, place_px: Array, excess: Array, reach_px: float
+) -> tuple[Array, float, bool]:
+    """Its hull, its contrast, and whether it is exact."""
     by_level = excess.reshape(-1, len(DETECTORS))[: len(responses.levels)]
     preferred = by_level * np.where(_POOLED == 1, 2, 1)  # Pooling smears a flaw.
     index, detector = np.divmod(preferred.argmax(), len(DETECTORS))
@@ -86,14 +99,14 @@ def _region(
     hull_px = _outline(level.centres_px(cells[:, 1], cells[:, 0]), level.cell_px)
     strongest = 0.0
     for finer in responses.levels[max(index - 3, 0) : index + 1]:
-        exact_px, contrast = _by_contrast(finer, hull_px)
+        exact_px, contrast = _by_contrast(finer, hull_px, place_px + [[-reach_px], [reach_px]])
         if exact_px is not None:
-            return Region(exact_px, score, contrast), True
+            return exact_px, contrast, True
         strongest = max(strongest, contrast, key=abs)
     middle, sides, angle_deg = cv2.minAreaRect(hull_px)
     smear_px = min(_POOLED[detector] - 1, 3) * level.cell_px
     sides_px = np.maximum(np.subtract(sides, smear_px), level.cell_px).tolist()
-    return Region(cv2.boxPoints((middle, sides_px, angle_deg)), score, strongest), False
+    return cv2.boxPoints((middle, sides_px, angle_deg)), strongest, False
 
 
 def _smoothing(hull_px: Array) -> Array:
@@ -112,8 +125,11 @@ def sides_of(hull_px: Array) -> list[Array]:
     return sorted(np.diff(corners[:3], axis=0), key=lambda side: np.hypot(*side))
 
 
-def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
-    """Its outline at half its height, if it stands clear of the texture; and its contrast."""
+def _by_contrast(level: Level, hull_px: Array, near_px: Array) -> tuple[Array | None, float]:
+    """Its outline at half its height, if it stands clear of the texture; and its contrast.
+
+    Its top is sought between the corners `near_px`, or a line could be taken for a speck on it.
+    """
     low, high = (
         np.rint(each / level.step_px).astype(int) for each in (hull_px.min(0), hull_px.max(0))
     )
@@ -130,7 +146,8 @@ def _by_contrast(level: Level, hull_px: Array) -> tuple[Array | None, float]:
     values = values[:: (len(values) // 4000) | 1]
     middle, spread = middle_and_spread(values)
     away = (smooth - middle) * inside
-    (left, top), (right, bottom) = np.maximum(low - start, 0), high - start + 1
+    first, last = np.clip(near_px // level.step_px, low, high).astype(int)
+    (left, top), (right, bottom) = np.maximum(first - start, 0), np.maximum(last - start, 0) + 1
     within = np.abs(away[top:bottom, left:right])
     row, column = np.add(np.divmod(within.argmax(), within.shape[1]), (top, left))
     contrast = float(away[row, column])

@@ -5,11 +5,13 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from edge.checks.surface.filters import middle_and_spread
 from edge.core.arrays import Array
 
 _BIN = 0.06  # Of the brightness's logarithm
 _LEAST_SHARE = 0.01  # Of the samples, within a bin of a tone
 _VALLEY = 0.35  # Beside the lower peak
+_LEAST_SPREAD, _LEAST_BLOCKS, _MOST_GAIN = 0.002, 60, 3.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -21,19 +23,30 @@ def without_pattern(colour: Array) -> Array | None:
     stride = (colour.size // 20_000) | 1
     some = colour.reshape(-1, 4)[::stride]
     on_part = some[:, 3] > 0
-    if not on_part.any() or len(_tones(some[on_part, 0])) < 2:
+    if not on_part.any() or len(mixed := _tones(some[on_part, 0])) < 2:
         return None
     light = cv2.extractChannel(colour, 0)
     slopes = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, _NEIGHBOURS).reshape(-1)[::stride]
     tones = _tones(some[on_part & (slopes <= 2 * np.quantile(slopes[on_part], 0.3)), 0])
-    if len(tones) < 2:  # The others were only where two meet.
-        return None
+    if len(tones) < 2:  # A motif that is too small to be flat anywhere
+        tones = [mixed[0], mixed[-1]]
     bounds = [1e-6, *np.convolve(tones, [0.5, 0.5], "valid"), np.inf]
-    residual = np.zeros_like(colour)
-    for low, high in pairwise(bounds):
-        own = cv2.erode(cv2.inRange(light, low, high), _NEIGHBOURS, borderValue=[0])
-        cv2.subtract(colour, np.array([*cv2.mean(colour, own)[:3], 0]), residual, own)
-    return residual if residual[..., 3].any() else None
+    masks = [
+        cv2.erode(cv2.inRange(light, low, high), _NEIGHBOURS, borderValue=[0])
+        for low, high in pairwise(bounds)
+    ]
+    residual, main_spread = np.zeros_like(colour), None
+    for own in sorted(masks, key=cv2.countNonZero, reverse=True):
+        seen = some[own.reshape(-1)[::stride] > 0, :3].T
+        if seen.size > _LEAST_BLOCKS:
+            middle, spread = middle_and_spread(seen)
+            spread = np.maximum(spread, _LEAST_SPREAD)
+            main_spread = spread if main_spread is None else main_spread
+            # A dark tone is noisier, and would set the limit for a bright one.
+            gains = np.append(np.minimum(main_spread / spread, _MOST_GAIN), 1)
+            scaling = np.column_stack([np.diag(gains), -gains * np.append(middle, 0)])
+            cv2.copyTo(cv2.transform(colour, scaling), own, residual)
+    return None if main_spread is None else residual
 
 
 def _tones(light: Array) -> list[float]:

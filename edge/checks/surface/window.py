@@ -29,19 +29,22 @@ class Window:
 
 
 def window_of(part: Part) -> Window:
-    frame, calibration = part.frames[0], part.calibration
     corner, size, mask = _on_belt(part) if part.on_belt else _in_view(part)
     own = np.array([0.0, 0.0, *size])
     if span := _own_length_px(part):
         along = part.scene.along
         own[along::2] = np.clip(span - corner[along], 0, size[along])
-    black = 0.0
-    if calibration is not None:
-        black = float(calibration.responses[calibration.lamps[0]].dark.mean())
     (left, top), (width, height) = corner, size
     box = slice(top, top + height), slice(left, left + width)
-    planes = read_planes(frame.pixels, part.pixel_format, box, black, frame.kernels.helpers)
-    return Window(Planes(*planes, mask), corner, own, _hole_contrast(part))
+    planes = planes_of(part, part.frames[0].pixels, box, mask)
+    return Window(planes, corner, own, _hole_contrast(part))
+
+
+def planes_of(part: Part, pixels: Array, box: tuple[slice, slice], mask: Array | None) -> Planes:
+    """Of pixels that are like the part's first frame."""
+    calibration, helpers = part.calibration, part.frames[0].kernels.helpers
+    black = float(calibration.responses[calibration.lamps[0]].dark.mean()) if calibration else 0.0
+    return Planes(*read_planes(pixels, part.pixel_format, box, black, helpers), mask)
 
 
 def _on_belt(part: Part) -> tuple[Array, Array, Array]:

@@ -1,14 +1,17 @@
 """Stripes, checks, prints, melange and denim."""
 
+import cv2
 import numpy as np
 import pytest
 
+from edge.checks.part import Sensed
+from edge.colour.spaces import srgb_bytes
 from edge.core.errors import InputError
 from edge.files.images import read_image, write_image
-from edge.simulator.items import centred
+from edge.simulator.items import Placed, centred
 from edge.simulator.library import shades
 from edge.simulator.patterns import PATTERNS, patterned_piece
-from tests.edge.checks.surface.cloths import CREAM, RED, painted, patterned, plain
+from tests.edge.checks.surface.cloths import CREAM, NAVY, RED, painted, patterned, plain
 from training.fabric.train import train_fabric
 
 BOLD = ("stripes", "checks", "dots", "print")
@@ -41,6 +44,44 @@ def test_a_faint_spot_on_bold_stripes_is_found():
     assert inspector.inspect(
         painted(patterned("stripes", 1), "oil spot", 130, 200, times=1.5)[0]
     ).flaws
+
+
+def pixel_pattern(kind, seed, repeat_px=40):
+    """In step with the pixels, at any phase."""
+    rng = np.random.default_rng(seed)
+    y, x = (np.indices((480, 480)) + rng.integers(200, size=(2, 1, 1))) % repeat_px / repeat_px
+    inked = {"stripes": x < 0.5, "pins": x < 0.07, "dots": np.hypot(x - 0.5, y - 0.5) < 0.25}[kind]
+    light = cv2.GaussianBlur(np.where(inked[..., None], CREAM, NAVY), (0, 0), 0.7)
+    return srgb_bytes(light * rng.normal(1, 0.05, (480, 480, 1)))
+
+
+@pytest.mark.parametrize("kind", ["stripes", "pins", "dots"])
+def test_a_pattern_in_step_with_the_pixels_passes_but_not_with_marks_all_over(kind):
+    inspector = train_fabric(pixel_pattern(kind, 0)).inspector()
+    assert sum(inspector.inspect(pixel_pattern(kind, s)).outcome == "pass" for s in range(20)) > 18
+    barred, specked = pixel_pattern(kind, 1), pixel_pattern(kind, 2)
+    barred[::24] = barred[::24] * 0.6
+    specked[
+        cv2.dilate(
+            np.uint8(np.random.default_rng(0).random((480, 480)) < 0.002), None, iterations=3
+        )
+        > 0
+    ] //= 2
+    for picture in (barred, specked, pixel_pattern(kind, 3, 20)):
+        assert inspector.inspect(picture).checks["surface"].outcome == "review"
+
+
+def test_shading_that_straddles_two_lengths_of_patterned_cloth_is_caught(
+    renderer, calibration, rng
+):
+    def length(de00):
+        return patterned_piece("denim", shades()[4], rng, de00, length_mm=50, width_mm=130)
+
+    standard = patterned_piece("denim", shades()[4], rng, 0)
+    inspector = train_fabric(renderer.sample([centred(standard)]), calibration).inspector()
+    frames = renderer.sample([Placed(length(2), -50), Placed(length(0), 0)])
+    finding = inspector.judge(inspector.measure(frames, Sensed(100, 10, continuous=True)))["shade"]
+    assert finding.outcome == "reject" and "first half" in finding.reason
 
 
 def test_three_lamps_on_a_moving_belt_grade_each_colour(renderer, calibration, rng):
@@ -78,8 +119,6 @@ def test_a_stained_one_among_clean_samples_is_left_out():
 
 
 def test_cloth_with_no_shade_to_grade_is_refused():
-    import cv2
-
     blotches = cv2.resize(np.random.default_rng(0).integers(30, 220, (12, 12, 3), "u1"), (480, 480))
     with pytest.raises(InputError, match="train surface"):
         train_fabric(blotches)

@@ -7,6 +7,7 @@ import pytest
 
 from edge.calibration.fitting import calibrate
 from edge.checks.check import Placement
+from edge.checks.part import Sensed
 from edge.checks.shade.model import FabricModel
 from edge.checks.specification import USUAL_SHADE_LIMITS
 from edge.colour.difference import ciede2000
@@ -75,6 +76,14 @@ def test_a_hole_that_shows_the_belt_is_held(inspector, renderer, optics, rng):
     hole = dye_piece(optics.belt, rng, length_mm=6, width_mm=6)
     frames = renderer.sample([centred(dye_piece(SHADE, rng)), centred(hole)], 0, 12)
     assert "patch" in inspector.inspect(frames).reason
+
+
+def test_side_shading_that_straddles_two_lengths_of_cloth_is_not_halved(inspector, renderer, rng):
+    shaded, even = (dye_piece(SHADE, rng, side_de00=side, width_mm=130) for side in (1.5, 0))
+    frames = renderer.sample([Placed(shaded, -100), Placed(even, 0)])
+    measurement = inspector.measure(frames, Sensed(100, 10, continuous=True))
+    finding = inspector.judge(measurement)["shade"]
+    assert finding.outcome == "reject" and "first half" in finding.reason
 
 
 def test_a_turned_part_beside_the_next_one_passes(inspector, renderer, rng):

@@ -148,6 +148,27 @@ def test_accepted_marks_are_taught_on_top_and_pardon_nothing_else(taught, tmp_pa
         assert inspector.inspect(painted(slubs[5], kind, 60, 200)[0]).code == "flaw"
 
 
+def test_a_strong_accepted_mark_is_pardoned_with_its_flanks(taught, tmp_path):
+    def knotted(seed):
+        picture = plain(seed, CREAM)
+        picture[100 + 7 * seed :, 13 * seed + 50 :][:3, :20] //= 2
+        return picture
+
+    accepted = folder_of(tmp_path / "accepted", map(knotted, range(8)))
+    inspector, _ = taught([plain(seed, CREAM) for seed in range(20, 24)], "--accepted", accepted)
+    assert sum(inspector.inspect(knotted(seed)).outcome == "pass" for seed in range(8, 14)) > 4
+    assert inspector.inspect(painted(knotted(9), "hole", 60, 60)[0]).code == "flaw"
+
+
+def test_a_streak_does_not_hide_behind_specks_that_are_too_small_to_count(taught):
+    inspector, _ = taught([plain(0, CREAM)], "--smallest-flaw-mm", 5, "--mm-per-px", 0.2)
+    for seed in range(8):
+        picture = plain(seed, CREAM)
+        for x, y in [*np.random.default_rng(seed).integers(10, 310, (3, 2)), (154, 45 + 20 * seed)]:
+            picture = painted(picture, "hole", x, y, times=0.4)[0]
+        assert inspector.inspect(painted(picture, "streak", 150, 160)[0]).outcome == "review"
+
+
 def test_missed_flaws_are_taught_on_top_only_where_that_wins(taught, tmp_path):
     good = [plain(seed) for seed in range(12)]
     inspector, _ = taught(good)
