@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from edge.checks.shade.comparison import Comparison, features
 from edge.checks.shade.grader import Difference, Grader, Method
 from edge.core.arrays import Array
+from edge.core.blas import single_threaded_blas
 from edge.core.errors import InputError
 from training.rvfl.teaching import averaged, teach_correction, teach_paper
-from training.rvfl.threads import single_threaded_blas
 from training.rvfl.truth import Readings, Truth, gather_truth
 from training.validation.folds import grouped_folds
 

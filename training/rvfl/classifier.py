@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edge.core.arrays import Array
+from edge.core.blas import single_threaded_blas
 from edge.core.errors import InputError
 from edge.models.rvfl import ACTIVATIONS, Rvfl
 from training.optimisers.search import Optimum, minimise
 from training.optimisers.swarm import Fitness
 from training.rvfl.cpu import cpu_fitness
-from training.rvfl.threads import single_threaded_blas
 from training.rvfl.trial import LEAST_RIDGE, Trial
 
 FITTED_SHARE = 0.75

@@ -13,9 +13,9 @@ from joblib import cpu_count
 from scipy.linalg.lapack import sposv
 
 from edge.core.arrays import Array
+from edge.core.blas import single_threaded_blas
 from edge.models.rvfl import ACTIVATIONS
 from training.optimisers.swarm import Fitness
-from training.rvfl.threads import single_threaded_blas
 from training.rvfl.trial import Trial
 
 BATCH_BYTES = 1 << 22

@@ -11,6 +11,7 @@ from edge.checks.surface.filters import edge_weight, fit_filters
 from edge.checks.surface.maps import COLOUR, DETECTORS, TONE, brightness_maps, colour_map
 from edge.checks.surface.tones import without_pattern
 from edge.core.arrays import Array
+from edge.core.blas import single_threaded_blas
 from edge.core.errors import UnmeasuredError
 from edge.imaging.imager import Kernels
 from edge.imaging.planes import Planes
@@ -85,6 +86,11 @@ class Responses:
 
 
 def detect(planes: Planes, kernels: Kernels) -> Responses:
+    with single_threaded_blas():  # Its idle threads would spin on the filters' cores.
+        return _detect(planes, kernels)
+
+
+def _detect(planes: Planes, kernels: Kernels) -> Responses:
     begun, colour, tones = [], None, None
     for index, (plane, inside) in enumerate(_pyramid(planes)):
         valid = _shrunk(inside, plane.shape, 2)
