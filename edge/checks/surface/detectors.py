@@ -21,6 +21,8 @@ LEAST_SIDE_PX = 20
 
 _CELL_PX = (8, 4, *[2] * (LEVELS - 2))  # In the level's own pixels
 _NOISE_FLOORS = np.maximum(0.004 / 2.0 ** np.arange(LEVELS), 0.0002)
+# JPEG leaves a pale cloth's hue flat, but for steps of a count or two.
+_COLOUR_FLOORS = np.maximum(0.008 / 2.0 ** np.arange(LEVELS), 0.001)
 _COLOUR_LEVEL = 2  # Its pixels are the colour's blocks.
 _LEAST_PLACES = 150
 _LIT_SHARE = 0.7  # Of a coarse pixel, that must lie on the part
@@ -116,7 +118,14 @@ def _detect(planes: Planes, kernels: Kernels) -> Responses:
         for detector, halvings in colours.items():
             if index and halvings:
                 own, surround = halvings[index - 1], halvings[index + 1]
-                usual = colour_map(own, surround, cell_px // 2, detector == TONE, maps[detector])
+                usual = colour_map(
+                    own,
+                    surround,
+                    cell_px // 2,
+                    _COLOUR_FLOORS[index],
+                    detector == TONE,
+                    maps[detector],
+                )
                 mottle = usual if (detector, index) == (TONE, 1) else mottle
         levels.insert(0, Level(1 << index, cell_px << index, plane, inside, maps, contrast))
     if not levels:

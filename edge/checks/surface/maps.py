@@ -16,7 +16,6 @@ STREAKS, ROUGHNESS, BAND, COLOUR, TONE, SMOOTHNESS = 4, 6, 7, 8, 9, 10
 
 _BLOCK_CELLS, _SURROUND_BLOCKS = 8, 5
 _MOST_USUAL = np.float32(3)  # An energy counts for no more in a mean, so that a flaw moves none.
-_COLOUR_FLOOR = 0.001
 _MOST_MOTTLE = 0.2  # A block counts for no more in the mean, so that a few holes do not move it.
 _HUE_DOUBT = np.float32(0.1**2)  # How brightness goes with hue holds less, the further out.
 _compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -49,7 +48,9 @@ def brightness_maps(sums: Array) -> Array:
     return maps
 
 
-def colour_map(own: Array, surround: Array, step: int, brightness_too: bool, out: Array) -> float:
+def colour_map(
+    own: Array, surround: Array, step: int, floor: float, brightness_too: bool, out: Array
+) -> float:
     """How far the colour is from its surroundings': all of it, or what brightness does not explain.
 
     Both planes are multiplied by their fourth channel, a weight. The surround is four times
@@ -60,9 +61,9 @@ def colour_map(own: Array, surround: Array, step: int, brightness_too: bool, out
     rows, columns = np.divmod(_some_of(own[::2, ::2, 3]), -(-own.shape[1] // 2))
     some, round_them = own[2 * rows, 2 * columns], surround[2 * rows, 2 * columns]
     samples = (some - round_them * some[:, 3:])[:, :3].astype(float)
-    whitening = np.linalg.inv(np.linalg.cholesky(robust_scatter(samples, _COLOUR_FLOOR, 0)))
+    whitening = np.linalg.inv(np.linalg.cholesky(robust_scatter(samples, floor, 0)))
     _distances(own, surround, whitening.astype(np.float32), step, brightness_too, out)
-    return float(np.minimum(np.abs(samples[:, 0]), _MOST_MOTTLE).mean() + _COLOUR_FLOOR)
+    return float(np.minimum(np.abs(samples[:, 0]), _MOST_MOTTLE).mean() + floor / 4)
 
 
 def _some_of(weights: Array) -> Array:

@@ -44,7 +44,10 @@ class TriggerWire:
     def __init__(self, gige):
         self._gige = gige
 
-    def trigger(self, now_ns, develop):
+    def exposes(self, now_ns, pulsed):
+        return pulsed
+
+    def expose(self, now_ns, develop):
         self._gige.pulse(develop())
 
 
