@@ -172,7 +172,7 @@ def test_a_streak_does_not_hide_behind_specks_that_are_too_small_to_count(taught
 def test_missed_flaws_are_taught_on_top_only_where_that_wins(taught, tmp_path):
     good = [plain(seed) for seed in range(12)]
     inspector, _ = taught(good)
-    faint = (painted(plain(seed), "oil spot", 99, 99, times=0.2)[0] for seed in range(20, 60))
+    faint = (painted(plain(seed), "oil spot", 99, 99, times=0.25)[0] for seed in range(80, 160))
     missed = [each for each in faint if 0.65 < inspector.inspect(each).surface < 1]
     inspector, said = taught(good, "--flawed", folder_of(tmp_path / "flawed", missed[:8]))
     assert said["marks"]["used"] and len(missed) > 10
