@@ -99,6 +99,11 @@ class Inspector:
                 except InputError as error:
                     yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
 
+    def objection(self, specification: Specification) -> str | None:
+        """Why it cannot judge to these limits here."""
+        found = (check.objection(specification) for check in self.checks.values())
+        return next(filter(None, found), None)
+
     def sensitivity(self, specification: Specification) -> Sensitivity | None:
         """None if no check measures what the light could spoil."""
         found = (check.sensitivity(specification) for check in self.checks.values())

@@ -28,9 +28,22 @@ Ssh = Annotated[str, typer.Option(help="The ssh command, as in 'ssh -p 2222 -i F
 
 Tolerance = Annotated[float | None, typer.Option(help="For the worst zone; at first 1.")]
 Formula = Annotated[
-    Literal["de00", "cmc", "de76"] | None,
-    typer.Option(case_sensitive=False, help="At first de00; cmc is 2:1."),
+    str | None, typer.Option(help="At first de00. Or de76, cmc (2:1), or as in cmc:1.4:1.")
 ]
+Limit = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=[MIN:]MAX", help="On dl, da, db, dc, dh, side, end or metamerism; or none."
+    ),
+]
+Illuminants = Annotated[
+    str | None, typer.Option(help="Hold the tolerance under each, as in D65,TL84,A; or none.")
+]
+Tone = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS=MIN:MAX[:GATE]", help="A span of L* that is wanted; or none."),
+]
+Customer = Annotated[str | None, typer.Option(help="Whose terms. Default: the product's own.")]
 Shape = Annotated[
     Literal["taught", "any"] | None,
     typer.Option(help="At first taught; any lets parts of other shapes and sizes through."),
@@ -78,7 +91,7 @@ def at_station(
     options, names = context.command_path.split()[1:], []
     for each in context.command.params:
         value = given[str(each.name)]
-        if each.name in ("station", "ssh", "as_json") or value is None:
+        if each.name in ("station", "ssh", "as_json", "output") or value is None:
             continue
         if each.param_type_name == "argument":
             names.append("-" if stdin else value)
@@ -87,16 +100,22 @@ def at_station(
         else:
             values = value if isinstance(value, list | tuple) else [value]
             options += [f"{each.opts[0]}={one}" for one in values]
-    return remote.run(options, names, given["ssh"], stdin, may_be_empty=context.info_name == "list")
+    return remote.run(
+        options, names, given["ssh"], stdin, may_be_empty=context.info_name in ("list", "export")
+    )
 
 
-def typed_limits(
+def typed_terms(
     passed: list[str] | None = None,
     rejected: list[str] | None = None,
     gated: list[str] | None = None,
-    **limits: object,
+    limit: list[str] | None = None,
+    illuminants: str | None = None,
+    tone: list[str] | None = None,
+    **terms: object,
 ) -> "Specification":
     from edge.checks.specification import Specification
+    from edge.checks.typed import typed_illuminants, typed_limits, typed_tones
     from edge.core.settings import checked
 
     given: list[tuple[str, Any]] = [(name, "pass") for name in passed or ()]
@@ -110,4 +129,5 @@ def typed_limits(
     for name, route in given:
         if routes.setdefault(unicodedata.normalize("NFC", name), route) != route:
             raise InputError(f"the class {name} is sent two ways; name it once")
-    return checked(Specification, routes=routes or None, **limits)
+    terms |= {"limits": typed_limits(limit or ()), "illuminants": typed_illuminants(illuminants)}
+    return checked(Specification, routes=routes or None, tones=typed_tones(tone or ()), **terms)

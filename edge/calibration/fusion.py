@@ -79,8 +79,15 @@ def measure_repeatability(
     lamp = shares.mean(axis=2).var(axis=1, ddof=1).mean() if lamps > 1 else 0.0
     if channel + lamp < 1e-14:
         return None
+    together = shares.mean(axis=1)
+    own = (shares - together[:, None]).reshape(-1, 3)
+    apart = own.T @ own / len(shares) / max(lamps - 1, 1)
     return Repeatability(
-        source=source, channel=channel**0.5, lamp=max(lamp - channel / 3, 0) ** 0.5
+        source=source,
+        channel=channel**0.5,
+        lamp=max(lamp - channel / 3, 0) ** 0.5,
+        apart=apart.tolist(),
+        shared=(together.T @ together / len(shares)).tolist(),
     )
 
 

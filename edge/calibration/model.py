@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,8 @@ from pydantic import Field
 from edge.calibration.references import Drift, References
 from edge.calibration.response import NO_DRIFT, Response
 from edge.calibration.scene import Scene
+from edge.calibration.sensitivities import Sensitivities, fit_sensitivities
+from edge.colour.spectra import chart_reflectances
 from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
@@ -32,6 +34,9 @@ class Repeatability(Settings):
     source: Literal["swatch", "chart"]
     channel: float  # Of each channel by itself
     lamp: float  # Of a lamp's three channels together: flicker and motion
+    # Covariances of red, green and blue: of what differs from lamp to lamp, and what they share
+    apart: tuple[tuple[float, ...], ...] | None = None  # None in format 1
+    shared: tuple[tuple[float, ...], ...] | None = None
 
 
 class CalibrationManifest(store.Manifest):
@@ -61,6 +66,11 @@ class Calibration:
     single_map: Array  # (3, 31): from the first lamp alone
     chart: Array  # (24, channels)
     belt: Array | None = None  # (channels,)
+    reflectances: Array = field(default_factory=chart_reflectances)  # The chart's
+
+    @cached_property
+    def sensitivities(self) -> Sensitivities:
+        return fit_sensitivities(self.chart, self.reflectances)
 
     @property
     def id(self) -> str:
@@ -141,6 +151,7 @@ class Calibration:
 
     def _arrays(self) -> Arrays:
         arrays = {"maps": self.maps, "single_map": self.single_map, "chart": self.chart}
+        arrays["reflectances"] = self.reflectances
         for lamp, response in self.responses.items():
             arrays |= response.to_arrays(f"{lamp}_")
         return arrays if self.belt is None else {**arrays, "belt": self.belt}
@@ -153,7 +164,8 @@ class Calibration:
         )
         responses = {lamp: Response.from_arrays(arrays, f"{lamp}_") for lamp in manifest.lamps}
         maps = arrays["maps"], arrays["single_map"]
-        return cls(manifest, responses, *maps, arrays["chart"], arrays.get("belt"))
+        reflectances = arrays.get("reflectances", chart_reflectances())  # Format 1 kept none.
+        return cls(manifest, responses, *maps, arrays["chart"], arrays.get("belt"), reflectances)
 
 
 def station_calibration(station: StationFolder) -> Calibration | None:

@@ -56,6 +56,10 @@ class Check(ABC):
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
         """From the measurement alone, so that `replay` can repeat it."""
 
+    def objection(self, specification: Specification) -> str | None:
+        """Why it cannot judge to these limits here."""
+        return None
+
     def sensitivity(self, specification: Specification) -> Sensitivity | None:
         return None
 

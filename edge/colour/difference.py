@@ -1,14 +1,16 @@
 """Colour differences. Each takes Lab on the last axis, the standard first, and broadcasts."""
 
+import re
 from collections.abc import Callable
-from typing import Literal
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from edge.core.arrays import Array
 
-Formula = Literal["de00", "cmc", "de76"]
+Formula = str  # de00, de76, cmc (which is 2:1), or cmc:l:c
+Difference = Callable[[ArrayLike, ArrayLike], Array]
 GRADE_LIMITS = (0.5, 1.5, 3.0, 6.0)
 _NOTICEABLE = 0.2
 _DEGREE = np.pi / 180
@@ -79,12 +81,36 @@ def ciede2000(standard: ArrayLike, sample: ArrayLike) -> Array:
     return distance
 
 
-FORMULAS: dict[Formula, Callable[[ArrayLike, ArrayLike], Array]] = {
-    "de00": ciede2000,
-    "cmc": cmc,
-    "de76": cie76,
-}
-FORMULA_NAMES: dict[Formula, str] = {"de00": "dE00", "cmc": "CMC", "de76": "dE76"}
+def parse_formula(text: str) -> Formula:
+    """As it is stored, from as it is typed: "CMC(1.4:1)" is cmc:1.4:1."""
+    name = re.sub(r"[\s()]", "", text).lower()
+    if name in ("de00", "de76", "cmc"):
+        return name
+    found = re.fullmatch(r"cmc:?(\d[.,]?\d*):(\d[.,]?\d*)", name)
+    ratio = [float(each.replace(",", ".")) for each in found.groups()] if found else [0.0]
+    if not 0.5 <= min(ratio) <= max(ratio) <= 4:
+        raise ValueError(
+            "give de00, de76, cmc, or cmc:l:c as in cmc:1.4:1, with each from 0.5 to 4"
+        )
+    return "cmc" if ratio == [2, 1] else "cmc:{:g}:{:g}".format(*ratio)
+
+
+def cmc_ratio(formula: Formula) -> tuple[float, float]:
+    """2:1 unless it names another."""
+    lightness, chroma = map(float, formula.split(":")[1:] or (2, 1))
+    return lightness, chroma
+
+
+def difference_of(formula: Formula) -> Difference:
+    if formula.startswith("cmc"):
+        lightness, chroma = cmc_ratio(formula)
+        return partial(cmc, lightness=lightness, chroma=chroma)
+    return ciede2000 if formula == "de00" else cie76
+
+
+def unit_of(formula: Formula) -> str:
+    units = {"de00": "dE00", "cmc": "CMC", "de76": "dE76"}
+    return units.get(formula) or "CMC({:g}:{:g})".format(*cmc_ratio(formula))
 
 
 def grade_of(score: ArrayLike) -> Array:

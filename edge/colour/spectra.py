@@ -1,7 +1,9 @@
-"""From reflectance spectra to colour. The CIE tables come from colour-science, on first use."""
+"""From reflectance spectra to colour."""
 
+import csv
 import warnings
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
@@ -14,11 +16,17 @@ from edge.core.errors import InputError
 from edge.core.settings import Settings
 
 WAVELENGTHS_NM = np.arange(400, 701, 10)
+# Those that a station knows without colour-science, each with that library's name for it
+ILLUMINANTS = {
+    "D65": "D65", "D50": "D50", "D55": "D55", "D75": "D75", "A": "A", "C": "C", "CWF": "FL2",
+    "F7": "FL7", "TL84": "FL11", "TL83": "FL12", "LED-B3": "LED-B3",
+}  # fmt: skip
+_OTHER_NAMES = {"F2": "CWF", "F02": "CWF", "F07": "F7", "F11": "TL84", "F12": "TL83", "U30": "TL83"}
 _OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree Standard Observer"}
 
 
 class Viewing(Settings):
-    illuminant: str = "D65"  # As colour-science names it: D65, D50, A, C, FL2, FL11...
+    illuminant: str = "D65"  # One of ILLUMINANTS, or as colour-science names it
     observer: Literal[2, 10] = 10
 
     def __str__(self) -> str:
@@ -44,11 +52,31 @@ def resample(distribution: Any) -> Array:
 
 
 @cache
+def _tables() -> dict[str, list[list[float]]]:
+    tables: dict[str, list[list[float]]] = {}
+    lines = Path(__file__).with_suffix(".csv").read_text(encoding="ascii").splitlines()
+    for name, *values in csv.reader(line for line in lines if not line.startswith("#")):
+        tables.setdefault(name, []).append([*map(float, values)])
+    return tables
+
+
+def usual_name(illuminant: str) -> str:
+    """F11 and FL11 are TL84."""
+    name = illuminant.strip().upper()
+    return ({cie: usual for usual, cie in ILLUMINANTS.items()} | _OTHER_NAMES).get(name, name)
+
+
+@cache
 def weights(viewing: Viewing = DAYLIGHT) -> Array:
     """(31, 3) ASTM E308 weights: reflectance @ weights is XYZ, and their sum is the white."""
+    table = _tables().get(f"{usual_name(viewing.illuminant)}/{viewing.observer}")
+    return computed_weights(viewing) if table is None else np.array(table).T
+
+
+def computed_weights(viewing: Viewing) -> Array:
     colour = colour_science()
     if viewing.illuminant not in colour.SDS_ILLUMINANTS:
-        raise InputError(f"illuminant {viewing.illuminant} is unknown; use D65, D50, A or FL11")
+        raise InputError(f"illuminant {viewing.illuminant} is unknown; use D65, D50, A or TL84")
     observer = colour.MSDS_CMFS[_OBSERVERS[viewing.observer]]
     source = colour.SDS_ILLUMINANTS[viewing.illuminant]
     light = colour.SpectralDistribution(
@@ -73,5 +101,4 @@ def reflectance_to_lab(reflectance: ArrayLike, viewing: Viewing = DAYLIGHT) -> A
 
 def chart_reflectances() -> Array:
     """(24, 31): the ColorChecker, row by row from dark skin to black (BabelColor's average)."""
-    patches = colour_science().SDS_COLOURCHECKERS["BabelColor Average"]
-    return np.array([resample(patch) for patch in patches.values()])
+    return np.array(_tables()["chart"])

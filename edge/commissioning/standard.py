@@ -1,11 +1,13 @@
 """Measuring a flashed product's standard again, after a change of camera, lamps or calibration."""
 
+import time
 from dataclasses import dataclass
 
 from edge.calibration.model import required_calibration
 from edge.checks.shade.check import part_reader
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricModel
+from edge.checks.shade.reference import Reference
 from edge.checks.shade.standard import Remeasured, teach
 from edge.checks.specification import Specification
 from edge.checks.verdict import Lab
@@ -16,7 +18,8 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import Frames
 from edge.inspector import open_model
-from edge.products.loading import standard_folder
+from edge.products.loading import keep_calibration
+from edge.products.standards import standard_folder
 from edge.products.state import read_state
 
 # Two calibrated cameras read one cloth within this; past it, it is probably another cloth.
@@ -56,15 +59,26 @@ def remeasure(
 ) -> tuple[Lab, float]:
     """Teach the standard again. Returns its Lab, and its dE00 from the one that was taught."""
     calibration, model = required_calibration(station), product.model
-    meter = Meter(calibration, model.manifest.viewing.illuminant, model.tables)
-    standard = teach(part_reader(calibration).read(frames), meter, product.specification)
-    lightness, red, yellow = meter.labs(standard.main_channels[None])[0, 0].tolist()
-    shift_de00 = float(ciede2000(model.manifest.sample_lab, (lightness, red, yellow)))
+    viewing, taught = model.manifest.viewing, model.manifest.standard
+    part = part_reader(calibration).read(frames)
+    standard = teach(part, Meter(calibration, viewing), product.specification)
+    then, now = (
+        Reference(own, each.main_channels, viewing.observer).standard_labs((viewing.illuminant,))
+        for own, each in ((model.calibration, taught), (calibration, standard))
+    )
+    (lightness, red, yellow), shift_de00 = now[0, 0].tolist(), ciede2000(then, now).item()
     if shift_de00 > MAX_SHIFT_DE00 and not anyway:
         raise InputError(
             f"this piece reads {shift_de00:.1f} dE00 from the standard of {product.name} as it was "
             "taught; use that product's own standard, or give --anyway if this is it"
         )
     output = standard_folder(station, product.bundle_id, calibration.id)
-    store.save(output, Remeasured(calibration_id=calibration.id, standard=standard), {})
+    keep_calibration(station, calibration)  # So that it can be carried to the next
+    measured = Remeasured(
+        calibration_id=calibration.id,
+        standard=standard,
+        replaces=taught.channels,
+        time_s=time.time(),
+    )
+    store.save(output, measured, {})
     return (lightness, red, yellow), shift_de00

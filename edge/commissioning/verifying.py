@@ -5,6 +5,7 @@ from contextlib import closing
 
 from edge.calibration.model import required_calibration
 from edge.checks.shade.check import part_reader
+from edge.checks.shade.judge import FROM_SWATCH
 from edge.commissioning.standard import ShadeProduct
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
@@ -28,6 +29,7 @@ def verify(station: StationFolder, product: ShadeProduct, frames: Frames) -> Ver
         )
     if verdict.de00 is None or sensitivity is None:
         raise InputError(f"the swatch was not measured: {verdict.reason}")
+    error_de00 = verdict.checks["shade"].figures.get(FROM_SWATCH, verdict.de00)
     baseline = Baseline()
     if calibration.shows_belt:
         references = References(calibration, baseline)
@@ -38,8 +40,8 @@ def verify(station: StationFolder, product: ShadeProduct, frames: Frames) -> Ver
         calibration_id=calibration.id,
         time_s=time.time(),
         product=product.name,
-        error_de00=verdict.de00,
-        passed=verdict.de00 <= PASS_SHARE * sensitivity.limit,
+        error_de00=error_de00,
+        passed=error_de00 <= PASS_SHARE * sensitivity.limit,
         baseline=baseline,
     )
     result.save(station)

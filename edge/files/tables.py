@@ -39,6 +39,18 @@ def read_table(path: Path, expect: Iterable[str] = ()) -> "Table":
     return Table(path, sheet)
 
 
+def typed_lab(text: str) -> Array:
+    """For an option that takes a file or L,a,b."""
+    try:
+        lab = np.array(text.split(","), float)
+    except ValueError:
+        lab = np.empty(0)
+    low, high = np.transpose(LAB_LIMITS)
+    if len(lab) != 3 or not ((low <= lab) & (lab <= high)).all():
+        raise InputError(f"{text} is neither a file nor L,a,b; write it like 55.2,24,-3.5")
+    return lab
+
+
 def _read_sheet(path: Path, expected: set[str]) -> Sheet:
     data = path.read_bytes()
     if data.startswith(b"PK\x03\x04"):

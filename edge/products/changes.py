@@ -3,10 +3,11 @@
 import getpass
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.checks.specification import OF_OUTLINE, OF_SURFACE, Specification
+from edge.checks.specification import OF_OUTLINE, OF_SHADE, OF_SURFACE, Specification
 from edge.core import store
 from edge.core.documents import plain_name
 from edge.core.errors import InputError
@@ -27,13 +28,18 @@ def change_job(
     roll: str | None = None,
     after_mm: float = 0.0,
     runner: RunnerName = "auto",
+    customer: str | None = None,
 ) -> StationState:
     if not (math.isfinite(after_mm) and after_mm >= 0):
         raise InputError("the belt distance must be zero or more; give it in millimetres")
-    product, lot, roll = (text and plain_name(text) for text in (product, lot, roll))
+    product, lot, roll, customer = (
+        text and plain_name(text) for text in (product, lot, roll, customer)
+    )
     cause = by_user("chosen")
     return switch(
-        station, runner, lambda now: rules.job_changed(now, product, lot, roll, after_mm, cause)
+        station,
+        runner,
+        lambda now: rules.job_changed(now, product, lot, roll, after_mm, cause, customer),
     )
 
 
@@ -67,9 +73,11 @@ def switch(station: StationFolder, runner: RunnerName, rule: Rule) -> StationSta
 
 def check_rejects_known(state: StationState, name: str, model: Path) -> None:
     """A model takes a class that it never learnt for the nearest that it did, which may pass."""
-    routes = state.products[name].specification.routes if name in state.products else None
+    product = state.products.get(name)
+    terms = [product.specification, *product.customers.values()] if product else []
+    routes = [pair for each in terms for pair in (each.routes or {}).items()]
     known = getattr(store.read_document(model, store.Header), "classes", ())
-    for unknown in sorted(each for each, route in (routes or {}).items() if route == "reject"):
+    for unknown in sorted(each for each, route in routes if route == "reject"):
         if unknown not in known:
             raise InputError(
                 f"{name} rejects {unknown}, which this version never learnt and could pass; train "
@@ -79,30 +87,54 @@ def check_rejects_known(state: StationState, name: str, model: Path) -> None:
 
 def set_specification(station: StationFolder, name: str, change: Specification) -> dict[str, Any]:
     """Returns the product's limits as they now are."""
-    name = plain_name(name)
-    product = read_state(station).named(name)
-    if change.values().keys() & OF_SURFACE:
-        change.check_surface(_surface_scale(station, product))
-    for field in change.values().keys() - {
-        *product.specification.values(),
-        *OF_OUTLINE,
-        *OF_SURFACE,
-    }:
-        raise InputError(f"{name} has no {field.replace('_', ' ')}; see shadeline product show")
-    if change.routes:
-        change.check_classes(classes_of(station, product))
+    return set_specifications(station, [(name, change)])[0]
+
+
+def set_specifications(
+    station: StationFolder, changes: Sequence[tuple[str, Specification]], how: str = "set"
+) -> list[dict[str, Any]]:
+    """All of them, or none."""
+    changes, before = [(plain_name(name), change) for name, change in changes], read_state(station)
+    for name, change in changes:
+        _check_applies(station, name, before.named(name), change)
 
     def rule(now: StationState) -> StationState:
-        now = rules.specified(now, name, change, by_user("set"))
-        for bundle_id in now.ordered if "reject" in (change.routes or {}).values() else ():
-            if now.bundles[bundle_id].product == name:
-                check_rejects_known(now, name, station.bundles / bundle_id)
+        for name, change in changes:
+            now = rules.specified(now, name, change, by_user(how))
+            for bundle_id in now.ordered if "reject" in (change.routes or {}).values() else ():
+                if now.bundles[bundle_id].product == name:
+                    check_rejects_known(now, name, station.bundles / bundle_id)
         return now
 
-    state = update_state(station, rule)
-    product = state.products[name]
-    limits, unrouted = product.specification.values(), unrouted_classes(station, product)
-    return {"product": name, "specification": limits, "unrouted": unrouted}
+    state, results = update_state(station, rule), []
+    for name, change in changes:
+        product, old = state.products[name], before.products[name]
+        terms = product.terms_for(change.customer or "")
+        results.append(
+            {
+                "product": name,
+                "specification": terms.values(),
+                "unrouted": unrouted_classes(station, product),
+                "changed": terms != old.customers.get(change.customer or "", old.specification),
+            }
+        )
+    return results
+
+
+def _check_applies(
+    station: StationFolder, name: str, product: Product, change: Specification
+) -> None:
+    own = product.specification
+    if change.values().keys() & OF_SURFACE:
+        change.check_surface(_surface_scale(station, product))
+    known = {*own.values(), *OF_OUTLINE, *OF_SURFACE, "customer"}
+    known |= (OF_SHADE if own.tolerance else set()) | (
+        {"tones"} if own.routes is not None else set()
+    )
+    for field in change.values().keys() - known:
+        raise InputError(f"{name} has no {field.replace('_', ' ')}; see shadeline product show")
+    if change.routes or change.tones:
+        change.check_classes(classes_of(station, product))
 
 
 def _surface_scale(station: StationFolder, product: Product) -> float | None:
@@ -117,10 +149,13 @@ def _surface_scale(station: StationFolder, product: Product) -> float | None:
     return (calibration.scene.mm_per_px if calibration else None) or model.surface.mm_per_px
 
 
-def remove_product(station: StationFolder, name: str) -> StationState:
-    """Its bundles stay for `replay`, until the size cap needs their room."""
+def remove_product(station: StationFolder, name: str, customer: str | None = None) -> StationState:
+    """Or only one customer's terms. Bundles stay for `replay`, until the size cap needs the room."""
+    name, cause = plain_name(name), by_user("removed")
+    if customer is None:
+        return update_state(station, lambda now: rules.removed(now, name, cause))
     return update_state(
-        station, lambda now: rules.removed(now, plain_name(name), by_user("removed"))
+        station, lambda now: rules.customer_removed(now, name, plain_name(customer), cause)
     )
 
 

@@ -33,7 +33,10 @@ def _describe(
     unrouted: list[str] = []
     try:
         manifest = store.read_document(station.bundles / newest, store.Header)
-        kind, lab = manifest.kind, getattr(manifest, "sample_lab", None)
+        kind, lab = (
+            manifest.kind,
+            getattr(manifest, "standard_lab", None) or getattr(manifest, "sample_lab", None),
+        )
         unrouted = unrouted_classes(station, product)
         with closing(load_for_station(station, newest, runner).inspector) as inspector:
             check_calibrated(station, inspector, real)
@@ -45,6 +48,7 @@ def _describe(
         "lab": lab,
         "swatch": lab and hex_codes([lab])[0],
         "specification": product.specification.values(),
+        "customers": {name: terms.values() for name, terms in product.customers.items()},
         "unrouted": unrouted,
         "bundle": newest,
         "created": state.bundles[newest].created.isoformat(timespec="seconds"),

@@ -1,6 +1,5 @@
 """Open an installed bundle with this station's calibration, now or as an old record names it."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,16 +7,15 @@ from edge import inspector as inspectors
 from edge.bundle.archive import check_files
 from edge.calibration.model import Calibration, station_calibration, uncalibrated
 from edge.checks.check import Placement
-from edge.checks.shade.standard import Remeasured
-from edge.core import store
 from edge.core.durable import sync_folder
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.settings import RunnerName
 from edge.inspector import Inspector
+from edge.products.standards import keep_standard, kept_standard, latest_standard
+from edge.products.state import read_state
 
 FAILURES_IN_A_ROW = 3
-_KEPT = "kept"
 
 
 @dataclass(eq=False)
@@ -39,21 +37,31 @@ class Loaded:
             self.failure = failure
 
 
-def standard_folder(station: StationFolder, bundle_id: str, calibration_id: str) -> Path:
-    """Where to save a fabric standard that is measured again, so that the station takes it up."""
-    return station.standards / bundle_id / calibration_id
-
-
 def load_for_station(
-    station: StationFolder, bundle_id: str, runner: RunnerName, folder: Path | None = None
+    station: StationFolder,
+    bundle_id: str,
+    runner: RunnerName,
+    folder: Path | None = None,
+    calibration: Calibration | None = None,
 ) -> Loaded:
-    """Check and open a bundle, and keep a copy of all else that its verdicts will depend on."""
-    calibration, standard_id = station_calibration(station), None
-    if calibration:
-        _keep_calibration(station, calibration)
-        standard_id = _keep_standard(station, standard_folder(station, bundle_id, calibration.id))
-    placement = Placement(calibration, runner, station.cache, _kept_standard(station, standard_id))
-    inspector = open_tested(folder or station.bundles / bundle_id, placement)
+    """Check and open a bundle, and keep a copy of all else that its verdicts will depend on.
+
+    `calibration` is one to try in place of the station's.
+    """
+    folder, standard_id = folder or station.bundles / bundle_id, None
+    name = check_files(folder).product
+    if calibration is None and (calibration := station_calibration(station)):
+        keep_calibration(station, calibration)
+    if calibration and (standard := latest_standard(station, name, folder, calibration)):
+        standard_id = keep_standard(station, standard)
+    placement = Placement(calibration, runner, station.cache, kept_standard(station, standard_id))
+    inspector, product = _self_tested(folder, placement), read_state(station).products.get(name)
+    limits = inspector.specification
+    if product and product.specification.tolerance:
+        limits = product.specification
+    if objection := inspector.objection(limits):
+        inspector.close()
+        raise InputError(objection)
     return Loaded(inspector, calibration.id if calibration else None, standard_id)
 
 
@@ -70,8 +78,7 @@ def check_calibrated(station: StationFolder, inspector: Inspector, real: bool) -
         inspector.calibration.check_references()
 
 
-def open_tested(folder: Path, placement: Placement) -> Inspector:
-    check_files(folder)
+def _self_tested(folder: Path, placement: Placement) -> Inspector:
     inspector = inspectors.load(folder, placement)
     try:
         inspector.self_test()
@@ -83,7 +90,8 @@ def open_tested(folder: Path, placement: Placement) -> Inspector:
 
 def check_alone(station: StationFolder, folder: Path, runner: RunnerName) -> None:
     """Test a bundle on this machine but without this station's calibration."""
-    open_tested(folder, Placement(runner=runner, cache=station.cache)).close()
+    check_files(folder)
+    _self_tested(folder, Placement(runner=runner, cache=station.cache)).close()
 
 
 def open_kept(
@@ -98,30 +106,13 @@ def open_kept(
     calibration = None
     if calibration_id:
         calibration = Calibration.open(station.calibrations / calibration_id)
-    placement = Placement(calibration, runner, station.cache, _kept_standard(station, standard_id))
+    placement = Placement(calibration, runner, station.cache, kept_standard(station, standard_id))
     return inspectors.load(station.bundles / bundle_id, placement)
 
 
-def _keep_calibration(station: StationFolder, calibration: Calibration) -> None:
+def keep_calibration(station: StationFolder, calibration: Calibration) -> None:
     kept = station.calibrations / calibration.id
     if not kept.exists():
         station.calibrations.mkdir(exist_ok=True)
         calibration.save(kept)
         sync_folder(station.root)
-
-
-def _kept_standard(station: StationFolder, standard_id: str | None) -> Path | None:
-    return station.standards / _KEPT / standard_id if standard_id else None
-
-
-def _keep_standard(station: StationFolder, current: Path) -> str | None:
-    """The next measurement overwrites `current`, so the copy is named after its contents."""
-    if not current.is_dir():
-        return None
-    standard = store.read_manifest(current, Remeasured)
-    standard_id = hashlib.sha256(standard.model_dump_json().encode()).hexdigest()[:16]
-    kept = station.standards / _KEPT / standard_id
-    if not kept.exists():
-        store.save(kept, standard, store.read_arrays(current))
-        sync_folder(station.standards)
-    return standard_id

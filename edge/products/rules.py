@@ -25,9 +25,16 @@ def installed(
     name, known = entry.product, state.products.get(entry.product)
     specification, older = first.specification, list[str]()
     if known is not None:
-        specification = Specification(**first.specification.values() | known.specification.values())
+        # What a model of another kind cannot do without
+        needed = first.specification.model_dump(
+            include={"formula", "tolerance", "close_call", "routes"}
+        )
+        specification = Specification(**needed | known.specification.values())
         older = [version for version in known.versions if version != bundle_id]
-    product = Product(versions=(*older, bundle_id), specification=specification)
+    customers = known.customers if known else {}
+    product = Product(
+        versions=(*older, bundle_id), specification=specification, customers=customers
+    )
     if product == known:
         return state
     is_new = bundle_id not in state.bundles
@@ -92,8 +99,9 @@ def job_changed(
     roll: str | None,
     after_mm: float,
     cause: str,
+    customer: str | None = None,
 ) -> StationState:
-    """A new product clears the lot and a new lot the roll, so no record carries a stale name."""
+    """A new product clears the customer and the lot, and a new lot the roll: none may be stale."""
     before = state.orders[-1 if after_mm else 0] if state.orders else None
     if before is not None and product is None:
         bundle_id = before.bundle_id
@@ -103,11 +111,15 @@ def job_changed(
     if before is not None and not changeover:
         roll = before.roll if roll is None and lot in (None, before.lot) else roll
         lot = before.lot if lot is None else lot
+        customer = before.customer if customer is None else customer
+    if customer:
+        state.check_customer(state.bundles[bundle_id].product, customer)
     order = Order(
         number=0,
         bundle_id=bundle_id,
         lot=lot or "",
         roll=roll or "",
+        customer=customer or "",
         after_mm=after_mm if before else 0.0,
         changeover=changeover,
     )
@@ -128,6 +140,9 @@ def surprises(before: StationState, after: StationState) -> list[str]:
         for order in before.orders[1:]
         if order.number not in waiting
     ]
+    if after.orders and not after.orders[-1].customer:
+        if customers := ", ".join(after.named(after.product).customers):
+            notes.append(f"{after.product} runs to its own terms; --customer chooses {customers}")
     for bundle_id in after.ordered - before.ordered:
         if runs_already(before, name := after.bundles[bundle_id].product):
             notes.append(f"{name} changes to its stored version {bundle_id}; rollback undoes that")
@@ -154,19 +169,39 @@ def begun(state: StationState, number: int) -> StationState:
 
 
 def specified(state: StationState, name: str, change: Specification, cause: str) -> StationState:
-    product = state.named(name)
-    old, new = product.specification, product.specification.changed(change)
+    """A customer who is new to the product begins with its own terms."""
+    product, customer = state.named(name), change.customer
+    old = product.customers.get(customer or "", product.specification)
+    new = old.changed(change)
     if new == old:
         return state
-    product = product.model_copy(update={"specification": new})
-    before = old.terms()
+    update = (
+        {"customers": {**product.customers, customer: new}} if customer else {"specification": new}
+    )
+    before, after = old.terms(), new.terms()
     differences = [
-        f"{term} from {before.get(term, 'none')} to {value}"
-        for term, value in new.terms().items()
-        if before.get(term) != value
+        f"{term} from {before.get(term, 'none')} to {after.get(term, 'none')}"
+        for term in after | before
+        if before.get(term) != after.get(term) and term != "customer"
     ]
-    state = state.but(products={**state.products, name: product})
-    return _logged(state, "specification", name, f"product {name}: {', '.join(differences)}", cause)
+    state = state.but(products={**state.products, name: product.model_copy(update=update)})
+    whose = f"product {name}" + (f", customer {customer}" if customer else "")
+    text = f"{whose}: {', '.join(differences) or 'the same terms'}"
+    return _logged(state, "specification", name, text, cause)
+
+
+def customer_removed(state: StationState, name: str, customer: str, cause: str) -> StationState:
+    state.check_customer(name, customer)
+    if any((state.product_of(each), each.customer) == (name, customer) for each in state.orders):
+        raise InputError(
+            f"{customer} is the job's customer; choose another with shadeline job first"
+        )
+    product = state.products[name]
+    customers = {other: terms for other, terms in product.customers.items() if other != customer}
+    state = state.but(
+        products={**state.products, name: product.model_copy(update={"customers": customers})}
+    )
+    return _logged(state, "removed", name, f"product {name}: customer {customer}", cause)
 
 
 def removed(state: StationState, name: str, cause: str) -> StationState:
@@ -290,8 +325,8 @@ def _marked(state: StationState, bundle_id: str, **values: Any) -> StationState:
 
 
 def in_words(state: StationState, order: Order) -> str:
-    names = order.bundle_id, state.product_of(order), order.lot, order.roll
-    named = zip(("bundle", "product", "lot", "roll"), names, strict=True)
+    names = order.bundle_id, state.product_of(order), order.customer, order.lot, order.roll
+    named = zip(("bundle", "product", "customer", "lot", "roll"), names, strict=True)
     return ", ".join(f"{what} {name}" for what, name in named if name)
 
 

@@ -29,6 +29,10 @@ class Installed(Settings):
 class Product(Settings):
     versions: tuple[BundleId, ...] = Field(min_length=1)  # Oldest first
     specification: Specification
+    customers: dict[Name, Specification] = Field(default_factory=dict)  # Each one's whole terms
+
+    def terms_for(self, customer: str) -> Specification:
+        return self.customers[customer] if customer else self.specification
 
 
 class Order(Settings):
@@ -38,6 +42,7 @@ class Order(Settings):
     bundle_id: BundleId
     lot: Name = ""
     roll: Name = ""
+    customer: Name = ""
     after_mm: float = 0.0
     from_mm: float | None = None  # Where that is, once a running station has seen it
     changeover: bool = False  # `job` chose it in place of another product.
@@ -99,10 +104,16 @@ class StationState(Document):
         cause = "no product is chosen" if name is None else f'there is no product "{name}"'
         raise InputError(f"{cause}; name one of {held}")
 
+    def check_customer(self, name: str, customer: str) -> None:
+        if customer not in (known := self.named(name).customers):
+            remedy = f"name one of {', '.join(known)}" if known else "give them with product set"
+            raise InputError(f'{name} has no terms for customer "{customer}"; {remedy}')
+
     def summary(self) -> dict[str, Any]:
         """The job that was last asked for, and under `before` those that run until it begins."""
         jobs: list[dict[str, Any]] = [
             {"active": o.bundle_id, "product": self.product_of(o), "lot": o.lot, "roll": o.roll}
+            | ({"customer": o.customer} if o.customer else {})
             for o in self.orders
         ]
         *before, last = jobs or [{"active": None, "product": None, "lot": "", "roll": ""}]

@@ -120,7 +120,7 @@ class JobWatcher:
     def _turn(self, state: StationState, order: Order) -> Turn:
         attempt, name, job = self._attempts[order.bundle_id], state.product_of(order), None
         if attempt.loaded:
-            specification = state.products[name].specification
+            specification = state.products[name].terms_for(order.customer)
             job = Job(attempt.loaded, order.bundle_id, specification, name, order.lot, order.roll)
         from_mm = math.inf if order.from_mm is None else order.from_mm
         return Turn(order.number, job, attempt.problem, from_mm)
@@ -128,7 +128,7 @@ class JobWatcher:
     def _attempt(self, state: StationState, bundle_id: str) -> _Attempt:
         """The last one, unless its files have changed or it is time to try again."""
         last, now_s = self._attempts.get(bundle_id), self._clock_s()
-        if last is None or last.sources != self._sources(bundle_id):
+        if last is None or last.sources != self._sources():
             return self._load(state, bundle_id, now_s)
         if last.loaded is None:
             return self._load(state, bundle_id, now_s) if now_s >= last.again_at_s else last
@@ -139,14 +139,14 @@ class JobWatcher:
         return self._load(state, bundle_id, now_s + RELOAD_S)
 
     def _load(self, state: StationState, bundle_id: str, reload_at_s: float) -> _Attempt:
-        sources = self._sources(bundle_id)
+        sources = self._sources()
         try:
             loaded = load_for_station(self._station, bundle_id, self._runner)
             self._open[loaded.inspector] = bundle_id
             weakref.finalize(loaded, self._unused.put, loaded.inspector)
             self._accept(loaded.inspector)
         except Exception as error:  # However it fails, the station must stay up to say so.
-            if sources != self._sources(bundle_id):  # Such as a calibration that was being saved
+            if sources != self._sources():  # Such as a calibration that was being saved
                 return self._load(state, bundle_id, reload_at_s)
             problem = f"bundle {bundle_id} cannot run: {error}"
             if rules.may_be_withdrawn(state, bundle_id) and self._is_unsound(bundle_id):
@@ -214,8 +214,8 @@ class JobWatcher:
                 self._read = file_stamp(self._station.state), noted
         return self._state()
 
-    def _sources(self, bundle_id: str) -> object:
-        standards = self._station.standards.glob(f"{bundle_id}/[!.]*/*")
+    def _sources(self) -> object:
+        standards = self._station.standards.glob("[0-9a-f]*")  # A folder for each bundle
         return list(map(file_stamp, [self._station.calibration / MANIFEST, *sorted(standards)]))
 
     def _warn(self, text: str | None) -> None:

@@ -4,19 +4,24 @@ import base64
 import math
 import time
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edge.checks.specification import Specification
+from edge.checks.specification import Specification, read_first_specification
+from edge.colour.difference import unit_of
 from edge.colour.spaces import hex_codes
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.core.events import Event
+from edge.core.folder import StationFolder
 from edge.records.reader import RecordReader, Selection, Stored
-from edge.records.record import Gap
+from edge.records.record import Gap, JobName
 from edge.reports import tables
 from edge.reports.chart import LEFT, RIGHT, Axis
 from edge.reports.four_point import RollGrade, grade_rolls
@@ -25,7 +30,7 @@ from edge.reports.parts_csv import write_parts
 from edge.reports.rendering import render
 from edge.reports.roll_map import WIDTH_PX, map_roll
 from edge.reports.rolls import Roll, find_rolls
-from edge.reports.shades import sort_shades
+from edge.reports.shades import sort_shades, taper_of
 
 PAGE = "report.html"
 FILES = (
@@ -65,7 +70,7 @@ def write_report(
         gaps = [gap for gap in reader.gaps() if _concerns(gap, selection, span_s)]
         if not len(parts) and not gaps:
             raise InputError(reader.nothing_matches(selection))
-        rolls = find_rolls(parts, gaps, reader)
+        rolls = find_rolls(parts, gaps, reader, cache(partial(_specification, records)))
         grades = grade_rolls(rolls, parts, reader)
         events = _events(reader, selection, span_s)
         gallery = _gallery(reader, selection)
@@ -82,6 +87,8 @@ def write_report(
         counts=counts,
         rolls=rolls,
         shades=shades,
+        tapers=[list(same) for _, same in groupby(shades, lambda shade: taper_of(shade.roll))],
+        unit_of=unit_of,
         swatch=lambda lab: hex_codes([lab])[0],
         maps=[map_roll(roll, parts) for roll in _rolls_to_map(dyed)],
         grades=grades,
@@ -103,6 +110,21 @@ def write_report(
     tables.write_tables(output, shades, grades, classes, gaps, events)
     unmeasured_m = round(sum(roll.unmeasured_m for roll in rolls), 2)
     return Summary(output / PAGE, counts, len(rolls), unmeasured_m, len(gaps))
+
+
+def _specification(records: Path, job: JobName) -> Specification:
+    """In format 1 it was in the bundle, which the size cap may have pruned."""
+    if job.specification:
+        return _parsed(job.specification)
+    with suppress(InputError):
+        for root in (each for each in records.parents if StationFolder(each).records == records):
+            return read_first_specification(
+                StationFolder(root).bundles / str(job.bundle)
+            ).specification
+    return Specification()
+
+
+_parsed = lru_cache(maxsize=256)(Specification.model_validate_json)
 
 
 def _check_output(output: Path) -> None:

@@ -1,10 +1,12 @@
 """Each roll of cloth: where its parts lie along it, and its mean colours."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from edge.checks.specification import Specification
 from edge.core.arrays import Array
 from edge.records.reader import RecordReader
 from edge.records.record import Gap, JobName
@@ -14,6 +16,7 @@ END_PARTS = 5  # An end of a roll is this many measured lengths, or a tenth of a
 ROUNDING_M = 0.002
 
 RollName = tuple[str, str, str]  # Product, lot and roll
+Specifications = Callable[[JobName], Specification]
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Roll:
     unmeasured_m: float
     complete: bool  # False if records of an unknown length of it are missing
     counts: dict[str, int]
+    specification: Specification  # Its last part's
     # All NaN where nothing was measured
     tolerance: float
     worst_score: float
@@ -41,7 +45,9 @@ def roll_name(job: JobName) -> RollName:
     return job.product, job.lot, job.roll
 
 
-def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll]:
+def find_rolls(
+    parts: Parts, gaps: list[Gap], reader: RecordReader, specifications: Specifications
+) -> list[Roll]:
     graded = [
         job
         for job in parts.jobs.values()
@@ -56,12 +62,19 @@ def find_rolls(parts: Parts, gaps: list[Gap], reader: RecordReader) -> list[Roll
     for gap in gaps:
         gaps_of[roll_name(gap.job)].append(gap)
     return [
-        _roll(name, parts, order[first:last], gaps_of[name], reader)
+        _roll(name, parts, order[first:last], gaps_of[name], reader, specifications)
         for name, first, last in zip(names, bounds, bounds[1:], strict=False)
     ]
 
 
-def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: RecordReader) -> Roll:
+def _roll(
+    name: RollName,
+    parts: Parts,
+    rows: Array,
+    gaps: list[Gap],
+    reader: RecordReader,
+    specifications: Specifications,
+) -> Roll:
     figures, outcome = parts.figures.take(rows), parts.outcome[rows]
     job = parts.jobs[parts.job[rows[0]]]
     continuous, has_shade = job.continuous, job.has_check("shade")
@@ -87,6 +100,7 @@ def _roll(name: RollName, parts: Parts, rows: Array, gaps: list[Gap], reader: Re
         float(before_m.sum() + length_m[~(measured if has_shade else inspected)].sum()),
         all(continuous and gap.to_mm is not None for gap in gaps),
         count_outcomes(outcome),
+        specifications(parts.jobs[parts.job[rows[-1]]]),
         *_colours(figures if measured.all() else figures.compress(measured)),
     )
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from edge.colour.difference import ciede2000, lch_differences
+from edge.colour.difference import Difference, ciede2000, difference_of, lch_differences
 from edge.core.arrays import Array
 from edge.reports.rolls import Roll
 
@@ -14,7 +14,7 @@ MAX_PASSES = 6
 
 @dataclass(frozen=True)
 class Shade:
-    """One roll's line of the table. Differences are CIEDE2000; NaN where not measured."""
+    """One roll's line of the table. Differences are by its product's formula; NaN where not measured."""
 
     roll: Roll
     order: int | None  # Its place in its product's taper
@@ -23,17 +23,33 @@ class Shade:
     lab: Array
     dlch: Array
     de00: float
+    to_standard: float
     sides: Array  # Left to centre, centre to right, left to right
     end_to_end: float
     to_next: float  # From its tail to the head of the next in the taper
 
+    def limit(self, name: str) -> float:
+        """On `side` or `end`: the specification's, or else the tolerance."""
+        return self.roll.specification.set_limits().get(name, (0, self.roll.tolerance))[1]
 
-def box_sides(standard_lab: Array, tolerance: float) -> Array:
+    @property
+    def past_limits(self) -> list[str]:
+        found = {"side": self.sides.max(), "end": self.end_to_end}
+        return [name for name, value in found.items() if value > self.limit(name)]
+
+
+def taper_of(roll: Roll) -> tuple[str, str, str]:
+    """Rolls are tapered together if their product, customer and formula are the same."""
+    terms = roll.specification
+    return roll.name[0], terms.customer or "", terms.formula or "de00"
+
+
+def box_sides(standard_lab: Array, tolerance: float, difference: Difference = ciede2000) -> Array:
     """Sized so that the diagonal is the tolerance: two rolls of one code match within it."""
     hue, step = np.arctan2(standard_lab[2], standard_lab[1]), 0.01
     axes = np.array([[1, 0, 0], [0, np.cos(hue), np.sin(hue)], [0, -np.sin(hue), np.cos(hue)]])
     return np.asarray(
-        tolerance / np.sqrt(3) * step / ciede2000(standard_lab, standard_lab + step * axes)
+        tolerance / np.sqrt(3) * step / difference(standard_lab, standard_lab + step * axes)
     )
 
 
@@ -84,13 +100,9 @@ def _untangle(points: Array, path: Array) -> bool:
 
 def sort_shades(rolls: list[Roll], box: float | None = None) -> list[Shade]:
     """Product by product in taper order; rolls that were never measured come last."""
-
-    def product(roll: Roll) -> str:
-        return roll.name[0]
-
     return [
         shade
-        for _, same in groupby(sorted(rolls, key=product), product)
+        for _, same in groupby(sorted(rolls, key=taper_of), taper_of)
         for shade in _sort_product(list(same), box)
     ]
 
@@ -99,14 +111,15 @@ def _sort_product(rolls: list[Roll], box: float | None) -> list[Shade]:
     measured = [roll for roll in rolls if np.isfinite(roll.offset).all()]
     nothing = np.full(3, np.nan)
     unmeasured = [
-        Shade(roll, None, None, nothing, nothing, nothing, np.nan, nothing, np.nan, np.nan)
+        Shade(roll, None, None, nothing, nothing, nothing, np.nan, np.nan, nothing, np.nan, np.nan)
         for roll in rolls
         if not np.isfinite(roll.offset).all()
     ]
     if not measured:
         return unmeasured
     latest = measured[-1]
-    seen_alike = box_sides(latest.standard_lab, latest.tolerance)
+    difference = difference_of(taper_of(latest)[2])
+    seen_alike = box_sides(latest.standard_lab, latest.tolerance, difference)
     sides = np.full(3, box) if box else seen_alike
     standard = np.array([roll.standard_lab for roll in measured])
     lab = standard + [roll.offset for roll in measured]
@@ -124,9 +137,10 @@ def _sort_product(rolls: list[Roll], box: float | None) -> list[Shade]:
         lab,
         dlch,
         ciede2000(standard, lab),
-        ciede2000(zones[:, [0, 1, 0]], zones[:, [1, 2, 2]]),
-        ciede2000(ends[:, 0], ends[:, 1]),
-        np.append(ciede2000(ends[:-1, 1], ends[1:, 0]), np.nan),
+        difference(standard, lab),
+        difference(zones[:, [0, 1, 0]], zones[:, [1, 2, 2]]),
+        difference(ends[:, 0], ends[:, 1]),
+        np.append(difference(ends[:-1, 1], ends[1:, 0]), np.nan),
         strict=True,
     )
     return [

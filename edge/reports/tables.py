@@ -10,7 +10,7 @@ from edge.files.csv_writer import write_csv
 from edge.records.record import Gap
 from edge.reports.four_point import RollFlaw, RollGrade
 from edge.reports.rolls import RollName, roll_name
-from edge.reports.shades import Shade
+from edge.reports.shades import Shade, taper_of
 
 NAMES = ("product", "lot", "roll")
 COUNTS = ("pass", "reject", "review", "uninspected")
@@ -18,6 +18,7 @@ ROLLS = (
     *(*NAMES, "taper_order", "code_555", "complete", *COUNTS, "length_m", "unmeasured_m"),
     *("L", "a", "b", "dl", "dc", "dh", "de00", "worst_score"),
     *("left_centre", "centre_right", "left_right", "end_to_end", "to_next"),
+    *("customer", "formula", "to_standard", "past_limits"),
 )
 POINTS = (
     *(*NAMES, "searched_m", "width_mm", "flaws", "points", "points_per_100_m2"),
@@ -62,8 +63,13 @@ def _roll_row(shade: Shade) -> list[object]:
     return [
         *(*roll.name, shade.order, shade.code, "yes" if roll.complete else "no"),
         *(roll.counts[name] for name in COUNTS),
-        *(None if math.isnan(value) else round(float(value), 2) + 0.0 for value in figures),
+        *map(_hundredths, figures),
+        *(*taper_of(roll)[1:], _hundredths(shade.to_standard), " ".join(shade.past_limits)),
     ]
+
+
+def _hundredths(value: float) -> float | None:
+    return None if math.isnan(value) else round(float(value), 2) + 0.0
 
 
 def _points_row(grade: RollGrade) -> list[object]:

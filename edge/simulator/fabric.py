@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from edge.colour.difference import FORMULAS, Formula
+from edge.colour.difference import Formula, difference_of
 from edge.colour.spectra import DAYLIGHT, Viewing, reflectance_to_lab
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS
@@ -123,7 +123,7 @@ def truth_of(piece: Piece, standard: Array, formula: Formula = "de00") -> Truth:
     spectra = np.vstack([standard, zones[:3].mean(axis=0), zones])
     labs = np.stack([reflectance_to_lab(spectra, Viewing(illuminant=name)) for name in LAMPS])
     differences = dict(
-        zip(LAMPS, FORMULAS[formula](labs[:, :1], labs[:, 1:]).tolist(), strict=True)
+        zip(LAMPS, difference_of(formula)(labs[:, :1], labs[:, 1:]).tolist(), strict=True)
     )
     return Truth(
         lab=tuple(labs[0, 1].tolist()),

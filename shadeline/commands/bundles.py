@@ -114,6 +114,9 @@ def job(
     product: Annotated[str | None, typer.Option(help="Clears the lot and roll if new.")] = None,
     lot: Annotated[str | None, typer.Option(help="Clears the roll if new.")] = None,
     roll: Annotated[str | None, typer.Option(help="The roll's name.")] = None,
+    customer: Annotated[
+        str | None, typer.Option(help="Whose terms to grade to; '' for the product's own.")
+    ] = None,
     after_mm: Annotated[
         float, typer.Option(help="Begin after this much more belt, as at a seam.")
     ] = 0.0,
@@ -128,10 +131,10 @@ def job(
         from edge.products.state import read_state
 
         folder, config = open_station(station)
-        if (product, lot, roll) == (None, None, None):
+        if (product, lot, roll, customer) == (None,) * 4:
             return [read_state(folder).summary()]
         before = read_state(folder)
-        state = change_job(folder, product, lot, roll, after_mm, config.models.runner)
+        state = change_job(folder, product, lot, roll, after_mm, config.models.runner, customer)
         return [{**state.summary(), "notes": surprises(before, state)}]
 
     values = at_station(context, here)[-1]
@@ -152,5 +155,7 @@ def _in_words(values: dict[str, Any]) -> str:
 
 
 def _job(job: dict[str, Any]) -> str:
-    names = [f"{what} {job[what]}" for what in ("product", "lot", "roll") if job[what]]
+    names = [
+        f"{what} {job[what]}" for what in ("product", "customer", "lot", "roll") if job.get(what)
+    ]
     return ", ".join([f"bundle {job['active'] or 'none'}", *names])

@@ -13,16 +13,20 @@ from shadeline.stations import (
     EdgeMm,
     FlawLimit,
     Formula,
+    Illuminants,
+    Limit,
     MaxPoints,
     Shape,
     SmallestFlawMm,
     Tolerance,
     Values,
-    typed_limits,
+    typed_terms,
 )
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
 if TYPE_CHECKING:
+    from edge.colour.spectra import Viewing
+    from training.fabric.digital import Reading
     from training.fabric.train import FabricFit
 
 
@@ -32,7 +36,8 @@ def train_fabric(
         list[Path],
         typer.Argument(
             metavar="STANDARD...",
-            help="Good samples: images, folders with an image per lamp, or folders of either.",
+            help="Good samples: images, folders with an image per lamp, or folders of either. "
+            "Or a customer's QTX or CxF file, and a swatch's sample.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")],
@@ -44,6 +49,13 @@ def train_fabric(
     ] = None,
     formula: Formula = None,
     tolerance: Tolerance = None,
+    limit: Limit = None,
+    illuminants: Illuminants = None,
+    reading: Annotated[
+        str | None, typer.Option(help="For a digital standard: the swatch's own file, or L,a,b.")
+    ] = None,
+    standard_name: Annotated[str | None, typer.Option(help="If its file has several.")] = None,
+    reading_name: Annotated[str | None, typer.Option(help="If its file has several.")] = None,
     shape: Shape = None,
     edge_mm: EdgeMm = None,
     no_surface: NoSurface = False,
@@ -72,11 +84,15 @@ def train_fabric(
     from training.surface.train import read_ahead
 
     viewing = checked(Viewing, illuminant=illuminant.upper(), observer=observer)
-    typed = typed_limits(
+    typed = typed_terms(
+        limit=limit, illuminants=illuminants,
         formula=formula, tolerance=tolerance, shape=shape, edge_mm=edge_mm, flaw_limit=flaw_limit,
         smallest_flaw_mm=smallest_flaw_mm, max_points=max_points,
     )  # fmt: skip
     ruled = read_ruled(flawed, accepted, not no_surface)
+    standards, digital = _digital(standards, reading, standard_name, reading_name, viewing)
+    if digital and graded:
+        raise InputError("a digital standard is graded by the formula; leave out --graded")
     standard, *more = (each for path in standards for each in samples_at(path))
     earlier = earlier_specification(output, "fabric")
     rows = read_graded(graded, viewing) if graded else []
@@ -100,6 +116,7 @@ def train_fabric(
             more=read_ahead(more),
             surface=not no_surface,
             mm_per_px=mm_per_px,
+            digital=digital,
         )
     except StainedError as error:
         picture = output.with_name(f"{output.name}-refused.png")
@@ -112,6 +129,38 @@ def train_fabric(
     _report(fit, output, of_surface, surface_lines, as_json)
 
 
+def _digital(
+    given: list[Path],
+    reading: str | None,
+    standard_name: str | None,
+    reading_name: str | None,
+    viewing: "Viewing",
+) -> "tuple[list[Path], tuple[Reading, Reading] | None]":
+    """The samples; and the digital standard with the swatch's reading, if there is one."""
+    from training.fabric.digital import is_digital, read_reading
+
+    files = [path for path in given if is_digital(path)]
+    samples = [path for path in given if path not in files]
+    if not files:
+        if reading or standard_name or reading_name:
+            raise InputError("--reading is for a digital standard; give its QTX or CxF file too")
+        return samples, None
+    if len(files) > 1 or not files[0].is_file():
+        raise InputError(
+            f"{files[-1]} is missing, or a second digital standard; give one that exists"
+        )
+    if not (samples and reading):
+        raise InputError(
+            f"{files[0]} is a digital standard. A camera cannot measure absolute colour to a "
+            "tolerance, so it needs a swatch near that shade, and the swatch's reading from your "
+            f"spectrophotometer: shadeline train fabric {files[0].name} SWATCH --reading FILE"
+        )
+    return samples, (
+        read_reading(str(files[0]), standard_name, "--standard-name", viewing, batch=False),
+        read_reading(reading, reading_name, "--reading-name", viewing, batch=True),
+    )
+
+
 def _report(
     fit: "FabricFit", output: Path, of_surface: Values, surface_lines: list[str], as_json: bool
 ) -> None:
@@ -119,6 +168,15 @@ def _report(
     decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
     values: Values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
+    if hitch := fit.model.manifest.standard.hitch:
+        values |= {"standard": hitch.name, "standard_lab": verdict.standard_lab}
+        values["swatch_de00"] = verdict.de00
+        lines.append(
+            f"Differences are from {hitch.name}; the swatch is {verdict.de00:.2f} dE00 off."
+        )
+    if band := verdict.checks["shade"].figures.get("band"):
+        values["band"] = band
+        lines.append(f"A part within about {band:.2f} of the tolerance is held for review.")
     lines.append(f"Its first specification is {fit.first.specification}.")
     if pattern := fit.model.manifest.standard.pattern:
         graded = sum(colour.share > 0 for colour in pattern.colours)
@@ -144,5 +202,5 @@ def _report(
         note(f"Warning: {name} is stained or uneven; it was left out.")
     for name in fit.odd:
         note(f"Warning: {name} has an edge or clipped spot unlike the others'; it was not taught.")
-    if verdict.outcome != "pass":
+    if verdict.outcome != "pass" and not hitch:
         note(f"Warning: not even the standard will pass: {verdict.reason}")

@@ -1,5 +1,7 @@
 """Commands that show and change the products on a station."""
 
+import sys
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,10 +13,13 @@ from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
 from shadeline.stations import (
     CloseCall,
+    Customer,
     EdgeMm,
     FlawLimit,
     Formula,
     Gated,
+    Illuminants,
+    Limit,
     MaxPoints,
     Passed,
     Rejected,
@@ -23,9 +28,10 @@ from shadeline.stations import (
     Ssh,
     Station,
     Tolerance,
+    Tone,
     at_station,
     open_station,
-    typed_limits,
+    typed_terms,
 )
 
 product = typer.Typer(help="List, show, set and remove a station's products.", no_args_is_help=True)
@@ -69,6 +75,10 @@ def show(
         "product": f"{values['product']} ({values['kind']}{', active' * values['active']})",
         "colour": _colour(values),
         "specification": _limits(values),
+        **{
+            f"for {name}": _limits({"specification": terms | {"customer": None}, "unrouted": []})
+            for name, terms in values.get("customers", {}).items()
+        },
         "versions": f"{', '.join(values['versions'])}; the last was made {values['created']}",
         "runs here": f"no: {values['problem']}" if values["problem"] else "yes",
     }
@@ -84,6 +94,10 @@ def set_limits(
     station: Station,
     tolerance: Tolerance = None,
     formula: Formula = None,
+    limit: Limit = None,
+    illuminants: Illuminants = None,
+    customer: Customer = None,
+    tone: Tone = None,
     passed: Passed = None,
     reject: Rejected = None,
     gate: Gated = None,
@@ -99,17 +113,79 @@ def set_limits(
     """Change a tolerance or a class's route. It trains nothing, and decides the next part."""
     from edge.products.changes import set_specification
 
-    limits = {"tolerance": tolerance, "formula": formula, "close_call": close_call}
-    limits |= {
-        "flaw_limit": flaw_limit,
-        "smallest_flaw_mm": smallest_flaw_mm,
-        "max_points": max_points,
-    }
-    change = typed_limits(passed, reject, gate, shape=shape, edge_mm=edge_mm, **limits)
+    change = typed_terms(
+        passed, reject, gate, limit, illuminants, tone, customer=customer or None,
+        tolerance=tolerance, formula=formula, close_call=close_call, shape=shape, edge_mm=edge_mm,
+        flaw_limit=flaw_limit, smallest_flaw_mm=smallest_flaw_mm, max_points=max_points,
+    )  # fmt: skip
     if not change.values():
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")
     [values] = at_station(context, lambda: [set_specification(_folder(station), name, change)])
     report(as_json, values, f"{values['product']}: {_limits(values)}")
+
+
+@product.command("export")
+def export_table(
+    context: typer.Context,
+    station: Station,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The CSV file to write.")
+    ] = None,
+    ssh: Ssh = "ssh",
+    as_json: JsonFlag = False,
+) -> None:
+    """Every specification, as a table: a row for each product and customer."""
+    from edge.checks.specification import Specification
+    from edge.products.state import read_state
+    from edge.products.table import write_specifications
+
+    def here() -> list[dict[str, Any]]:
+        return [
+            {"product": name, "specification": terms.values(), "unrouted": []}
+            for name, own in sorted(read_state(_folder(station)).products.items())
+            for terms in (own.specification, *own.customers.values())
+        ]
+
+    if output and output.suffix.lower() != ".csv":
+        raise InputError(f"the table is a CSV file; call it {output.stem}.csv")
+    rows = at_station(context, here)
+    if output:
+        pairs = ((row["product"], Specification(**row["specification"])) for row in rows)
+        write_specifications(output, pairs)
+        report(as_json, {"table": str(output), "rows": len(rows)}, f"Wrote {output}")
+    for values in () if output else rows:
+        report(as_json, values, f"{values['product']}: {_limits(values)}")
+
+
+@product.command("import")
+def import_table(
+    context: typer.Context,
+    table: Annotated[
+        Path, typer.Argument(help="CSV or xlsx, with the columns that export writes.")
+    ],
+    station: Station,
+    ssh: Ssh = "ssh",
+    as_json: JsonFlag = False,
+) -> None:
+    """Set the specifications in a table: all of them, or if one is wrong, none."""
+    from pydantic import TypeAdapter
+
+    from edge.products.changes import set_specifications
+    from edge.products.table import Row, read_specifications
+
+    as_sent = TypeAdapter(list[Row])  # Over ssh, the table is read at this end.
+    rows = (
+        as_sent.validate_json(sys.stdin.read()) if str(table) == "-" else read_specifications(table)
+    )
+    with tempfile.TemporaryFile() as sent:
+        sent.write(as_sent.dump_json(rows))
+        sent.seek(0)
+        done = at_station(
+            context, lambda: set_specifications(_folder(station), rows, "imported"), sent
+        )
+    for values in done:
+        how = "now" if values["changed"] else "as before,"
+        report(as_json, values, f"{values['product']}: {how} {_limits(values)}")
 
 
 @product.command()
@@ -117,14 +193,16 @@ def remove(
     context: typer.Context,
     name: Name,
     station: Station,
+    customer: Annotated[str | None, typer.Option(help="Remove only this one's terms.")] = None,
     ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Take a product and its specification off a station. Its records stay."""
     from edge.products.changes import remove_product
 
-    at_station(context, lambda: [remove_product(_folder(station), name).summary()])
-    report(as_json, {"removed": name}, f"Removed {name}.")
+    at_station(context, lambda: [remove_product(_folder(station), name, customer).summary()])
+    what = f"the terms of {customer} for {name}" if customer else name
+    report(as_json, {"removed": name, "customer": customer}, f"Removed {what}.")
 
 
 def _folder(root: str) -> StationFolder:

@@ -16,7 +16,7 @@ from shadeline.stations import (
     Passed,
     Rejected,
     SmallestFlawMm,
-    typed_limits,
+    typed_terms,
 )
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
@@ -74,7 +74,7 @@ def train_stone(
 
     earlier = earlier_specification(output, "stone")
     limits = {"flaw_limit": flaw_limit, "smallest_flaw_mm": smallest_flaw_mm}
-    typed = typed_limits(passed, reject, gate, close_call=close_call, **limits)
+    typed = typed_terms(passed, reject, gate, close_call=close_call, **limits)
     ruled = read_ruled(flawed, accepted, not no_surface)
     usual = PAPER_BACKBONE if method == "paper" else Backbone()
     network = checked(

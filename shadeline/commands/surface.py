@@ -7,7 +7,7 @@ import typer
 
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, report
-from shadeline.stations import EdgeMm, FlawLimit, MaxPoints, Shape, SmallestFlawMm, typed_limits
+from shadeline.stations import EdgeMm, FlawLimit, MaxPoints, Shape, SmallestFlawMm, typed_terms
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, finish_surface, read_ruled
 
 
@@ -36,7 +36,7 @@ def train_surface(
     from training.surface import train as surface
     from training.validation.seen import seen_file
 
-    typed = typed_limits(
+    typed = typed_terms(
         flaw_limit=flaw_limit, smallest_flaw_mm=smallest_flaw_mm, max_points=max_points,
         shape=shape, edge_mm=edge_mm,
     )  # fmt: skip

@@ -12,7 +12,7 @@ from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, merge_standards, odd_standards, teach
 from edge.checks.silhouette import Silhouette
 from edge.checks.specification import REVIEW_BAND, Specification
-from edge.colour.difference import FORMULAS
+from edge.colour.difference import difference_of
 from edge.core.errors import InputError, StainedError
 from edge.imaging.frames import Frames
 from training.surface.teaching import Teacher
@@ -81,11 +81,11 @@ def read_good(
 
 def _distance(merged: Standard, own: Standard, meter: Meter, specification: Specification) -> float:
     """Of its mean beyond the pattern's allowance, or of its worst colour."""
-    difference, pattern = FORMULAS[specification.shade_limits()[0]], merged.pattern
-    means = meter.labs(np.array([merged.channels, own.channels]))[0]
+    difference, pattern = difference_of(specification.shade_limits()[0]), merged.pattern
+    means = meter.labs(np.array([merged.channels, own.channels]))
     distances = [difference(*means) - (pattern.allowances[0] if pattern else 0)]
     if pattern and own.pattern and len(pattern.colours) == len(own.pattern.colours) > 0:
-        taught, seen = (meter.labs(each.channels)[0] for each in (pattern, own.pattern))
+        taught, seen = (meter.labs(each.channels) for each in (pattern, own.pattern))
         graded = [colour.share > 0 for colour in pattern.colours]
         distances += difference(taught[graded, None], seen).min(axis=1).tolist()
     return float(max(distances))

@@ -8,7 +8,7 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.checks.specification import Specification
 from edge.checks.verdict import Verdict
-from edge.colour.difference import FORMULAS, Formula
+from edge.colour.difference import Formula, difference_of
 from edge.commissioning.bench import Bench
 from edge.core.errors import InputError
 from training.fabric.train import train_fabric
@@ -47,6 +47,6 @@ def repeatability_of(verdicts: Sequence[Verdict], formula: Formula) -> Repeatabi
         if not verdict.zones:
             raise InputError(f"pass {number} was not measured: {verdict.reason}")
     labs = np.array([[zone.lab for zone in verdict.zones] for verdict in verdicts])
-    differences = FORMULAS[formula](labs.mean(axis=0), labs)
+    differences = difference_of(formula)(labs.mean(axis=0), labs)
     spread = np.sqrt((differences**2).sum(axis=0) / (len(labs) - 1)).max()
     return Repeatability(len(labs), float(spread), float(differences.max()))

@@ -16,20 +16,21 @@ from edge.checks.shade.grader import Method
 from edge.checks.shade.judge import RIM, Judge
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricManifest, FabricModel
-from edge.checks.shade.standard import STAINED
+from edge.checks.shade.standard import STAINED, Standard
 from edge.checks.specification import (
     USUAL_SHADE_LIMITS,
     FirstSpecification,
     Specification,
 )
 from edge.checks.verdict import Verdict, decide
-from edge.colour.difference import FORMULAS
-from edge.colour.spectra import DAYLIGHT, Viewing, weights
+from edge.colour.difference import difference_of
+from edge.colour.spectra import DAYLIGHT, Viewing
 from edge.core.arrays import Array
 from edge.core.errors import InputError, StainedError
 from edge.imaging.frames import LAMPS, Frames
 from edge.imaging.grid import Cells
 from edge.inspector import Inspector
+from training.fabric.digital import Reading, hitch
 from training.fabric.good import read_good
 from training.fabric.grader import GraderFit, Readings, fit_grader
 from training.surface.teaching import SurfaceFit
@@ -80,11 +81,13 @@ def train_fabric(
     more: Iterable[tuple[str, Frames]] = (),
     surface: bool = True,
     mm_per_px: float | None = None,
+    digital: tuple[Reading, Reading] | None = None,
 ) -> FabricFit:
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time.
 
     `more` are further good samples, by name. The limits are those that were `typed`, then the
-    `earlier` model's, then the usual ones.
+    `earlier` model's, then the usual ones. `digital` is a customer's standard, and the reading of the
+    swatch that the frames show.
     """
     typed = typed or Specification()
     specification = (earlier or USUAL_SHADE_LIMITS).changed(typed)
@@ -92,38 +95,41 @@ def train_fabric(
     if calibration is None:
         named = [lamp for lamp in LAMPS if isinstance(standard, Mapping) and lamp in standard]
         calibration = assume_srgb(named or LAMPS[:1])
-    viewings = [Viewing(illuminant=lamp, observer=viewing.observer) for lamp in LAMPS]
-    tables = np.stack([weights(each) for each in (viewing, *viewings)])
-    meter = Meter(calibration, viewing.illuminant, tables)
+    meter = Meter(calibration, viewing)
     good = read_good(
         itertools.chain([(name, standard)], more), calibration, meter, specification, surface, seed
     )
     taught, outline, odd = good.merged(meter, specification)
     surface_fit = SurfaceFit.of([good.teacher], mm_per_px) if good.teacher else None
 
-    judge, grading, grader = Judge(viewing, calibration, taught, tables), None, None
+    if digital:
+        taught = _hitched(taught, *digital, calibration, viewing)
+    judge, grading, grader = Judge(viewing, calibration, taught), None, None
     if graded is not None:
         grading = _fit_grading(judge, specification, graded, standard_reading, method, seed)
         if grader := grading.grader:
-            judge = Judge(viewing, calibration, taught, tables, {formula: grader})
+            judge = Judge(viewing, calibration, taught, {formula: grader})
     elif method == "paper":
         raise InputError("the paper's network learns from graded samples; give --graded")
 
     first_name, first_frames = good.first
     measurement = judge.measure(part_reader(calibration).read(first_frames))
     sample = {key: values for key, values in measurement.items() if key != RIM}
-    verdict = decide({ShadeCheck.name: judge(sample, specification)})
-    assert verdict.lab is not None and verdict.score is not None, verdict.reason
+    verdict = decide({ShadeCheck.name: judge(measurement, specification)})
+    plain = Specification(formula=formula, tolerance=specification.tolerance)
+    stored = decide({ShadeCheck.name: judge(sample, plain)})
+    assert stored.lab is not None and stored.score is not None, stored.reason
     manifest = FabricManifest(
         viewing=viewing,
         grader_formula=formula,
         standard=taught,
         outline=outline,
-        sample_lab=verdict.lab,
-        sample_score=verdict.score,
+        sample_lab=stored.lab,
+        sample_score=stored.score,
+        standard_lab=stored.standard_lab,
     )
     model = FabricModel(
-        manifest, calibration, tables, grader, sample, surface_fit.surface if surface_fit else None
+        manifest, calibration, grader, sample, surface_fit.surface if surface_fit else None
     )
     if surface_fit and len(surface_fit.flawed) == len(good.standards):
         _check_unstained(
@@ -131,6 +137,19 @@ def train_fabric(
         )
     first = FirstSpecification(specification=specification, typed=typed)
     return FabricFit(model, first, verdict, grading, odd, list(good.stained), surface_fit)
+
+
+def _hitched(
+    taught: Standard, digital: Reading, swatch: Reading, calibration: Calibration, viewing: Viewing
+) -> Standard:
+    if taught.pattern and taught.pattern.colours:
+        raise InputError(
+            "a digital standard is one colour, and the swatch has several; use plain cloth"
+        )
+    seen = taught.references(calibration, viewing)[0].reflectance(viewing.illuminant)
+    return taught.model_copy(
+        update={"hitch": hitch(digital, swatch, seen, viewing, calibration.is_measured)}
+    )
 
 
 def _check_unstained(inspector: Inspector, name: str, frames: Frames) -> None:
@@ -168,7 +187,7 @@ def _fit_grading(
         groups.append(f"lot {sample.group}" if sample.group else f"sample {index}")
     return fit_grader(
         judge.comparison(np.reshape(channels, (-1, len(judge.standard_channels)))),
-        FORMULAS[formula],
+        difference_of(formula),
         readings=Readings(np.reshape(labs, (-1, 3)), standard_reading),
         grades=np.array(grades),
         groups=np.array(groups),

@@ -37,6 +37,9 @@ class ShadeCheck(Check):
         gain, offset, shift = np.max([*map(judge.meter.sensitivities, colours)], axis=0).tolist()
         return Sensitivity(gain, offset, shift, limit=REVIEW_BAND * (1 + tolerance))
 
+    def objection(self, specification: Specification) -> str | None:
+        return self._judge.objection(specification)
+
     def judge(self, measurement: Arrays, specification: Specification) -> Finding:
         return self._judge(measurement, specification)
 
@@ -48,7 +51,8 @@ class ShadeCheck(Check):
 
     def self_test(self, reader: PartReader, specification: Specification) -> None:
         manifest = self.model.manifest
-        figures = self.model.judge()(self.model.sample, specification).figures
+        taught = Specification(formula=manifest.grader_formula, tolerance=specification.tolerance)
+        figures = self.model.judge()(self.model.sample, taught).figures
         found = [*figures.get("lab", [np.nan] * 3), figures.get("score", np.nan)]
         if not np.allclose(found, [*manifest.sample_lab, manifest.sample_score], rtol=0, atol=0.01):
             raise InputError("its stored sample gives another result here; train the model again")

@@ -1,10 +1,10 @@
 """From a measurement to a finding on its shade."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,57 +13,44 @@ from edge.calibration.model import Calibration
 from edge.calibration.references import Drift
 from edge.checks.part import Part
 from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
+from edge.checks.shade.dither import dither_counts, undithered
 from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge
 from edge.checks.shade.grader import Comparison, Grader
+from edge.checks.shade.limits import Grading, Margin, Ruling, other_margins, tolerance_margin
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.pattern import colour_means, region_means, regions_of, subcells_of
+from edge.checks.shade.reference import Reference
 from edge.checks.shade.standard import Standard, belt_threshold
-from edge.checks.specification import REVIEW_BAND, Specification
-from edge.checks.verdict import OK, WHITE_GAINS, ZONES, ZONES_ALONG, Finding, Lab, Outcome, Zone
+from edge.checks.specification import Specification
+from edge.checks.verdict import OK, WHITE_GAINS, ZONES, ZONES_ALONG, Finding, Lab, Zone
 from edge.colour.difference import (
-    FORMULA_NAMES,
-    FORMULAS,
     Formula,
     ciede2000,
     cmc_axes,
+    cmc_ratio,
+    difference_of,
     grade_of,
     in_words,
     lch_differences,
+    unit_of,
 )
-from edge.colour.spectra import Viewing
+from edge.colour.spectra import Viewing, usual_name
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import NOT_A_NUMBER, UnmeasuredError
+from edge.core.errors import NOT_A_NUMBER, STATION_FAULT, UnmeasuredError
 from edge.imaging.frames import LAMPS
 from edge.imaging.grid import cells_of
 
 OTHER_ILLUMINANT_FACTOR = 1.5
+MOST_CARRIED_SHARE = 0.15  # Of the tolerance
+DITHER, FROM_SWATCH = "dither_counts", "from_swatch_de00"
 # A measurement without this is of format 1, and is judged by the rules that it was judged by then.
 RIM = "rim_de00"
 COLOURS, COLOUR_COUNTS = "colour_means", "colour_counts"
 _LEAST_OF_COLOUR = 0.15  # Beside the share that the standard had
-_PLACES = (
-    "whole",
-    *(f"{name} zone" for name in ZONES),
-    *(f"{name} quarter" for name in ZONES_ALONG),
-    *(f"{half} half of the {name} zone" for half in ("first", "second") for name in ZONES),
-)
+_ROUNDING = 6**-0.5  # The deviation, in steps, between two values that are each rounded
 _RIM_ROOM = (1.5, 2.2)  # The least and the most, beyond the good samples' worst
 _RIM_PER_GRAIN = (7.0, 3.2, 2.3)  # A clean rim's worst at each blur, where no sample showed it
 _RIM_SCATTERS = 9.0  # Beyond the rim's own median: about six deviations
-
-Ruling = tuple[Outcome, str, str]  # With its code and reason
-
-
-@dataclass(frozen=True, eq=False)
-class Grading:
-    """The cloth's mean, or one of its colours, in the whole and then in each zone."""
-
-    standard_lab: Array
-    labs: Array  # (places, 3)
-    differences: Array  # (the product's viewing and each illuminant, places)
-    scores: Array
-    decided_by: str
-    name: str = ""  # Of a pattern's colour
 
 
 class Judge:
@@ -74,16 +61,14 @@ class Judge:
         viewing: Viewing,
         calibration: Calibration,
         standard: Standard,
-        tables: Array,
         graders: Mapping[Formula, Grader] | None = None,
     ) -> None:
         self.calibration, self.standard = calibration, standard
-        self._illuminant, self._graders = viewing.illuminant, graders or {}
-        self.meter = Meter(calibration, viewing.illuminant, tables)
+        self._illuminant, self._graders = usual_name(viewing.illuminant), graders or {}
+        self.meter = Meter(calibration, viewing)
         self.standard_channels = channels = np.array(standard.channels)
-        self.standard_labs = self.meter.labs(channels[None])
+        self._mean, *self._colours = standard.references(calibration, viewing)
         self._one_count_de00 = cache(partial(self.meter.one_count_de00, channels))
-        self._cmc_axes = cmc_axes(self.meter.labs(standard.main_channels[None])[0, 0])
         self.gauge = EvennessGauge(
             self.meter.cell_to_xyz, channels[:3], bool(calibration.pixel_format.bayer)
         )
@@ -94,6 +79,7 @@ class Judge:
         pattern = self.standard.pattern
         rim = part.traced[1] if pattern is None and part.traced else None
         measurement = {**part.grids, RIM: self.gauge.rim_de00(rim)}
+        measurement[DITHER] = np.array(dither_counts(part))
         if pattern and pattern.colours:
             drifts: dict[str, Drift] = {}
             with suppress(UnmeasuredError):  # Judging will meet the same, and say so.
@@ -107,8 +93,20 @@ class Judge:
                     measurement |= {COLOURS: means, COLOUR_COUNTS: np.vstack([counts, shares])}
         return measurement
 
+    def objection(self, specification: Specification) -> str | None:
+        """Why this standard will not do for these limits."""
+        carried, tolerance = self.standard.carried_de00, specification.shade_limits()[1]
+        if carried <= MOST_CARRIED_SHARE * tolerance:
+            return None
+        return (
+            f"the standard, carried from another calibration, may be {carried:.2f} dE00 out, too "
+            f"much for a tolerance of {tolerance:g}; measure it again with shadeline remeasure"
+        )
+
     def __call__(self, grids: Arrays, specification: Specification) -> Finding:
         formula, tolerance = specification.shade_limits()
+        if objection := self.objection(specification):
+            return Finding("uninspected", STATION_FAULT, objection)
         drifts: dict[str, Drift] = {}
         try:
             cloth, evenness = self.survey(grids, drifts, tolerance)
@@ -118,8 +116,8 @@ class Judge:
         if cloth.means is None:
             return Finding(*_glare(cloth.masked), figures)
 
-        colours = list(self._grade_colours(grids, formula))
-        gradings = [*colours, self._grade_mean(cloth, formula, RIM in grids)]
+        step = self._step_de00(grids)
+        gradings = self._gradings(cloth, grids, specification, step)
         scores = np.array([each.scores for each in gradings])
         differences = np.max([each.differences for each in gradings], axis=0)
         if not math.isfinite(scores.sum() + differences.sum()):
@@ -129,29 +127,48 @@ class Judge:
             scores[:, 0] = 0
         which, place = np.unravel_index(scores.argmax(), scores.shape)
         main, worst, score = gradings[0], gradings[which], float(scores[which, place])
-        by_zone = scores.max(axis=0)[1:].tolist()
+        margin = tolerance_margin(worst, specification, int(place))
+        by_zone, colours = scores.max(axis=0)[1:].tolist(), scores[:-1].max(axis=1).tolist()
         figures |= {
             "score": score,
             "grade": int(grade_of(score)),
             "tolerance": tolerance,
+            "band": margin.band,
             "decided_by": worst.decided_by,
-            "illuminants": dict(zip(LAMPS, differences[1:, 0].tolist(), strict=True)),
-            "zones": tuple(map(Zone, ZONES, map(_lab, main.labs[1:]), by_zone)),
+            "illuminants": dict(
+                zip(main.illuminants[1:], differences[1:, 0].tolist(), strict=True)
+            ),
+            "zones": tuple(map(Zone, ZONES, map(_lab, main.labs[0, 1:]), by_zone)),
             "along": tuple(by_zone[len(ZONES) :][: len(ZONES_ALONG)]),
-            **({"colours": tuple(float(each.scores.max()) for each in colours)} if colours else {}),
-            **self._whole(main, formula == "de00" and self.standard.pattern is None),
+            **({"colours": tuple(colours)} if colours else {}),
+            **self._whole(main, formula),
         }
         if cloth.masked > MAX_MASKED:
             return Finding(*_glare(cloth.masked), figures)
-        unit = FORMULA_NAMES[formula]
+        others = [each for own in gradings for each in other_margins(own, specification)]
+        near = _gravest([margin, *others])
+        low_signal, unit = _low_signal(step, margin.band, tolerance), unit_of(formula)
         ruling = (
-            _off_shade(worst, int(place), tolerance, unit)
+            (
+                near
+                if near and (near[0] == "reject" or DITHER not in grids or not low_signal)
+                else None
+            )
             or (self._uneven(evenness) if evenness else self._lacking(grids))
-            or self._doubt(differences, int(grids["full_scale"]), tolerance, unit)
+            or (
+                None if specification.illuminants else self._metameric(differences, tolerance, unit)
+            )
+            or low_signal
             or (self._unseen(cloth, grids[RIM], evenness, tolerance) if RIM in grids else None)
             or ("pass", OK, f"the worst zone is {score:.2f} {unit} off, within {tolerance:g}")
         )
         return Finding(*ruling, figures)
+
+    def _step_de00(self, grids: Arrays) -> float:
+        """What is left of one count of the camera, in a mean."""
+        full_scale = min(int(grids["full_scale"]), self.standard.full_scale)
+        taught = math.inf if self.standard.dither_counts is None else self.standard.dither_counts
+        return self._one_count_de00(full_scale) * undithered(min(grids.get(DITHER, 0.0), taught))
 
     def means(self, cloth: Cloth, quarters: bool = True) -> Array:
         """(places, channels)."""
@@ -163,34 +180,55 @@ class Judge:
         halves = [cloth.means_of_halves] if cloth.continuous else []
         return np.vstack([cloth.means, cloth.means_along, *halves])
 
-    def _grade_mean(self, cloth: Cloth, formula: Formula, quarters: bool) -> Grading:
-        means, difference = self.means(cloth, quarters), FORMULAS[formula]
-        labs = self.meter.labs(means)
-        differences = difference(self.standard_labs, labs)
-        scores, decided_by = differences[0], str(formula)
-        if grader := self._graders.get(formula):
-            scores = grader.score(self.comparison(means), difference)
-            # Far from what it was taught, the network leaves the formula's scores as they are.
-            if abs(scores - differences[0]).max() > 1e-9:
-                decided_by = grader.method
-        if pattern := self.standard.pattern:
-            allowed = pattern.allowed(len(means))
-            scores, differences = (np.maximum(each - allowed, 0) for each in (scores, differences))
-        return Grading(self.standard_labs[0, 0], labs[0], differences, scores, decided_by)
-
-    def _grade_colours(self, grids: Arrays, formula: Formula) -> Iterator[Grading]:
-        """Where a zone holds too little of a colour, the whole stands for it."""
-        pattern = self.standard.pattern
+    def _gradings(
+        self, cloth: Cloth, grids: Arrays, specification: Specification, step_de00: float
+    ) -> list[Grading]:
+        """Each of a pattern's colours, and last the mean."""
+        pattern, gradings = self.standard.pattern, []
         for number, colour in enumerate(pattern.colours if pattern else ()):
-            if not colour.share:
-                continue
-            means, counts = grids[COLOURS][:, number], grids[COLOUR_COUNTS][:-1, number]
-            whole = means[0] if counts[0] else colour.channels
-            means = np.where(counts[:, None] >= colour.least_subcells, means, whole)
-            standard, labs = self.meter.labs(np.array([colour.channels])), self.meter.labs(means)
-            differences = FORMULAS[formula](standard, labs)
-            name = "the colour L* {:.0f} a* {:.0f} b* {:.0f} in ".format(*standard[0, 0])
-            yield Grading(standard[0, 0], labs[0], differences, differences[0], formula, name)
+            if colour.share:
+                # Where a zone holds too little of a colour, the whole stands for it.
+                means, counts = grids[COLOURS][:, number], grids[COLOUR_COUNTS][:-1, number]
+                whole = means[0] if counts[0] else colour.channels
+                means = np.where(counts[:, None] >= colour.least_subcells, means, whole)
+                own = self._grade(self._colours[number], means, specification, step_de00)
+                name = "the colour L* {:.0f} a* {:.0f} b* {:.0f} in "
+                gradings.append(replace(own, name=name.format(*own.standard_labs[0, 0])))
+        means = self.means(cloth, RIM in grids)
+        mean = self._grade(self._mean, means, specification, step_de00)
+        formula = specification.shade_limits()[0]
+        if (grader := self._graders.get(formula)) and mean.illuminants[0] == self._illuminant:
+            scores = grader.score(self.comparison(means), difference_of(formula))
+            # Far from what it was taught, the network leaves the formula's scores as they are.
+            if abs(scores - mean.scores).max() > 1e-9:
+                mean = replace(mean, scores=scores, decided_by=grader.method)
+        if pattern:
+            allowed = pattern.allowed(len(means))
+            scores, differences = (
+                np.maximum(e - allowed, 0) for e in (mean.scores, mean.differences)
+            )
+            mean = replace(mean, scores=scores, differences=differences, allowances=allowed)
+        return [*gradings, mean]
+
+    def _grade(
+        self, reference: Reference, means: Array, specification: Specification, step_de00: float
+    ) -> Grading:
+        formula = specification.shade_limits()[0]
+        own, *named = specification.illuminants or (self._illuminant,)
+        illuminants = own, *LAMPS, *(each for each in named if each not in LAMPS)
+        standard_labs, labs = (
+            reference.standard_labs(illuminants),
+            reference.labs(means, illuminants),
+        )
+        differences, doubts = difference_of(formula)(standard_labs, labs), None
+        if self.standard.dither_counts is not None:
+            added = math.hypot(_ROUNDING * step_de00, self.standard.carried_de00 / 2)
+            known = map(reference.uncertainty, illuminants)
+            doubts = np.array([(math.hypot(each.fixed, added), each.share) for each in known])
+        return Grading(
+            illuminants, standard_labs, labs, differences, differences[0], np.zeros(len(means)),
+            formula, doubts, reference.swatch_de00,
+        )  # fmt: skip
 
     def _lacking(self, grids: Arrays) -> Ruling | None:
         taught = (
@@ -208,19 +246,12 @@ class Judge:
             return "review", "texture", f"the texture is unlike the standard's: {way}"
         return None
 
-    def _doubt(
-        self, differences: Array, full_scale: int, tolerance: float, unit: str
-    ) -> Ruling | None:
+    def _metameric(self, differences: Array, tolerance: float, unit: str) -> Ruling | None:
+        """For a specification that names no illuminants."""
         for illuminant, elsewhere in zip(LAMPS, differences[1:].max(axis=1), strict=True):
             if illuminant != self._illuminant and elsewhere > OTHER_ILLUMINANT_FACTOR * tolerance:
                 reason = f"metameric: {elsewhere:.2f} {unit} off under illuminant {illuminant}"
                 return "review", "metameric", reason
-        if (step := self._one_count_de00(min(full_scale, self.standard.full_scale))) > tolerance:
-            reason = (
-                f"too little signal for the tolerance: one count is {step:.1f} dE00 on this "
-                "shade; use more bits or more light"
-            )
-            return "review", "low_signal", reason
         return None
 
     def _unseen(
@@ -262,37 +293,52 @@ class Judge:
         return cloth.without(evenness.halo), evenness
 
     def comparison(self, channels: Array) -> Comparison:
-        labs = self.meter.labs(channels)[0]
-        return Comparison(self.standard_labs[0, 0], labs, self.standard_channels, channels)
+        own = (self._illuminant,)
+        standard, labs = self._mean.standard_labs(own)[0, 0], self._mean.labs(channels, own)[0]
+        return Comparison(standard, labs, self.standard_channels, channels)
 
-    def _whole(self, main: Grading, has_de00: bool) -> dict[str, Any]:
+    def _whole(self, main: Grading, formula: Formula) -> dict[str, Any]:
         """The figures for the whole sample."""
-        standard, lab = main.standard_lab, main.labs[0]
-        parts = lch_differences(standard, lab)
-        return {
+        standard, lab = main.standard_labs[0, 0], main.labs[0, 0]
+        parts, has_de00 = (
+            lch_differences(standard, lab),
+            formula == "de00" and not main.allowances[0],
+        )
+        figures = {
             "lab": _lab(lab),
             "standard_lab": _lab(standard),
             "de00": float(main.differences[0, 0] if has_de00 else ciede2000(standard, lab)),
-            "cmc": math.hypot(*(parts / self._cmc_axes)),
+            "cmc": math.hypot(*(parts / _cmc_axes(_lab(standard), formula))),
             "de76": math.hypot(*parts),
             "direction": in_words(standard, lab),
             **dict(zip(("dl", "dc", "dh"), parts.tolist(), strict=True)),
         }
+        if self.standard.hitch:
+            swatch = self._mean.labs(self.standard_channels[None], main.illuminants)[0, 0]
+            figures[FROM_SWATCH] = float(ciede2000(swatch, lab))
+        return figures
 
 
-def _off_shade(worst: Grading, place: int, tolerance: float, unit: str) -> Ruling | None:
-    score = worst.scores[place]
-    if score < tolerance - REVIEW_BAND:
+@lru_cache(maxsize=16)
+def _cmc_axes(standard: Lab, formula: Formula) -> Array:
+    return cmc_axes(standard, *cmc_ratio(formula))
+
+
+def _gravest(margins: list[Margin]) -> Ruling | None:
+    """The first that rejects, or else the first that is too close to call."""
+    rulings = [ruling for margin in margins if (ruling := margin.ruling())]
+    return min(rulings, key=lambda ruling: ruling[0] != "reject", default=None)
+
+
+def _low_signal(step_de00: float, band: float, tolerance: float) -> Ruling | None:
+    if step_de00 > tolerance:
+        cause = f"one count is {step_de00:.1f} dE00 on this shade, and no noise dithers it"
+    elif band >= tolerance:
+        cause = f"this station measures this shade to {band:.2f}"
+    else:
         return None
-    words = in_words(worst.standard_lab, worst.labs[place]) or "no one way"
-    found = f"{worst.name}the {_PLACES[place]} is {score:.2f} {unit} off ({words})"
-    if score > tolerance + REVIEW_BAND:
-        return "reject", "off_shade", f"{found}, past the tolerance of {tolerance:g}"
-    return (
-        "review",
-        "borderline",
-        f"{found}, within {REVIEW_BAND} of the tolerance of {tolerance:g}",
-    )
+    reason = f"too little signal for the tolerance: {cause}; use more bits or more light"
+    return "review", "low_signal", reason
 
 
 def _lamp_figures(drifts: dict[str, Drift]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""From channels to Lab, with the calibration and the CIE tables multiplied out in advance."""
+"""From channels of any colour to Lab, by the calibration's own maps."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from edge.colour.spaces import (
     srgb_encode,
     xyz_to_lab,
 )
+from edge.colour.spectra import Viewing, weights, white_of
 from edge.core.arrays import Array
 from edge.imaging.frames import LAMPS
 
@@ -20,24 +21,24 @@ BAND_NM = 10
 
 
 class Meter:
-    """A colorimeter. `tables` is (4, 31, 3): weights for the product's viewing, D65, D50 and A."""
+    """A colorimeter. Near a standard, `Reference` is the better one."""
 
-    def __init__(self, calibration: Calibration, illuminant: str, tables: Array) -> None:
+    def __init__(self, calibration: Calibration, viewing: Viewing) -> None:
         self._calibration = calibration
-        relative = tables / tables.sum(axis=1, keepdims=True)
-        names, self._weights = (illuminant, *LAMPS), relative[0]
-        self._to_xyz = np.stack([calibration.map_for(name) for name in names]) @ relative
+        daylight = viewing.model_copy(update={"illuminant": LAMPS[0]})
+        self._weights = weights(viewing) / white_of(viewing)
+        self._to_xyz = calibration.map_for(viewing.illuminant) @ self._weights
         # A cell is too noisy to fuse, so cells are seen by the first lamp alone.
-        self.cell_to_xyz = calibration.single_map @ relative[1]
+        self.cell_to_xyz = calibration.single_map @ (weights(daylight) / white_of(daylight))
 
     def labs(self, channels: Array) -> Array:
-        """(4, n, 3) from (n, channels)."""
+        """(n, 3) from (n, channels)."""
         return xyz_to_lab(channels @ self._to_xyz, 1.0)
 
     def sensitivities(self, channels: Array) -> tuple[float, float, float]:
         """The dE00 for each unit of gain, of added reflectance, and for each nanometre of shift."""
         gain, offset = 0.01, 0.0002
-        labs = self.labs(np.array([channels, channels * (1 + gain), channels + offset]))[0]
+        labs = self.labs(np.array([channels, channels * (1 + gain), channels + offset]))
         by_gain, by_offset = ciede2000(labs[0], labs[1:]).tolist()
         spectrum = channels @ self._calibration.map_for(LAMPS[0])
         pair = np.array([spectrum, spectrum + np.gradient(spectrum) / BAND_NM])

@@ -14,6 +14,7 @@ from edge.calibration.belt import view_belt
 from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.checks.check import Placement
 from edge.checks.outline.taught import TaughtOutline, learn_outline
+from edge.checks.shade.carried import carried_standard
 from edge.checks.shade.cloth import find_cloth
 from edge.checks.shade.grader import Grader
 from edge.checks.shade.judge import Judge
@@ -26,12 +27,14 @@ from edge.checks.verdict import Lab
 from edge.colour.difference import Formula, ciede2000
 from edge.colour.spectra import Viewing
 from edge.core import store
-from edge.core.arrays import Array, Arrays
+from edge.core.arrays import Arrays
 from edge.core.errors import InputError
+from edge.imaging.frames import LAMPS
 from edge.imaging.grid import Cells
 
 SAMPLE = "sample.npz"
 _SAME_OPTICS_DE00 = 0.15
+_SAME_CHANNELS = 0.003
 
 
 class FabricManifest(store.Manifest):
@@ -43,6 +46,7 @@ class FabricManifest(store.Manifest):
     outline: TaughtOutline | None = None  # Where its samples showed the belt; never in format 1
     sample_lab: Lab  # What the stored sample must give
     sample_score: float
+    standard_lab: Lab | None = None  # None in format 1
 
     @model_validator(mode="before")
     @classmethod
@@ -60,7 +64,6 @@ class FabricModel:
 
     manifest: FabricManifest
     calibration: Calibration  # The one that it was taught with
-    tables: Array  # See Meter
     grader: Grader | None
     sample: Arrays
     surface: Surface | None = None
@@ -95,28 +98,33 @@ class FabricModel:
         station = placement.calibration if placement else None
         if placement and station and placement.standard:
             # The grader learnt the old camera's errors, so it does not come along.
-            return Judge(
-                viewing, station, read_remeasured(placement.standard, station), self.tables
-            )
-        if station is not None and not self._same_optics(station):
-            raise InputError(
-                "the standard was taught with another camera or lamps than this calibration's; "
-                "measure it again with shadeline remeasure, or train with --calibration"
-            )
+            return Judge(viewing, station, read_remeasured(placement.standard, station))
         graders = {self.manifest.grader_formula: self.grader} if self.grader else {}
-        return Judge(viewing, station or self.calibration, standard, self.tables, graders)
+        if station is None:
+            return Judge(viewing, self.calibration, standard, graders)
+        same_optics = self._same_optics(station)
+        # Format 1 was then used as it was, and its records must replay.
+        if not (same_optics and (standard.dither_counts is None or not station.is_measured)):
+            standard = carried_standard(standard, self.calibration, station, viewing)
+        if graders and not same_optics:
+            change = np.subtract(standard.channels[:3], self.manifest.standard.channels[:3])
+            alike = station.lamps == self.calibration.lamps and abs(change).max() < _SAME_CHANNELS
+            graders = graders if alike else {}
+        return Judge(viewing, station, standard, graders)
 
     def _same_optics(self, station: Calibration) -> bool:
         """Whether the chart, as it was seen then, would read the same now."""
         taught = self.calibration
         if (taught.lamps, taught.camera_settings) != (station.lamps, station.camera_settings):
             return False
-        meter = Meter(station, self.manifest.viewing.illuminant, self.tables)
-        change = ciede2000(meter.labs(taught.chart), meter.labs(station.chart))
+        own = self.manifest.viewing
+        viewings = [own, *(own.model_copy(update={"illuminant": lamp}) for lamp in LAMPS)]
+        meters = [Meter(station, viewing) for viewing in viewings]
+        change = [ciede2000(each.labs(taught.chart), each.labs(station.chart)) for each in meters]
         return bool(np.quantile(change, 0.75, axis=1).max() < _SAME_OPTICS_DE00)
 
     def save(self, folder: Path, files: Mapping[str, bytes]) -> None:
-        arrays = {"tables": self.tables}
+        arrays: Arrays = {}
         for learnt in (self.grader, self.surface):
             arrays |= learnt.to_arrays() if learnt else {}
         own = {**self.calibration.files(TAUGHT_WITH), SAMPLE: store.pack_arrays(self.sample)}
@@ -128,6 +136,4 @@ class FabricModel:
         grader = Grader.from_arrays(arrays) if "grader_method" in arrays else None
         calibration = Calibration.open(folder / TAUGHT_WITH)
         sample = store.read_arrays(folder, SAMPLE)
-        return cls(
-            manifest, calibration, arrays["tables"], grader, sample, Surface.from_arrays(arrays)
-        )
+        return cls(manifest, calibration, grader, sample, Surface.from_arrays(arrays))

@@ -12,12 +12,15 @@ from edge.calibration.model import Calibration
 from edge.calibration.references import Drift
 from edge.checks.part import Part
 from edge.checks.shade.cloth import MAX_MASKED, Cloth, Glints, find_cloth
+from edge.checks.shade.dither import dither_counts, undithered
 from edge.checks.shade.evenness import LEAST_PATCH_DE00, Evenness, EvennessGauge, Texture
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.palette import is_fine, is_scattered, learn_pattern, merge_patterns
 from edge.checks.shade.pattern import Pattern, region_means, subcells_of
+from edge.checks.shade.reference import Hitch, Reference
 from edge.checks.specification import REVIEW_BAND, Specification
-from edge.colour.difference import FORMULAS
+from edge.colour.difference import difference_of
+from edge.colour.spectra import Viewing
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError, StainedError
@@ -44,6 +47,18 @@ class Standard(Settings):
     glints: Glints | None = None  # None in format 1
     rim_de00: tuple[float, ...] = (0.0,)  # The worst along the good samples' edges, at each blur
     pattern: Pattern | None = None  # None: plain cloth
+    dither_counts: float | None = None  # None in format 1, which has no map or band of its own
+    hitch: Hitch | None = None
+    carried_de00: float = 0.0  # How far it may be out, if another calibration measured it
+
+    def references(self, calibration: Calibration, viewing: Viewing) -> list[Reference]:
+        """Of the mean, and then of each colour of a pattern."""
+        colours = [each.channels for each in self.pattern.colours] if self.pattern else []
+        local = self.dither_counts is not None
+        return [
+            Reference(calibration, np.array(channels), viewing.observer, local, self.hitch)
+            for channels in (self.channels, *colours)
+        ]
 
     @property
     def main_channels(self) -> Array:
@@ -56,6 +71,8 @@ class Remeasured(store.Manifest):
     kind: Literal["standard"] = "standard"
     calibration_id: str
     standard: Standard
+    replaces: tuple[float, ...] = ()  # The channels that were taught. Format 1 has neither.
+    time_s: float = 0.0
 
 
 def belt_threshold(calibration: Calibration, channels: Array) -> float:
@@ -89,6 +106,7 @@ def merge_standards(standards: Sequence[Standard]) -> Standard:
         update={
             "pattern": merge_patterns(patterns) if patterns else None,
             "channels": tuple(np.mean([each.channels for each in standards], axis=0).tolist()),
+            "dither_counts": min(each.dither_counts or 0.0 for each in standards),
             "rim_de00": tuple(np.max([each.rim_de00 for each in standards], axis=0).tolist()),
             "glints": Glints(
                 share=max(each.share for each in glints),
@@ -115,10 +133,11 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
     evenness = gauge(cloth, Cells(*grids["frame_shape"].tolist()).size_px, tolerance)
     full_scale = int(grids["full_scale"])
     # With so little signal, noise looks like a pattern; nothing will pass, and that is the reason.
-    resolved = meter.one_count_de00(mean, full_scale) <= tolerance
+    dither = dither_counts(part)
+    resolved = meter.one_count_de00(mean, full_scale) * undithered(dither) <= tolerance
 
     def difference(first: Array, second: Array) -> Array:
-        return FORMULAS[formula](meter.labs(first[None])[0], meter.labs(second)[0])
+        return difference_of(formula)(meter.labs(first[None]), meter.labs(second))
 
     learnt = learn_pattern(all_of_it, subcells_of(part, all_of_it, drifts), difference)
     colours, allowances, pattern = learnt.colours, learnt.allowances, None
@@ -154,6 +173,7 @@ def teach(part: Part, meter: Meter, specification: Specification) -> Standard:
         glints=cloth.glints,
         rim_de00=gauge.rim_de00(rim)[:, 0].tolist(),
         pattern=pattern,
+        dither_counts=dither,
     )
 
 

@@ -17,7 +17,7 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.inspector import Inspector
-from edge.products.loading import standard_folder
+from edge.products.standards import standard_folder
 from edge.simulator.dyeing import depth_of, reflectance_of
 from edge.simulator.fabric import Stain, dye_piece, truth_of
 from edge.simulator.items import Placed, centred, grey

@@ -1,0 +1,107 @@
+"""One colour of a standard: the Lab of what is near it, and how sure a difference from it is."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from edge.calibration.dyed import Trials, estimate_spectrum, local_map, trial_dyeings
+from edge.calibration.model import Calibration
+from edge.colour.difference import ciede2000
+from edge.colour.spaces import xyz_to_lab
+from edge.colour.spectra import Viewing, weights
+from edge.core.arrays import Array
+from edge.core.settings import Settings
+
+_LEAST_DE00 = 0.03  # What the references and the flat field leave over
+_UNKNOWN_CAMERA = 0.07  # A share of a difference: what one lamp's 3x3 usually gets wrong
+
+
+class Hitch(Settings):
+    """A customer's digital standard, and the spectrophotometer's reading of the taught swatch."""
+
+    name: str
+    standard: tuple[float, ...]
+    swatch: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The standard deviation of a measured difference, in dE00."""
+
+    fixed: float
+    share: float  # Of the distance from the colour that was taught
+
+
+class Reference:
+    """`local`: by a map that is fitted for this shade. Otherwise by the calibration's own."""
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        channels: Array,
+        observer: int,
+        local: bool = True,
+        hitch: Hitch | None = None,
+    ) -> None:
+        self.channels, self._calibration, self._hitch = channels, calibration, hitch
+        self._observer, self._map = observer, None
+        self._spectrum = np.array(hitch.swatch) if hitch else None
+        if local and calibration.is_measured:
+            if self._spectrum is None:
+                self._spectrum = estimate_spectrum(calibration, channels).reflectance
+            self._map = local_map(calibration, channels, self._spectrum)
+        self._under, self.uncertainty = cache(self._tables), cache(self._uncertainty)
+
+    def labs(self, channels: Array, illuminants: tuple[str, ...]) -> Array:
+        """(illuminants, n, 3) from (n, channels)."""
+        to_xyz, own_xyz, _ = self._under(illuminants)
+        return xyz_to_lab((channels - self.channels) @ to_xyz + own_xyz, 1.0)
+
+    def standard_labs(self, illuminants: tuple[str, ...]) -> Array:
+        """(illuminants, 1, 3): of the digital standard, if there is one."""
+        return self._under(illuminants)[2]
+
+    @cached_property
+    def swatch_de00(self) -> float:
+        """From the digital standard to the colour that the camera was taught."""
+        under = ("D65",)
+        return ciede2000(self.standard_labs(under), self.labs(self.channels, under)).item()  # type: ignore[no-any-return]
+
+    def reflectance(self, illuminant: str = "D65") -> Array:
+        if self._spectrum is not None:
+            return self._spectrum
+        return np.asarray(self.channels @ self._calibration.map_for(illuminant))
+
+    def _tables(self, illuminants: tuple[str, ...]) -> tuple[Array, Array, Array]:
+        tables = np.stack([*map(self._weights, illuminants)])
+        own_xyz = np.stack([*map(self.reflectance, illuminants)])[:, None] @ tables
+        standard_xyz = np.array([self._hitch.standard]) @ tables if self._hitch else own_xyz
+        to_xyz = np.stack([*map(self._map_for, illuminants)]) @ tables
+        return to_xyz, own_xyz, xyz_to_lab(standard_xyz, 1.0)
+
+    def _weights(self, illuminant: str) -> Array:
+        table = weights(
+            Viewing.model_validate({"illuminant": illuminant, "observer": self._observer})
+        )
+        return np.asarray(table / table.sum(axis=0))
+
+    def _map_for(self, illuminant: str) -> Array:
+        return self._calibration.map_for(illuminant) if self._map is None else self._map
+
+    @cached_property
+    def _trials(self) -> Trials:
+        return trial_dyeings(self._calibration, self.channels, self.reflectance())
+
+    def _uncertainty(self, illuminant: str) -> Uncertainty:
+        """From random dyeings, measured as this station would measure them."""
+        trials, table = self._trials, self._weights(illuminant)
+        own = self.reflectance(illuminant)
+        changes = np.array([trials.seen, trials.seen + trials.noise]) @ self._map_for(illuminant)
+        labs = xyz_to_lab((own + np.array([trials.changes, *changes])) @ table, 1.0)
+        truth, seen, noisy = ciede2000(xyz_to_lab(own @ table, 1.0), labs)
+        share = float(np.linalg.norm(seen - truth) / np.linalg.norm(truth))
+        if not self._calibration.is_measured:
+            return Uncertainty(_LEAST_DE00, math.hypot(share, _UNKNOWN_CAMERA))
+        return Uncertainty(math.hypot(float(np.std(noisy - seen)), _LEAST_DE00), share)
