@@ -1,11 +1,13 @@
 """What the stone benchmarks share."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from benchmarks.common import DATA
-from edge.checks.sorting.check import classify
+from edge.checks.sorting.check import classify, is_clear
 from edge.checks.sorting.model import Backbone, StoneManifest, StoneModel
 from edge.checks.verdict import decide
 from edge.files.images import image_files, read_image, write_image
@@ -13,7 +15,7 @@ from export.backbone import export_graphs
 from training.stone.dataset import read_dataset
 from training.stone.elm import Samples
 from training.stone.features import FeatureStore
-from training.stone.novelty import fit_novelty
+from training.stone.novelty import fit_colours, fit_novelty
 from training.stone.tiles import TileReader
 from training.stone.train import StoneOptions, first_specification, gather
 from training.stone.tuning import Tuner
@@ -21,6 +23,7 @@ from training.validation.folds import stratified_folds
 
 MARBLE = DATA / "marble-grades"
 TILE_PX, STRIPS = 224, 4
+VIEWS = Counter()  # How many held-out tiles took one, and two
 
 
 def describe(folder, backbone=None, size_px=None):
@@ -43,12 +46,19 @@ def held_out_verdicts(data, train, test):
         classes=[data.classes[each] for each in classes],
         backbone=Backbone(), size_px=(0, 0), most_clipped=1,
     )  # fmt: skip
-    model = StoneModel(manifest, elm, fit_novelty(features, labels, groups), None, None, None, None)
-    limits = first_specification(data.classes, StoneOptions()).specification
-    best = elm.scores(data.features[test]).argmax(axis=1)
-    return classes[best], [
-        decide({"class": classify(model, row, limits)}) for row in data.features[test]
-    ]
+    model = StoneModel(
+        manifest, elm, fit_novelty(features, labels, groups), None, None, None, None,
+        colours=fit_colours(data.labs[train], labels),
+        first_novelty=fit_novelty(data.first_views[train], labels, groups),
+    )  # fmt: skip
+    limits, best, verdicts = first_specification(data.classes, StoneOptions()).specification, [], []
+    for tile in compress(data.tiles, test):
+        clear = is_clear(model, tile.views[0])
+        seen = tile.views[0] if clear else tile.views.mean(axis=0)
+        VIEWS[2 - clear] += 1
+        best.append(classes[elm.scores(seen[None]).argmax()])
+        verdicts.append(decide({"class": classify(model, seen, limits, tile.lab, clear)}))
+    return np.array(best), verdicts
 
 
 def cut_slabs(folder):

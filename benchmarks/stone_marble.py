@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 
-from benchmarks.stone_common import MARBLE, describe, held_out_verdicts
+from benchmarks.stone_common import MARBLE, VIEWS, describe, held_out_verdicts
 from edge.checks.sorting.model import PAPER_BACKBONE
 from training.stone import paper
 from training.stone.elm import Samples
@@ -30,8 +30,9 @@ def refitted(name, data, folds):
     print(
         f"{name}: {right.mean():.1%}; {(right & ~unknown).mean():.1%} counting unknown as wrong; "
         f"review {1 - passed.mean():.1%} (unknown {unknown.mean():.1%}); "
-        f"the rest {right[passed].mean():.1%}"
+        f"the rest {right[passed].mean():.1%}; one view for {VIEWS[1] / VIEWS.total():.0%}"
     )
+    VIEWS.clear()
 
 
 def papers_method(folds):

@@ -9,11 +9,16 @@ from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat
 
 MAX_CLIPPED = 0.02
-MAX_MEAN_DE00 = 7.0
+MAX_DIFFERENCE_ERROR = 0.3  # Of a difference of 1 dE00; with more, nothing could pass.
 _STRAY_DE00 = 8.0
 _STRAY_RATIO = 6.0
 _POWER_RANGE = (0.6, 1.7)
+_WRONG_COLOURS = "check that this is a colour camera, a white light and the right chart"
 _MISPLACED = "check that all of the chart shows, and --corners if you gave them"
+
+
+class MixedUpError(InputError):
+    """The channels do not follow the chart's red, green and blue."""
 
 
 def check_exposure(patches: Patches, lamp: str) -> None:
@@ -47,8 +52,13 @@ def check_layout(seen: Array, reflectances: Array, form: PixelFormat, lamp: str)
     balanced = (seen - greys[-1]) / np.maximum(np.ptp(greys, axis=0), 1e-9)
     chroma, wanted = (v - v.mean(axis=1, keepdims=True) for v in (balanced, bands))
     likeness = chroma.T @ wanted / (np.linalg.norm(chroma, axis=0) + 1e-12)[:, None]
-    if ((likeness / np.linalg.norm(wanted, axis=0)).diagonal() < 0.3).any():
-        raise InputError(f"red, green and blue are mixed up under lamp {lamp}; {_order(form)}")
+    likeness /= np.linalg.norm(wanted, axis=0)
+    if (likeness.diagonal() < 0.3).any():
+        swapped = not form.bayer and (likeness[::-1].diagonal() >= 0.3).all()
+        raise MixedUpError(
+            f"red, green and blue are mixed up under lamp {lamp}; "
+            + ("red and blue were saved the wrong way round" if swapped else _WRONG_COLOURS)
+        )
     power = grey_power(greys, bands[GREYS])
     if not _POWER_RANGE[0] < power < _POWER_RANGE[1]:
         likely = "linear" if power > 1 else "srgb"
@@ -59,7 +69,7 @@ def check_layout(seen: Array, reflectances: Array, form: PixelFormat, lamp: str)
         )
 
 
-def check_fit(errors: Array, form: PixelFormat, lamp: str) -> None:
+def check_patches(errors: Array, lamp: str) -> None:
     """`errors` is each patch's held-out dE00."""
     worst = int(errors.argmax())
     if errors[worst] > max(_STRAY_DE00, _STRAY_RATIO * np.median(errors)):
@@ -67,14 +77,13 @@ def check_fit(errors: Array, form: PixelFormat, lamp: str) -> None:
             f"{patch_name(worst)} is {errors[worst]:.0f} dE00 off under lamp {lamp}; "
             "clean or uncover it, or give this chart's own --reference"
         )
-    if not errors.mean() < MAX_MEAN_DE00:
+
+
+def check_fit(difference_error: float, held_out_de00: float) -> None:
+    """A camera grades differences, so its error in absolute colour alone refuses nothing."""
+    if not difference_error < MAX_DIFFERENCE_ERROR:
         raise InputError(
-            f"the fit is bad under lamp {lamp} ({errors.mean():.1f} dE00, worst "
-            f"{patch_name(worst)}); check the encoding and the light, and {_order(form)}"
+            f"the fit is bad: a difference of 1 dE00 would be {difference_error:.2f} out, and the "
+            f"patches are {held_out_de00:.1f} off; light the chart evenly or add a white shot, and "
+            "turn the camera's own colour processing off"
         )
-
-
-def _order(form: PixelFormat) -> str:
-    if form.bayer:
-        return f"check the Bayer order, which is given as {form.bayer}"
-    return "check the Bayer order or channel order that the images were made with"

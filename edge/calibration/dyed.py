@@ -11,14 +11,18 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.calibration.noise import channel_noise
 from edge.calibration.sensitivities import smooth_kernel
+from edge.colour.difference import ciede2000
+from edge.colour.spaces import xyz_to_lab
+from edge.colour.spectra import absorption_of, body_reflectance, weights
 from edge.core.arrays import Array
-from edge.models.kubelka_munk import body_reflectance
 
 _SHADES = 2.0**2 * (smooth_kernel(80) + 4)  # The covariance of log K/S among all shades
 _DYEINGS = 0.07**2 * (smooth_kernel(70) + 1)  # And among dyeings of one, about 1.3 dE00 apart
 _STEPS = 8
 _ABSOLUTE_NOISE, _BLACK_NOISE = 16, 2e-4  # A chart and a cloth agree less well than two cloths.
-_PAIR_NOISE = 3  # The standard's, and that of a sample's zone
+_PAIR_NOISE = 2  # The standard's, and the sample's
+# Zones differ little from the whole, and are noisier, so the lamps are fused less boldly for them.
+ZONE_CAUTION = 25
 _DRAWS = np.random.default_rng(0).standard_normal((3, 200, len(_SHADES)))
 
 
@@ -36,14 +40,13 @@ class Trials:
 
     changes: Array  # Of reflectance
     seen: Array  # Of the channels, through a camera that the chart would also allow
-    noise: Array  # Added to those, in a zone
+    noise: Array  # Added to those
 
 
 def estimate_spectrum(calibration: Calibration, channels: Array) -> Spectrum:
     """By Gauss and Newton, from the calibration's own linear map."""
     known = calibration.sensitivities
-    start = np.clip(channels @ calibration.maps[0], 0.005, 0.95)
-    depth = np.log((1 - start) ** 2 / (2 * start))
+    depth = np.log(absorption_of(np.clip(channels @ calibration.maps[0], 0.005, 0.95)))
     usual = depth.mean()
     noise = _ABSOLUTE_NOISE * channel_noise(calibration, channels)
     noise += _BLACK_NOISE**2 * np.eye(len(channels))
@@ -65,11 +68,13 @@ def estimate_spectrum(calibration: Calibration, channels: Array) -> Spectrum:
     return Spectrum(reflectance + level, left)
 
 
-def local_map(calibration: Calibration, channels: Array, reflectance: Array) -> Array:
+def local_map(
+    calibration: Calibration, channels: Array, reflectance: Array, caution: float = 1
+) -> Array:
     """(channels, 31): from a change of channels to one of reflectance. Wiener's estimate."""
     changes, mean = _changes(reflectance), calibration.sensitivities.mean[:-1]
     doubt = calibration.sensitivities.doubt(np.pad(changes, (0, 1)))
-    noise = _PAIR_NOISE * channel_noise(calibration, channels)
+    noise = caution * _PAIR_NOISE * channel_noise(calibration, channels)
     return np.linalg.solve(mean.T @ changes @ mean + doubt + noise, mean.T @ changes)
 
 
@@ -78,6 +83,29 @@ def trial_dyeings(calibration: Calibration, channels: Array, reflectance: Array)
     changes = draws(covariance, 0)
     seen = changes @ known.mean[:-1] + draws(known.doubt(np.pad(covariance, (0, 1))), 1)
     return Trials(changes, seen, draws(_PAIR_NOISE * channel_noise(calibration, channels), 2))
+
+
+def difference_error(
+    trials: Trials, own: Array, to_spectrum: Array, table: Array
+) -> tuple[float, float]:
+    """The deviation of a measured difference: in dE00 by noise, and as a share of its size."""
+    changes = np.array([trials.seen, trials.seen + trials.noise]) @ to_spectrum
+    white = table.sum(axis=0)
+    labs = xyz_to_lab((own + np.array([trials.changes, *changes])) @ table, white)
+    truth, seen, noisy = ciede2000(xyz_to_lab(own @ table, white), labs)
+    return float(np.std(noisy - seen)), float(np.linalg.norm(seen - truth) / np.linalg.norm(truth))
+
+
+def usual_difference_error(calibration: Calibration) -> float:
+    """Of a difference of 1 dE00: the median over the chart's own colours."""
+    errors = []
+    for channels, own in zip(calibration.chart, calibration.reflectances, strict=True):
+        trials, near = (
+            trial_dyeings(calibration, channels, own),
+            local_map(calibration, channels, own),
+        )
+        errors.append(np.hypot(*difference_error(trials, own, near, weights())))
+    return float(np.median(errors))
 
 
 def draws(covariance: Array, stream: int = 0) -> Array:

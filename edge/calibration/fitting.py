@@ -1,12 +1,15 @@
 """From shots of a chart, a white sheet, the dark and the belt to a calibration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from edge.calibration import belt, checks, fusion
 from edge.calibration.chart import find_chart
+from edge.calibration.dyed import usual_difference_error
 from edge.calibration.model import Calibration, CalibrationManifest, Repeatability
 from edge.calibration.patches import draw_boxes, linear_picture, patch_boxes
 from edge.calibration.readings import LampReadings, read_lamp
@@ -23,6 +26,7 @@ from edge.imaging.grid import stack_grids
 from edge.imaging.imager import Imager, check_frame, open_imager
 
 ByLamp = Mapping[str, Sequence[Exposure]]
+_DOUBTFUL_DE00, _BETTER = 5.0, 0.7
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class CalibrationFit:
     calibration: Calibration
     held_out_de00: float  # The mean over the patches, each left out of the fit in turn
     plain_de00: float  # The same for the first lamp's 3x3
+    difference_error: float  # What a difference of 1 dE00 is usually out by
     picture: Array
 
 
@@ -69,8 +74,17 @@ def calibrate(
         boxes = patch_boxes(find_chart(picture) if corners is None else corners, shape)
         pictures.append(draw_boxes(picture, boxes))
         taken = shots.chart[lamp], shots.white.get(lamp, ()), shots.dark.get(lamp, ())
-        readings[lamp] = read_lamp(lamp, *taken, form, scene, boxes, reflectances, imager)
-        checks.check_fit(readings[lamp].errors, form, lamp)
+        read = partial(
+            read_lamp,
+            lamp,
+            *taken,
+            scene=scene,
+            boxes=boxes,
+            reflectances=reflectances,
+            imager=imager,
+        )
+        readings[lamp] = _in_right_order(read, form)
+        checks.check_patches(readings[lamp].errors, lamp)
 
     placed = any(shots.white.values()) or any(shots.dark.values()) or scene != Scene()
     manifest = CalibrationManifest(
@@ -83,11 +97,10 @@ def calibrate(
     chart = np.hstack([each.channels.mean(axis=0) for each in readings.values()])
     responses = {lamp: each.response for lamp, each in readings.items()}
     single_map = fusion.fit_map(chart[:, :3], reflectances, 0, None)
-    partial = _with_belt(
-        Calibration(manifest, responses, np.empty(0), single_map, chart), shots.belt, imager
-    )
+    unfused = Calibration(manifest, responses, np.empty(0), single_map, chart, None, reflectances)
+    unfused = _with_belt(unfused, shots.belt, imager)
 
-    repeatability = _swatch_repeatability(partial, shots.swatch, imager) or _chart_repeatability(
+    repeatability = _swatch_repeatability(unfused, shots.swatch, imager) or _chart_repeatability(
         list(readings.values())
     )
     noise = fusion.choose_noise(chart, reflectances, repeatability)
@@ -95,13 +108,39 @@ def calibrate(
     fused = noise is not None
     error = float(fusion.held_out_errors(chart, reflectances, noise).mean()) if fused else plain
     calibration = replace(
-        partial,
+        unfused,
         maps=np.stack([fusion.fit_map(chart, reflectances, i, noise) for i in range(len(lamps))]),
-        manifest=partial.manifest.model_copy(
+        manifest=unfused.manifest.model_copy(
             update={"held_out_de00": error, "repeatability": repeatability, "fused": fused}
         ),
     )
-    return CalibrationFit(calibration.sealed(), error, plain, np.vstack(pictures))
+    difference_error = usual_difference_error(calibration)
+    checks.check_fit(difference_error, error)
+    return CalibrationFit(calibration.sealed(), error, plain, difference_error, np.vstack(pictures))
+
+
+def _in_right_order(read: Callable[[PixelFormat], LampReadings], form: PixelFormat) -> LampReadings:
+    """The Bayer order is blamed only where another fits better."""
+    try:
+        readings = read(form)
+    except checks.MixedUpError:
+        _check_other_orders(read, form, np.inf)
+        raise
+    if (error := float(readings.errors.mean())) > _DOUBTFUL_DE00:
+        _check_other_orders(read, form, _BETTER * error)
+    return readings
+
+
+def _check_other_orders(
+    read: Callable[[PixelFormat], LampReadings], form: PixelFormat, to_beat_de00: float
+) -> None:
+    errors = {}
+    for order in {"RGGB", "BGGR", "GRBG", "GBRG"} - {form.bayer} if form.bayer else ():
+        with suppress(InputError):
+            errors[order] = read(form.model_copy(update={"bayer": order})).errors.mean()
+    if errors and min(errors.values()) < to_beat_de00:
+        best = min(errors, key=errors.__getitem__)
+        raise InputError(f"the Bayer order is given as {form.bayer}, and {best} fits; give that")
 
 
 def assume_srgb(lamps: Sequence[str] = LAMPS[:1]) -> Calibration:

@@ -99,6 +99,17 @@ def reflectance_to_lab(reflectance: ArrayLike, viewing: Viewing = DAYLIGHT) -> A
     return xyz_to_lab(np.asarray(reflectance) @ weights(viewing), white_of(viewing))
 
 
+def body_reflectance(absorption: Array) -> Array:
+    """Of an opaque layer with this K/S, in the form that stays exact for deep shades."""
+    return np.asarray(1 / (1 + absorption + np.sqrt(absorption * (absorption + 2))))
+
+
+def absorption_of(reflectance: Array) -> Array:
+    """K/S, by Kubelka and Munk."""
+    within = np.clip(reflectance, 0.002, 0.999)
+    return np.asarray((1 - within) ** 2 / (2 * within))
+
+
 def chart_reflectances() -> Array:
     """(24, 31): the ColorChecker, row by row from dark skin to black (BabelColor's average)."""
     return np.array(_tables()["chart"])

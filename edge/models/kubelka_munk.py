@@ -5,12 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.colour.spaces import xyz_to_lab
+from edge.colour.spectra import body_reflectance
 from edge.core.arrays import Array
-
-
-def body_reflectance(absorption: Array) -> Array:
-    """Of an opaque layer with this K/S, in the form that stays exact for deep shades."""
-    return np.asarray(1 / (1 + absorption + np.sqrt(absorption * (absorption + 2))))
 
 
 def reflectance_of(absorption: Array, surface: Array | float) -> Array:

@@ -44,9 +44,9 @@ class Novelty:
     def _whitened_means(self) -> Array:
         return self._whiten(self.means)
 
-    def to_arrays(self) -> Arrays:
-        return {f"novelty_{item.name}": getattr(self, item.name) for item in fields(self)}
+    def to_arrays(self, name: str = "novelty") -> Arrays:
+        return {f"{name}_{item.name}": getattr(self, item.name) for item in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Novelty":
-        return cls(*(arrays[f"novelty_{item.name}"] for item in fields(cls)))
+    def from_arrays(cls, arrays: Arrays, name: str = "novelty") -> "Novelty":
+        return cls(*(arrays[f"{name}_{item.name}"] for item in fields(cls)))

@@ -150,7 +150,7 @@ def _surface_scale(station: StationFolder, product: Product) -> float | None:
 
 
 def remove_product(station: StationFolder, name: str, customer: str | None = None) -> StationState:
-    """Or only one customer's terms. Bundles stay for `replay`, until the size cap needs the room."""
+    """Or only one customer's terms. Bundles stay for `replay`, until the size cap prunes them."""
     name, cause = plain_name(name), by_user("removed")
     if customer is None:
         return update_state(station, lambda now: rules.removed(now, name, cause))

@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import Any
 
+from edge.calibration.model import Calibration
 from edge.colour.spaces import hex_codes
 from edge.core import store
 from edge.core.documents import plain_name
@@ -66,3 +67,19 @@ def _describe(
             if change.product == name
         ],
     }
+
+
+def after_calibrating(
+    station: StationFolder, calibration: Calibration, runner: RunnerName
+) -> dict[str, str | None]:
+    """For each product whose teaching depends on the camera, why it would then not run, or None."""
+    problems: dict[str, str | None] = {}
+    for name, product in sorted(read_state(station).products.items()):
+        newest = product.versions[-1]
+        try:
+            if store.read_kind(station.bundles / newest) != "stone":
+                load_for_station(station, newest, runner, None, calibration).inspector.close()
+                problems[name] = None
+        except InputError as error:
+            problems[name] = str(error)
+    return problems

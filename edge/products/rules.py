@@ -140,9 +140,9 @@ def surprises(before: StationState, after: StationState) -> list[str]:
         for order in before.orders[1:]
         if order.number not in waiting
     ]
-    if after.orders and not after.orders[-1].customer:
-        if customers := ", ".join(after.named(after.product).customers):
-            notes.append(f"{after.product} runs to its own terms; --customer chooses {customers}")
+    customers = ", ".join(after.named(after.product).customers) if after.orders else ""
+    if customers and not after.orders[-1].customer:
+        notes.append(f"{after.product} runs to its own terms; --customer chooses {customers}")
     for bundle_id in after.ordered - before.ordered:
         if runs_already(before, name := after.bundles[bundle_id].product):
             notes.append(f"{name} changes to its stored version {bundle_id}; rollback undoes that")

@@ -54,7 +54,7 @@ def latest_standard(
 
 
 def keep_standard(station: StationFolder, standard: Remeasured) -> str:
-    """For `replay`. The next measurement overwrites its folder, so this is named by its contents."""
+    """For `replay`. The next measurement overwrites its folder, so its contents name this."""
     standard_id = hashlib.sha256(standard.model_dump_json().encode()).hexdigest()[:16]
     if not (kept := station.standards / _KEPT / standard_id).exists():
         store.save(kept, standard, {})

@@ -100,11 +100,14 @@ def _change(cells: dict[str, Any]) -> Specification:
     if "shape" in values:
         values["shape"] = values["shape"].lower()
     routes = dict(each.strip().rpartition("=")[::2] for each in _items(cells.get("routes")))
+    ways: dict[str, Any] = {
+        name: int(way) if way.isdecimal() else way for name, way in routes.items()
+    }
     return Specification(
         **values,
         limits=limits or None,
         illuminants=typed_illuminants(cells.get("illuminants")),
-        routes={name: int(way) if way.isdecimal() else way for name, way in routes.items()} or None,
+        routes=ways or None,
         tones=typed_tones(_items(cells.get("tones"))),
     )
 

@@ -9,6 +9,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.files.tables import Table
+from edge.recipe.model import listed
 
 LARGEST_AMOUNT = 1e9
 DYE_COLUMN = "dye"
@@ -48,7 +49,7 @@ def _from_ladders(table: Table, inputs: Sequence[str], strength: str) -> Array:
     for row in np.flatnonzero(strengths).tolist():
         if name_key(dyes[row]) not in columns:
             raise InputError(
-                f"{table.where(row)}: there is no dye {dyes[row]!r}; use {', '.join(inputs)}"
+                f"{table.where(row)}: there is no dye {dyes[row]!r}; use {listed(inputs)}"
             )
         amounts[row, columns[name_key(dyes[row])]] = strengths[row]
     return amounts

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from edge.checks.shade.model import FabricManifest
-from edge.colour.spectra import Viewing
+from edge.checks.specification import Specification
+from edge.colour.spectra import Viewing, weights
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -35,10 +36,12 @@ def measured_lot(
             raise InputError(f"lot {lot!r} ran as {' and '.join(products)}; choose with --product")
         latest = reader.records(selection, newest=MOST_PARTS)
         verdicts = [stored.record.verdict for stored in latest]
-    bundles = {station.bundles / job.bundle for job in jobs if job.bundle}
+    bundles = {station.bundles / job.bundle: job.specification for job in jobs if job.bundle}
     for bundle in set(filter(Path.exists, bundles)) or bundles:  # The size cap prunes old ones.
         graded = store.read_manifest(bundle, FabricManifest).viewing
-        if graded != viewing:
+        named = Specification.model_validate_json(bundles[bundle] or "{}").illuminants
+        graded = graded.model_copy(update={"illuminant": (named or [graded.illuminant])[0]})
+        if not np.array_equal(weights(graded), weights(viewing)):
             raise InputError(
                 f"lot {lot!r} was measured under {graded} and the recipes under {viewing}; "
                 "train one of them again so that they agree"

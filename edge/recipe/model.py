@@ -1,6 +1,7 @@
 """A trained recipe model: its folder, its predictions, and what it was never taught."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -17,32 +18,48 @@ from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.models.gaussian_process import GaussianProcess
 from edge.models.kubelka_munk import KubelkaMunk
+from edge.models.ladders import Ladders
 from edge.models.tanh_network import Linear, TanhNetworks
 
-Method = Literal["gp", "kubelka-munk", "network", "linear"]
-Part = GaussianProcess | KubelkaMunk | TanhNetworks | Linear
+Method = Literal["gp", "kubelka-munk", "ladders", "network", "linear"]
+Part = Ladders | GaussianProcess | KubelkaMunk | TanhNetworks | Linear
 
 # What each method adds up. Kubelka-Munk's process learns what the theory leaves over.
 PARTS: dict[Method, tuple[type[Part], ...]] = {
     "gp": (GaussianProcess,),
     "kubelka-munk": (KubelkaMunk, GaussianProcess),
+    "ladders": (Ladders,),
     "network": (TanhNetworks,),
     "linear": (Linear,),
 }
 COVERAGE = 0.95
 SELF_TEST_ROWS = 8
+_LISTED = 12
+
+
+def listed(names: Sequence[str]) -> str:
+    """For a message."""
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more
 
 
 @dataclass(frozen=True)
 class Predictor:
     parts: tuple[Part, ...]
-    guide: GaussianProcess  # Whatever the method, this knows where the rows were thin.
+    guide: GaussianProcess | None  # It knows where the rows were thin. Ladders need none.
 
     def predict(self, amounts: Array) -> Array:
         return np.asarray(sum(part.predict(amounts) for part in self.parts))
 
+    def reflectance(self, amounts: Array) -> Array:
+        """Only for a model that is `spectral`."""
+        assert isinstance(self.parts[0], KubelkaMunk | Ladders)
+        return self.parts[0].reflectance(amounts)
+
     def doubt(self, amounts: Array, lab: Array) -> Array:
         """Proportional to the likely error in dE00; cross-validation finds the factor."""
+        if self.guide is None:
+            return np.ones(len(amounts))
         per_unit = ciede2000(lab[:, None], lab[:, None] + 0.5 * np.eye(3)) / 0.5
         deviation = self.guide.deviation(amounts)
         if isinstance(self.parts[0], KubelkaMunk) and isinstance(self.parts[1], GaussianProcess):
@@ -54,7 +71,7 @@ class Predictor:
         return {
             f"{index}_{field.name}": np.asarray(getattr(part, field.name))
             for index, part in enumerate((self.guide, *self.parts))
-            for field in fields(part)
+            for field in (fields(part) if part else ())
         }
 
     @classmethod
@@ -63,7 +80,7 @@ class Predictor:
             return kind(*(arrays[f"{index}_{field.name}"] for field in fields(kind)))
 
         parts = tuple(part(index, kind) for index, kind in enumerate(PARTS[method], 1))
-        return cls(parts, part(0, GaussianProcess))
+        return cls(parts, None if method == "ladders" else part(0, GaussianProcess))
 
 
 class RecipeManifest(store.Manifest):
@@ -74,6 +91,7 @@ class RecipeManifest(store.Manifest):
     cv_de00: float
     uncertainty_factor: float  # From `Predictor.doubt` to the dE00 that covers COVERAGE
     greatest_doubt: float  # Past this, a recipe is unlike any that was taught.
+    spectral: bool = False  # It predicts spectra, and learnt from measured ones.
 
 
 @dataclass(frozen=True)
@@ -116,11 +134,16 @@ class RecipeModel:
         """(2, inputs): the least and the most that was taught."""
         return np.array([self.taught.min(axis=0), self.taught.max(axis=0)])
 
+    @cached_property
+    def _never_mixed(self) -> Array:
+        taught = (self.taught != 0).astype(np.float32)
+        return np.asarray(np.triu(taught.T @ taught == 0, 1) & np.outer(*[taught.any(axis=0)] * 2))
+
     def predict(self, amounts: ArrayLike) -> Predictions:
         """For (rows, inputs) amounts, in the order of `manifest.inputs`."""
         rows, names = np.atleast_2d(np.asarray(amounts, dtype=float)), self.manifest.inputs
         if rows.shape[1:] != (len(names),) or not np.isfinite(rows).all():
-            raise InputError(f"give a number for each of {', '.join(names)}")
+            raise InputError(f"give a number for each of {listed(names)}")
         lab = self.predictor.predict(rows)
         doubt = self.predictor.doubt(rows, lab)
         outside = self._outside(rows)
@@ -136,8 +159,7 @@ class RecipeModel:
                 f"{names[column]} {rows[row, column]:g} is outside the taught "
                 f"{low[column]:g} to {high[column]:g}"
             )
-        used, taught = rows != 0, self.taught != 0
-        never_mixed = np.triu(~(taught.T @ taught), 1) & np.outer(taught.any(0), taught.any(0))
+        used, never_mixed = rows != 0, self._never_mixed
         for row in np.flatnonzero((used @ never_mixed & used).any(axis=1)).tolist():
             first, second = np.argwhere(never_mixed & np.outer(used[row], used[row]))[0]
             found[row].append(f"{names[first]} and {names[second]} were never taught together")

@@ -10,6 +10,7 @@ from edge.colour.spaces import hex_codes, lab_to_linear_srgb, srgb_bytes
 from edge.core.arrays import Array
 from edge.recipe.matching import Match
 from edge.recipe.model import RecipeModel
+from edge.recipe.prices import cost_of
 
 Result = tuple[dict[str, Any], str]
 CARD_SWATCHES, CARD_COLUMNS, SWATCH_PX = 200, 10, 96
@@ -25,21 +26,65 @@ def predictions(model: RecipeModel, amounts: Array) -> Iterator[Result]:
         yield {"row": row, **values}, f"{row}: {words}"
 
 
-def matched(model: RecipeModel, found: Match, used: Sequence[float] | None = None) -> Result:
+def matched(
+    model: RecipeModel, sample: str | None, few: Sequence[Match], prices: Array | None
+) -> Result:
+    """The best, with the others as its `alternatives`."""
+    (values, words), *others = (_recipe(model, each, prices) for each in few)
+    values = {"sample": sample, **values, "alternatives": [own for own, _ in others]}
+    lines = [f"{sample}: {words}" if sample else words, *(f"or {own}" for _, own in others)]
+    return values, "\n".join(lines)
+
+
+def corrected(
+    model: RecipeModel, found: Match, used: Sequence[float], lot_kg: float | None
+) -> Result:
+    changes = dict(
+        zip(model.manifest.inputs, (found.amounts - used).round(9).tolist(), strict=True)
+    )
+    values, words = _recipe(model, found, None, changes)
+    values["change"] = changes
+    if lot_kg:
+        values["grams"] = grams = {
+            name: 10 * lot_kg * each for name, each in changes.items() if each
+        }
+        listing = ", ".join(
+            f"{name} {each:+,.{1 if abs(each) < 100 else 0}f} g" for name, each in grams.items()
+        )
+        words += f"\n  For {lot_kg:g} kg, with amounts in % of its weight: {listing or 'no change'}"
+    return values, words
+
+
+def _recipe(
+    model: RecipeModel, found: Match, prices: Array | None, changes: dict[str, float] | None = None
+) -> Result:
     lab, swatch = found.lab.round(4).tolist(), hex_codes(found.lab[None])[0]
     values, colour = _colour(model, lab, found.uncertainty, swatch, found.outside)
-    amounts = dict(zip(model.manifest.inputs, found.amounts.tolist(), strict=True))
+    amounts, cost = (
+        dict(zip(model.manifest.inputs, found.amounts.tolist(), strict=True)),
+        cost_of(found, prices),
+    )
     values = {"amounts": amounts, "reachable": found.reachable, "de00": found.de00, **values}
-    values["target"] = found.target.round(4).tolist()
-    recipe = [f"{name} {amount:g}" for name, amount in amounts.items()]
-    if used is not None:
-        changes = (found.amounts - used).round(9).tolist()
-        values["change"] = dict(zip(amounts, changes, strict=True))
-        recipe = [f"{each} ({change:+.3g})" for each, change in zip(recipe, changes, strict=True)]
-    words = f"{', '.join(recipe)}\n  gives {colour}\n  {found.de00:.2f} dE00 from the target"
-    if found.reachable:
-        return values, words
-    return values, f"Out of reach. The nearest is {words}: {in_words(found.target, found.lab)}"
+    values |= {
+        "target": found.target.round(4).tolist(),
+        "metamerism": found.metamerism or None,
+        "cost": cost,
+    }
+    recipe = [
+        f"{name} {amount:g}" + (f" ({changes[name]:+.3g})" if changes else "")
+        for name, amount in amounts.items()
+        if amount or (changes and changes[name])
+    ]
+    facts = [f"{found.de00:.2f} dE00 from the target"]
+    if not found.reachable:
+        facts[0] += f": {in_words(found.target, found.lab)}"
+    facts += [f"metamerism {index:.2f} under {name}" for name, index in found.metamerism.items()]
+    if prices is not None:
+        facts.append(
+            "a dye has no price" if cost is None else f"costs {cost:.3g} for a kg of cloth"
+        )
+    words = f"{', '.join(recipe) or 'no dye'}\n  gives {colour}\n  {'; '.join(facts)}"
+    return values, words if found.reachable else f"Out of reach. The nearest is {words}"
 
 
 def _colour(

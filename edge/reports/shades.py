@@ -14,7 +14,7 @@ MAX_PASSES = 6
 
 @dataclass(frozen=True)
 class Shade:
-    """One roll's line of the table. Differences are by its product's formula; NaN where not measured."""
+    """One roll's line of the table. Differences are in its own formula; NaN where not measured."""
 
     roll: Roll
     order: int | None  # Its place in its product's taper

@@ -1,5 +1,6 @@
 """The command that calibrates the camera and lamps."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,7 +8,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, report
+from shadeline.output import JsonFlag, note, report
 from shadeline.stations import open_station
 from shadeline.technician import StartBelt, Terminal
 
@@ -45,6 +46,9 @@ def calibrate(
         str | None,
         typer.Option(help="x,y of the patch area at dark skin, bluish green, black and white."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what it would do, and keep the old calibration.")
+    ] = False,
     start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -53,6 +57,7 @@ def calibrate(
     from edge.calibration.shot_files import calibrate_from_files, read_reference
     from edge.core import store
     from edge.files.images import encode_image
+    from edge.products.listing import after_calibrating
 
     folder, config = open_station(station) if station else (None, None)
     output = output or (folder.calibration if folder else None)
@@ -78,8 +83,24 @@ def calibrate(
     )
     if real:
         fit.calibration.check_references()
-    fit.calibration.save(output, encode_image(fit.picture))
-    _report(fit, output, as_json)
+    products = {}
+    if folder and config and output == folder.calibration:
+        products = after_calibrating(folder, fit.calibration, config.models.runner)
+        _tell_of(products, ask=sys.stdin.isatty() and not dry_run)
+    if not dry_run:
+        fit.calibration.save(output, encode_image(fit.picture))
+    _report(fit, None if dry_run else output, products, as_json)
+
+
+def _tell_of(products: dict[str, str | None], ask: bool) -> None:
+    """Before the old calibration is replaced."""
+    if kept := [name for name, problem in products.items() if problem is None]:
+        note(f"These run on with the new calibration: {', '.join(kept)}.")
+    for name, problem in products.items():
+        if problem:
+            note(f"Warning: {name} will not run with it: {problem}.")
+    if ask and any(products.values()) and not Terminal().confirms("Replace the calibration?"):
+        raise InputError("the old calibration is kept; nothing has changed")
 
 
 def _parse_corners(text: str) -> "Array":
@@ -93,7 +114,9 @@ def _parse_corners(text: str) -> "Array":
     return np.array(numbers, float).reshape(4, 2)
 
 
-def _report(fit: "CalibrationFit", output: Path, as_json: bool) -> None:
+def _report(
+    fit: "CalibrationFit", output: Path | None, products: dict[str, str | None], as_json: bool
+) -> None:
     from edge.calibration.model import PICTURE
 
     manifest = fit.calibration.manifest
@@ -108,7 +131,15 @@ def _report(fit: "CalibrationFit", output: Path, as_json: bool) -> None:
         "held_out_de00": fit.held_out_de00,
         "lamps": manifest.lamps,
         "fused": manifest.fused,
-        "picture": str(output / PICTURE),
+        "difference_error": fit.difference_error,
+        "products": products,
+        "picture": output and str(output / PICTURE),
     }
-    text = f"Held-out error {fit.held_out_de00:.2f} dE00 ({how}).\nWrote {output}"
-    report(as_json, values, f"{text}; look at {PICTURE} there to see the patches that were read.")
+    lines = (
+        f"Held-out error {fit.held_out_de00:.2f} dE00 ({how}).",
+        f"A difference of 1 dE00 is usually measured to {fit.difference_error:.2f}.",
+        f"Wrote {output}; look at {PICTURE} there to see the patches that were read."
+        if output
+        else "The calibration was not saved.",
+    )
+    report(as_json, values, "\n".join(lines))

@@ -26,7 +26,9 @@ def train_recipe(
     table: Annotated[Path, typer.Argument(help="Amounts, with L, a, b or spectra.")],
     folder: Annotated[Path, typer.Option("-o", "--output", help="The model folder to write.")],
     inputs: Annotated[str, typer.Option(help="The amounts' columns: alum,madder,weld.")] = "",
-    method: Annotated[str, typer.Option(help="auto, gp, kubelka-munk, network, linear.")] = "auto",
+    method: Annotated[
+        str, typer.Option(help="auto, gp, kubelka-munk, ladders, network, linear.")
+    ] = "auto",
     neurons: Annotated[str, typer.Option(help="The network's, such as 3,4,3; else 1 to 7.")] = "",
     optimiser: Annotated[
         str, typer.Option(help="Refines the network: ga, pso, gwo, local, pso-local or none.")
@@ -95,20 +97,28 @@ def match(
     bound: Annotated[
         list[str] | None, typer.Option(help="madder=0:50, or alum=5 to fix it. Repeatable.")
     ] = None,
+    dyes: Annotated[int, typer.Option(min=1, max=12, help="The most in a recipe.")] = 3,
+    recipes: Annotated[int, typer.Option(min=1, max=50, help="How many to give.")] = 3,
+    illuminants: Annotated[str, typer.Option(help="To check metamerism under.")] = "A,TL84",
+    prices: Annotated[Path | None, typer.Option(help="A table: dye, and price for a kg.")] = None,
     used: Annotated[str, typer.Option(help="Correct a lot dyed with alum=5,madder=30,...")] = "",
     measured: Annotated[str, typer.Option(help="L,a,b of that lot, to bring to --target.")] = "",
     station: Annotated[Path | None, typer.Option(help="Or: the station that measured it.")] = None,
     lot: Annotated[str, typer.Option(help="The lot's name in the station's records.")] = "",
     product: Annotated[str | None, typer.Option(help="If the lot ran as several.")] = None,
     top_up: Annotated[bool, typer.Option("--top-up", help="Only add; remove nothing.")] = False,
+    lot_kg: Annotated[
+        float | None, typer.Option(min=0.001, max=1e6, help="The lot's weight, to get grams.")
+    ] = None,
     as_json: output.JsonFlag = False,
 ) -> None:
     """The amounts for a colour, or the correction for a lot that is off shade."""
     from edge.recipe import matching, results
     from edge.recipe.model import RecipeModel
+    from edge.recipe.prices import best_few, read_prices
 
     given = bool(target), bool(used), bool(measured), bool(station), bool(lot)
-    plain = given == (True, False, False, False, False) and not top_up
+    plain = given == (True, False, False, False, False) and not (top_up or lot_kg)
     if not plain and given not in [
         (True, True, True, False, False),
         (False, True, False, True, True),
@@ -120,8 +130,13 @@ def match(
     trained = RecipeModel.open(model)
     bounds = _ranges(",".join(bound or ()), "--bound")
     if plain:
-        for colour in _colours(target, "--target", trained):
-            show(as_json, *results.matched(trained, matching.match(trained, colour, bounds)))
+        priced = read_prices(prices, trained.manifest.inputs) if prices else None
+        others = [name.upper() for name in _items(illuminants)]
+        for name, lab, spectrum in _colours(target, trained):
+            ranked = matching.matches(trained, lab, bounds, spectrum, dyes, others)
+            show(
+                as_json, *results.matched(trained, name, best_few(ranked, recipes, priced), priced)
+            )
         return
     if station:
         from edge.core.folder import StationFolder
@@ -131,14 +146,14 @@ def match(
         output.note(f"lot {lot}: the median of {shade.parts} measured parts")
         colours = [shade.lab, shade.standard_lab]
     else:
-        colours = _colours(measured, "--measured", trained) + _colours(target, "--target", trained)
+        colours = [lab for text in (measured, target) for _, lab, _ in _colours(text, trained)]
         if len(colours) != 2:
             raise InputError(
                 "a correction takes one --measured colour and one --target; give L,a,b"
             )
     amounts = _recipe(used, trained)
     found = matching.correct(trained, amounts, colours[0], colours[1], bounds, top_up)
-    show(as_json, *results.matched(trained, found, amounts))
+    show(as_json, *results.corrected(trained, found, amounts, lot_kg))
 
 
 def show(as_json: bool, values: dict[str, Any], text: str) -> None:
@@ -186,15 +201,16 @@ def _recipe(text: str, model: "RecipeModel") -> list[float]:
     return amounts
 
 
-def _colours(text: str, option: str, model: "RecipeModel") -> list[Any]:
-    from edge.files.tables import LAB_LIMITS, read_table
+def _colours(text: str, model: "RecipeModel") -> list[tuple[str | None, Any, Any]]:
+    """Each one's name, Lab and spectrum."""
+    from edge.files.tables import read_table, typed_lab
 
-    if Path(text).is_file():
-        return list(read_table(Path(text)).lab_under(model.manifest.viewing))
-    lab = list(map(_number, _items(text)))
-    if len(lab) != 3 or not all(
-        value is not None and low <= value <= high
-        for value, (low, high) in zip(lab, LAB_LIMITS, strict=True)
-    ):
-        raise InputError(f"{option} {text} is neither a file nor L,a,b; write it like 55.2,24,-3.5")
-    return [lab]
+    if not Path(text).is_file():
+        return [(None, typed_lab(text), None)]
+    table = read_table(Path(text))
+    names = table.text("sample", allow_blank=True) if table.has("sample") else [""] * len(table)
+    labs, spectra = table.lab_under(model.manifest.viewing), table.spectra()
+    return [
+        (name or f"row {row + 1}", labs[row], None if spectra is None else spectra[row])
+        for row, name in enumerate(names)
+    ]

@@ -16,6 +16,7 @@ from shadeline.stations import (
     Passed,
     Rejected,
     SmallestFlawMm,
+    Tone,
     typed_terms,
 )
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
@@ -36,6 +37,7 @@ def train_stone(
     passed: Passed = None,
     reject: Rejected = None,
     gate: Gated = None,
+    tone: Tone = None,
     calibration: Annotated[
         Path | None, _option("For raw frames that show the belt. Default: the one capture left.")
     ] = None,
@@ -47,7 +49,7 @@ def train_stone(
     taps: Annotated[str | None, _option("middle (default), logits, or module names: a,b.")] = None,
     statistics: Annotated[str, _option("Any of mean (default),deviation,maximum.")] = "mean",
     one_view: Annotated[
-        bool, _option("Twice as quick and a little less accurate.", "--one-view")
+        bool, _option("Never look at the mirror image: quicker on close calls.", "--one-view")
     ] = False,
     size: Annotated[
         str | None, _option("The backbone's input. Default: the tiles' shape.", metavar="448x256")
@@ -73,8 +75,10 @@ def train_stone(
     from training.stone.train import StoneOptions
 
     earlier = earlier_specification(output, "stone")
-    limits = {"flaw_limit": flaw_limit, "smallest_flaw_mm": smallest_flaw_mm}
-    typed = typed_terms(passed, reject, gate, close_call=close_call, **limits)
+    typed = typed_terms(
+        passed, reject, gate, tone=tone, close_call=close_call, flaw_limit=flaw_limit,
+        smallest_flaw_mm=smallest_flaw_mm,
+    )  # fmt: skip
     ruled = read_ruled(flawed, accepted, not no_surface)
     usual = PAPER_BACKBONE if method == "paper" else Backbone()
     network = checked(

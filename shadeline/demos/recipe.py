@@ -60,14 +60,14 @@ def _match_and_correct(
 ) -> dict[str, float]:
     standard = _dye(WANTED, None)[0]
     found = matching.match(model, standard)
-    values, text = results.matched(model, found)
+    values, text = results.matched(model, None, [found], None)
     _say(options, "match", values, f"The match for a customer's colour is {text}")
 
     first, lot = _dye(np.array([found.amounts, found.amounts * WEAK_MADDER]), rng)
     corrected = matching.correct(model, found.amounts, lot, standard)
     again = _dye(corrected.amounts[None] * WEAK_MADDER, rng)[0]
     matched, off, after = ciede2000(standard, [first, lot, again]).tolist()
-    values, text = results.matched(model, corrected, found.amounts.tolist())
+    values, text = results.corrected(model, corrected, found.amounts.tolist(), None)
     _say(
         options,
         "correct",

@@ -86,8 +86,8 @@ def train_fabric(
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time.
 
     `more` are further good samples, by name. The limits are those that were `typed`, then the
-    `earlier` model's, then the usual ones. `digital` is a customer's standard, and the reading of the
-    swatch that the frames show.
+    `earlier` model's, then the usual ones. `digital` is a customer's standard, and the
+    reading of the swatch that the frames show.
     """
     typed = typed or Specification()
     specification = (earlier or USUAL_SHADE_LIMITS).changed(typed)

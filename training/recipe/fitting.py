@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.core.arrays import Array
-from edge.recipe.model import COVERAGE, RecipeManifest, RecipeModel
+from edge.recipe.model import COVERAGE, RecipeManifest, RecipeModel, listed
 from training.recipe.dyeings import Dyeings
 from training.recipe.selection import Examples, RecipeOptions, Selection, only_ladders, select
 
@@ -35,7 +35,7 @@ class RecipeFit:
         }
         tried = ", ".join(f"{name} {error:.2f}" for name, error in self.candidates.items())
         return values, (
-            f"Learnt {recipes} recipes of {', '.join(manifest.inputs)} with {manifest.method} "
+            f"Learnt {recipes} recipes of {listed(manifest.inputs)} with {manifest.method} "
             f"(held-out dE00: {tried})\nExpect a mean error of {manifest.cv_de00:.2f} dE00 on new "
             f"recipes, and 95% within {self.cv_p95_de00:.2f}"
         )
@@ -54,6 +54,7 @@ def train_recipe(
         cv_de00=chosen.cv_error,
         uncertainty_factor=_conformal_bound(chosen.errors / chosen.doubts),
         greatest_doubt=FAR_RATIO * _conformal_bound(chosen.doubts),
+        spectral=dyeings.spectra is not None and chosen.method in ("kubelka-munk", "ladders"),
     )
     taught = np.unique(dyeings.amounts, axis=0)
     model = RecipeModel(manifest, chosen.predictor, taught, chosen.predictor.predict(taught))

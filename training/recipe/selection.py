@@ -14,10 +14,13 @@ from edge.models.tanh_network import Linear, with_ones
 from edge.recipe.model import PARTS, Method, Part, Predictor
 from training.recipe.gaussian_process import fit_process
 from training.recipe.kubelka_munk import fit_kubelka_munk
+from training.recipe.ladders import fit_ladders
 from training.recipe.network import NEURONS, OPTIMISERS, fit_networks
 from training.validation.folds import grouped_folds
 
 MIN_RECIPES, MAX_ROWS, MAX_INPUTS = 5, 5_000, 100
+MAX_LADDERS = 500
+_RUNG_FOLDS = 3  # So that a rung's neighbours are never held out with it
 SMALL_TABLE = 60  # Up to here ten folds, so that each trains on nearly all
 # The network is slow to train. It leaves the contest once it is this far behind on so many rows.
 BEHIND_RATIO, BEHIND_ROWS = 1.25, 15
@@ -73,12 +76,19 @@ def select(examples: Examples, options: RecipeOptions, rng: np.random.Generator)
     table = np.hstack([examples.amounts, examples.targets])
     rows = np.sort(np.unique(table, axis=0, return_index=True)[1])
     examples = examples.take(rows)
-    folds, methods = recipe_folds(examples.amounts, rng), _candidates(examples, options)
+    methods = _candidates(examples, options)
+    folds = recipe_folds(
+        examples.amounts, rng, most_inputs=MAX_LADDERS if methods == ["ladders"] else MAX_INPUTS
+    )
+    scored = np.ones(len(rows), bool)
+    if methods == ["ladders"]:  # No recipe goes past a ladder's ends, so they are not held out.
+        scored = _inner_rungs(examples.amounts)
+        folds = np.where(scored, _rung_numbers(examples.amounts) % _RUNG_FOLDS, -1)
     errors = {method: np.full(len(rows), np.nan) for method in methods}
     doubts = {method: np.ones(len(rows)) for method in methods}
-    for fold in range(folds.max() + 1):
+    for fold in np.unique(folds[scored]):
         held, kept = folds == fold, examples.take(folds != fold)
-        guide = fit_process(kept.amounts, kept.targets, rng)
+        guide = _guide(kept, methods, rng)
         for method in methods:
             predictor = Predictor(_fit(method, kept, guide, options, rng), guide)
             predicted = predictor.predict(examples.amounts[held])
@@ -86,19 +96,44 @@ def select(examples: Examples, options: RecipeOptions, rng: np.random.Generator)
             errors[method][held] = distance(examples.targets[held], predicted)
             if examples.is_lab:
                 doubts[method][held] = predictor.doubt(examples.amounts[held], predicted)
-        so_far = {method: errors[method][folds <= fold] for method in methods}
+        so_far = {method: errors[method][scored & (folds <= fold)] for method in methods}
         methods = _still_running(so_far, NEGLIGIBLE_SHARE * examples.targets.std(axis=0).max())
 
     def best_on(among: Array) -> Method:
-        return min(methods, key=lambda method: errors[method][among].mean())
+        return min(methods, key=lambda method: errors[method][scored & among].sum())
 
     winner = best_on(folds >= 0)
-    honest = sum(errors[best_on(folds != fold)][folds == fold].sum() for fold in np.unique(folds))
-    guide = fit_process(examples.amounts, examples.targets, rng)
+    honest = sum(
+        errors[best_on(folds != fold)][folds == fold].sum() for fold in np.unique(folds[scored])
+    )
+    guide = _guide(examples, methods, rng)
     predictor = Predictor(_fit(winner, examples, guide, options, rng), guide)
     means = {str(method): float(np.nanmean(values)) for method, values in errors.items()}
-    cv_error = float(honest / len(rows))
-    return Selection(winner, predictor, rows, errors[winner], doubts[winner], means, cv_error)
+    held_out = rows[scored], errors[winner][scored], doubts[winner][scored]
+    return Selection(winner, predictor, *held_out, means, float(honest / scored.sum()))
+
+
+def _guide(
+    examples: Examples, methods: list[Method], rng: np.random.Generator
+) -> GaussianProcess | None:
+    return None if methods == ["ladders"] else fit_process(examples.amounts, examples.targets, rng)
+
+
+def _rung_numbers(amounts: Array) -> Array:
+    """Each row's place on its dye's ladder, from 0 for the palest."""
+    dyes, strengths = amounts.argmax(axis=1), amounts.max(axis=1)
+    return np.array(
+        [
+            np.searchsorted(np.unique(amounts[amounts[:, dye] > 0, dye]), each)
+            for dye, each in zip(dyes, strengths, strict=True)
+        ]
+    )
+
+
+def _inner_rungs(amounts: Array) -> Array:
+    return np.asarray(
+        (_rung_numbers(amounts) > 0) & ((amounts > 0) & (amounts < amounts.max(axis=0))).any(axis=1)
+    )
 
 
 def only_ladders(amounts: Array) -> bool:
@@ -106,16 +141,22 @@ def only_ladders(amounts: Array) -> bool:
     return bool((amounts != 0).sum(axis=1).max() == 1 and amounts.any(axis=0).sum() > 1)
 
 
-def recipe_folds(amounts: Array, rng: np.random.Generator, count: int | None = None) -> Array:
+def recipe_folds(
+    amounts: Array,
+    rng: np.random.Generator,
+    count: int | None = None,
+    most_inputs: int = MAX_INPUTS,
+) -> Array:
     """Repeats of a recipe share a fold, or the error would be that of repeating a dyeing."""
     recipes, recipe = np.unique(amounts, axis=0, return_inverse=True)
     if len(recipes) < MIN_RECIPES:
         raise InputError(
             f"only {len(recipes)} sample(s) with different amounts; give {MIN_RECIPES} or more"
         )
-    if len(amounts) > MAX_ROWS or amounts.shape[1] > MAX_INPUTS:
+    if len(amounts) > MAX_ROWS or amounts.shape[1] > most_inputs:
         raise InputError(
-            f"a recipe model learns from up to {MAX_ROWS:,} rows and {MAX_INPUTS} inputs; "
+            f"a recipe model learns from up to {MAX_ROWS:,} rows and {MAX_INPUTS} inputs, or "
+            f"{MAX_LADDERS} dyes as ladders with spectra; "
             "train one for each fibre or range of dyes"
         )
     count = count or (10 if len(recipes) <= SMALL_TABLE else 5)
@@ -126,6 +167,12 @@ def _candidates(examples: Examples, options: RecipeOptions) -> list[Method]:
     physical = examples.is_lab and examples.amounts.min() >= 0
     if options.method == "kubelka-munk" and not physical:
         raise InputError("Kubelka-Munk needs Lab, and amounts of 0 or more; use another method")
+    ladders = physical and examples.spectra is not None and only_ladders(examples.amounts)
+    ladders = ladders and _inner_rungs(examples.amounts).sum() >= MIN_RECIPES
+    if options.method == "ladders" and not ladders:
+        raise InputError("ladders need spectra of each dye alone, at several strengths; use auto")
+    if options.method == "auto" and ladders:
+        return ["ladders"]
     if options.method != "auto":
         return [method for method in PARTS if method == options.method]
     # Held-out rows of a ladder say nothing of mixtures, which theory alone can predict.
@@ -148,12 +195,14 @@ def _still_running(errors: dict[Method, Array], negligible: float) -> list[Metho
 def _fit(
     method: Method,
     examples: Examples,
-    guide: GaussianProcess,
+    guide: GaussianProcess | None,
     options: RecipeOptions,
     rng: np.random.Generator,
 ) -> tuple[Part, ...]:
     amounts, targets = examples.amounts, examples.targets
-    if method == "gp":
+    if method == "ladders" and examples.spectra is not None:
+        return (fit_ladders(amounts, examples.spectra, weights(examples.viewing)),)
+    if method == "gp" and guide:
         return (guide,)
     if method == "linear":
         return (fit_linear(amounts, targets),)

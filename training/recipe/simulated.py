@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.colour.spectra import WAVELENGTHS_NM
+from edge.colour.spectra import WAVELENGTHS_NM, body_reflectance
 from edge.core.arrays import Array
 from edge.files.csv_writer import write_csv
-from edge.models.kubelka_munk import body_reflectance
 
 INPUTS = ("alum", "madder", "weld")
 # The paper's four alum levels, and dyes within its range; % on the weight of the fibre.

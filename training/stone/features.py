@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import platformdirs
 
-from edge.checks.sorting.model import Backbone
+from edge.checks.sorting.model import Backbone, second_view
 from edge.core.arrays import Array
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Exporter = Callable[["Describer"], dict[str, bytes]]
 """Makes both graphs, by file name. Exporting lies a layer above training, so callers pass it in."""
 
-_VERSION = 3  # Of what a Describer computes
+_VERSION = 4  # Of what a Describer computes
 _CHECKSUM = "graphs.sha256"
 _WORTH_A_GPU = 64  # Tiles. Starting one takes seconds.
 
@@ -43,7 +43,7 @@ class FeatureStore:
     ) -> None:
         self._backbone, self._size_px, self._weights = backbone, size_px, weights
         self._cache = cache or platformdirs.user_cache_path("shadeline")
-        recipe = f"{_VERSION} {backbone.model_dump_json()} {size_px}".encode()
+        recipe = f"{_VERSION} {backbone.model_dump_json(exclude={'two_views'})} {size_px}".encode()
         self._folder = self._cache / "backbones" / _digest(recipe, _read_weights(weights))
         self.graphs = self._kept_graphs() or self._keep(exporter(self._describer()))
         # Named after the graph, so that new weights on the hub never meet old features.
@@ -54,7 +54,13 @@ class FeatureStore:
         self._gpu: Runner | None = None
 
     def describe(self, tile: Array, digest: str) -> Array:
-        """Safe to call from many threads."""
+        """(views, features). Safe to call from many threads."""
+        views = [self._view(tile, digest)]
+        if self._backbone.two_views:
+            views.append(self._view(second_view(tile), f"{digest}-2"))
+        return np.array(views)
+
+    def _view(self, tile: Array, digest: str) -> Array:
         path = self._features / f"{digest}.npy"
         with suppress(OSError, ValueError, EOFError):
             return np.asarray(np.load(path))

@@ -28,24 +28,18 @@ class _Done(Exception):
 
 
 class Prepare(nn.Module):
-    """The first stage: from (1, height, width, 3) uint8 to a normalised batch of views."""
+    """The first stage: from (1, height, width, 3) uint8 to a normalised batch."""
 
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, network: Network, two_views: bool, square: bool) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.two_views, self.square = two_views, square
         self.register_buffer("mean", 255 * torch.tensor(network.mean).view(3, 1, 1))
         self.register_buffer("deviation", 255 * torch.tensor(network.deviation).view(3, 1, 1))
 
     def forward(self, tile: Tensor) -> Tensor:
-        view = (tile.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
-        if not self.two_views:
-            return view
-        # Either swaps the diagonals. A square tile can also arrive a quarter turn round.
-        other = view.flip(3).transpose(2, 3) if self.square else view.flip(3)
-        return torch.cat([view, other])
+        return (tile.float().permute(0, 3, 1, 2) - self.mean) / self.deviation
 
 
 class Pool(nn.Module):
@@ -73,7 +67,7 @@ class Describer(nn.Module):
     def __init__(self, network: Network, backbone: Backbone, size_px: tuple[int, int]) -> None:
         super().__init__()
         self.size_px = size_px
-        self.prepare = Prepare(network, backbone.two_views, size_px[0] == size_px[1])
+        self.prepare = Prepare(network)
         self.network = network.module
         self.pooling = Pool(backbone.statistics)
         self.calls = [] if backbone.taps == (LOGITS,) else self._choose_calls(backbone)

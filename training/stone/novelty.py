@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edge.checks.sorting.tone import ClassColours
 from edge.core.arrays import Array
 from edge.models.novelty import Novelty
 from training.stone.elm import MAX_CENTRES, class_by_class, inverse_spread
@@ -17,6 +18,8 @@ _KNOWN_SHARE = 0.98
 _MARGINS = np.array([1.06, 1.25])
 # Within 45 degrees of a class a tile is not between classes, however tight they were.
 _LEAST_LIMITS = np.array([np.pi / 4, 1e-6])
+_LEAST_SCATTER = np.array([2.0, 0.5, 0.8])  # Of Lab, from one block of a stone to the next
+_FEW_TILES, _COLOUR_MARGIN, _COLOUR_SCATTERS = 5, 1.8, 5.0
 _FEW_GROUPS = 5
 _MOST_SCATTERS = 4.0  # A feature's typical distance from its class, in that class's scatter
 
@@ -36,6 +39,22 @@ def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) ->
         # Folds of one or two tiles hardly know a class's scatter, and would let anything in.
         limits[1] = min(limits[1], _MOST_SCATTERS * np.sqrt(features.shape[1]))
     return replace(_fit(features, labels), limits=np.maximum(limits, _LEAST_LIMITS))
+
+
+def fit_colours(labs: Array, labels: Array) -> ClassColours:
+    """An ellipsoid for each class, wider where its tiles are few."""
+    means, whitenings = [], []
+    for label in np.unique(labels):
+        own = labs[labels == label]
+        away = own - own.mean(axis=0)
+        scatter = away.T @ away / len(own) + np.diag(_LEAST_SCATTER**2) * (
+            1 + _FEW_TILES / len(own)
+        )
+        whitening = np.linalg.inv(np.linalg.cholesky(scatter))
+        most = np.quantile(np.linalg.norm(away @ whitening.T, axis=1), _KNOWN_SHARE)
+        means.append(own.mean(axis=0))
+        whitenings.append(whitening / max(_COLOUR_MARGIN * most, _COLOUR_SCATTERS))
+    return ClassColours(np.array(means), np.array(whitenings))
 
 
 def _fit(features: Array, labels: Array) -> Novelty:

@@ -15,6 +15,7 @@ from edge.checks.outline.rules import judge_outline
 from edge.checks.outline.taught import TaughtOutline
 from edge.checks.part import Part, PartReader
 from edge.checks.silhouette import Silhouette
+from edge.checks.sorting.tone import tile_lab
 from edge.checks.specification import Specification
 from edge.core.arrays import Array
 from edge.core.errors import InputError
@@ -26,7 +27,7 @@ MAX_AREA_PX = 448 * 256
 _STEP_PX, _LEAST_SIDE_PX = 32, 96
 _SIZING_IMAGES = 15
 
-Describe = Callable[[Array, str], Array]  # From a tile's picture and its digest to its features
+Describe = Callable[[Array, str], Array]  # From a tile's picture and its digest to its views
 Progress = Callable[[int, int], None]  # Images done, and of how many
 
 
@@ -36,12 +37,13 @@ _ANY_TILE = TaughtOutline(edge_mm=8.0)  # Chipped tiles still teach their class.
 @dataclass(frozen=True)
 class Tile:
     path: Path
-    features: Array
+    views: Array  # (views, features)
     digest: str
     fingerprint: Array
     clipped: float
     aspect: float
     edge: Silhouette | None
+    lab: Array
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,13 @@ class TileReader:
             picture = part.straightened(size_px)
             digest = digest_of(picture)
             long_px, short_px = location.outline.size_px
-            shape = long_px / short_px, part.traced[0] if part.traced else None
-            features = describe(picture, digest)
-            return Tile(path, features, digest, fingerprint(picture), location.clipped, *shape)
+            shape = (
+                long_px / short_px,
+                part.traced[0] if part.traced else None,
+                tile_lab(part, picture),
+            )
+            views = describe(picture, digest)
+            return Tile(path, views, digest, fingerprint(picture), location.clipped, *shape)
 
         tiles = []
         with ThreadPoolExecutor(os.cpu_count()) as workers:

@@ -22,7 +22,7 @@ from training.stone.copies import join_copies
 from training.stone.dataset import Dataset, read_dataset
 from training.stone.elm import Samples
 from training.stone.features import Exporter, FeatureStore
-from training.stone.novelty import fit_novelty
+from training.stone.novelty import fit_colours, fit_novelty
 from training.stone.tiles import Progress, Skipped, Tile, TileReader
 from training.stone.tuning import Tuner
 from training.surface.teaching import MOST_SAMPLES, SurfaceFit, Teacher
@@ -57,6 +57,14 @@ class Described:
     labels: Array
     groups: Array  # With copies of one image joined
     skipped: list[Skipped]
+
+    @property
+    def labs(self) -> Array:
+        return np.array([tile.lab for tile in self.tiles])
+
+    @property
+    def first_views(self) -> Array:
+        return np.array([tile.views[0] for tile in self.tiles])
 
     def assess(self, rows: Array, scores: Array, method: str) -> Assessment:
         paths = [self.tiles[row].path for row in rows]
@@ -143,7 +151,12 @@ def fit_model(
         aspects=tuple(sorted({round(float(tile.aspect), 1) for tile in described.tiles})),
     )
     sample = sample_tile, backbone.run(sample_tile[None])[0]
-    return StoneModel(manifest, elm, novelty, *sample, calibration, backbone), assessment
+    colours = fit_colours(described.labs, described.labels)
+    model = StoneModel(manifest, elm, novelty, *sample, calibration, backbone, colours=colours)
+    if options.backbone.two_views:
+        first = fit_novelty(described.first_views, described.labels, described.groups, options.seed)
+        model = replace(model, first_novelty=first)
+    return model, assessment
 
 
 def gather(dataset: Dataset, readings: list[Tile | Skipped]) -> Described:
@@ -167,7 +180,7 @@ def gather(dataset: Dataset, readings: list[Tile | Skipped]) -> Described:
                 f"every image of the class {name} is a copy of {first} "
                 "or in its group, so nothing could test it; add other tiles, or split the group"
             )
-    features = np.stack([tile.features for tile in tiles])
+    features = np.stack([tile.views.mean(axis=0) for tile in tiles])
     return Described(dataset.classes, tiles, features, labels, groups, skipped)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from edge.calibration.carrying import carry
 from edge.calibration.dyed import Spectrum, estimate_spectrum
 from edge.calibration.model import Calibration
 from edge.checks.shade.reference import Reference
@@ -25,11 +24,14 @@ def carried_standard(
             "measure it again with shadeline remeasure, or train with --calibration"
         )
     pattern, hitch, moved, errors = standard.pattern, standard.hitch, [], []
+    from edge.calibration.carrying import Carrier  # It needs scipy, which is slow to import.
+
+    carrier = Carrier(source, target)
     for channels in (standard.channels, *(pattern.channels if pattern else ())):
         spectrum = estimate_spectrum(source, np.array(channels))
         if hitch:
             spectrum = Spectrum(np.array(hitch.swatch), np.zeros_like(spectrum.covariance))
-        found, under = carry(np.array(channels), spectrum, source, target), (viewing.illuminant,)
+        found, under = carrier.carry(np.array(channels), spectrum), (viewing.illuminant,)
         reference = Reference(target, found.channels, viewing.observer)
         labs = reference.labs(found.channels + found.errors, under)
         errors.append(np.sqrt(np.mean(ciede2000(reference.standard_labs(under), labs) ** 2)))

@@ -168,7 +168,9 @@ class Judge:
         """What is left of one count of the camera, in a mean."""
         full_scale = min(int(grids["full_scale"]), self.standard.full_scale)
         taught = math.inf if self.standard.dither_counts is None else self.standard.dither_counts
-        return self._one_count_de00(full_scale) * undithered(min(grids.get(DITHER, 0.0), taught))
+        return self._one_count_de00(full_scale) * undithered(
+            min(float(grids.get(DITHER, 0)), taught)
+        )
 
     def means(self, cloth: Cloth, quarters: bool = True) -> Array:
         """(places, channels)."""
@@ -198,7 +200,7 @@ class Judge:
         mean = self._grade(self._mean, means, specification, step_de00)
         formula = specification.shade_limits()[0]
         if (grader := self._graders.get(formula)) and mean.illuminants[0] == self._illuminant:
-            scores = grader.score(self.comparison(means), difference_of(formula))
+            scores = grader.score(self.comparison(means, zones=True), difference_of(formula))
             # Far from what it was taught, the network leaves the formula's scores as they are.
             if abs(scores - mean.scores).max() > 1e-9:
                 mean = replace(mean, scores=scores, decided_by=grader.method)
@@ -218,7 +220,7 @@ class Judge:
         illuminants = own, *LAMPS, *(each for each in named if each not in LAMPS)
         standard_labs, labs = (
             reference.standard_labs(illuminants),
-            reference.labs(means, illuminants),
+            reference.zone_labs(means, illuminants),
         )
         differences, doubts = difference_of(formula)(standard_labs, labs), None
         if self.standard.dither_counts is not None:
@@ -292,9 +294,12 @@ class Judge:
         evenness = self.gauge(cloth, cells_of(*grids["frame_shape"].tolist()).size_px, tolerance)
         return cloth.without(evenness.halo), evenness
 
-    def comparison(self, channels: Array) -> Comparison:
+    def comparison(self, channels: Array, zones: bool = False) -> Comparison:
         own = (self._illuminant,)
-        standard, labs = self._mean.standard_labs(own)[0, 0], self._mean.labs(channels, own)[0]
+        standard, labs = (
+            self._mean.standard_labs(own)[0, 0],
+            (self._mean.zone_labs if zones else self._mean.labs)(channels, own)[0],
+        )
         return Comparison(standard, labs, self.standard_channels, channels)
 
     def _whole(self, main: Grading, formula: Formula) -> dict[str, Any]:

@@ -141,13 +141,14 @@ def _pair_margin(
         size - limit,
         grading.band(0, limit, _per_de00(formula, first, second)),
         "shaded",
-        f"{grading.name}the {PLACES[pair[0]]} is {size:.2f} {unit_of(formula)} from the {PLACES[pair[1]]}",
+        f"{grading.name}the {PLACES[pair[0]]} is {size:.2f} {unit_of(formula)} from the "
+        f"{PLACES[pair[1]]}",
         f"the {name} limit of {limit:g}",
     )
 
 
 def _metamerism_margin(grading: Grading, specification: Specification, under: int) -> Margin:
-    """The CIE's index: what is left under another illuminant, of a match made good under the first."""
+    """The CIE's index: what another illuminant shows of a match made good under the first."""
     formula, limit = specification.shade_limits()[0], specification.set_limits()["metamerism"][1]
     standard = grading.standard_labs[under, 0]
     corrected = grading.labs[under, 0] - (grading.labs[0, 0] - grading.standard_labs[0, 0])

@@ -2,11 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from edge.calibration.dyed import Trials, estimate_spectrum, local_map, trial_dyeings
+from edge.calibration.dyed import (
+    ZONE_CAUTION,
+    Trials,
+    difference_error,
+    estimate_spectrum,
+    local_map,
+    trial_dyeings,
+)
 from edge.calibration.model import Calibration
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
@@ -15,6 +22,7 @@ from edge.core.arrays import Array
 from edge.core.settings import Settings
 
 _LEAST_DE00 = 0.03  # What the references and the flat field leave over
+_ZONE_NOISE = 1.5  # A quarter's, beside that of two wholes
 _UNKNOWN_CAMERA = 0.07  # A share of a difference: what one lamp's 3x3 usually gets wrong
 
 
@@ -46,40 +54,48 @@ class Reference:
         hitch: Hitch | None = None,
     ) -> None:
         self.channels, self._calibration, self._hitch = channels, calibration, hitch
-        self._observer, self._map = observer, None
+        self._observer = observer
+        self._maps: tuple[Array, Array] | None = None  # For the whole, and from it to a zone
         self._spectrum = np.array(hitch.swatch) if hitch else None
         if local and calibration.is_measured:
             if self._spectrum is None:
                 self._spectrum = estimate_spectrum(calibration, channels).reflectance
-            self._map = local_map(calibration, channels, self._spectrum)
+            near = partial(local_map, calibration, channels, self._spectrum)
+            self._maps = near(), near(ZONE_CAUTION)
         self._under, self.uncertainty = cache(self._tables), cache(self._uncertainty)
 
     def labs(self, channels: Array, illuminants: tuple[str, ...]) -> Array:
         """(illuminants, n, 3) from (n, channels)."""
-        to_xyz, own_xyz, _ = self._under(illuminants)
+        to_xyz, _, own_xyz, _ = self._under(illuminants)
         return xyz_to_lab((channels - self.channels) @ to_xyz + own_xyz, 1.0)
+
+    def zone_labs(self, means: Array, illuminants: tuple[str, ...]) -> Array:
+        """The same, for the whole of a piece and then its zones."""
+        to_xyz, to_zone, own_xyz, _ = self._under(illuminants)
+        whole = (means[:1] - self.channels) @ to_xyz + own_xyz
+        return xyz_to_lab(whole + (means - means[0]) @ to_zone, 1.0)
 
     def standard_labs(self, illuminants: tuple[str, ...]) -> Array:
         """(illuminants, 1, 3): of the digital standard, if there is one."""
-        return self._under(illuminants)[2]
+        return self._under(illuminants)[-1]
 
     @cached_property
     def swatch_de00(self) -> float:
         """From the digital standard to the colour that the camera was taught."""
         under = ("D65",)
-        return ciede2000(self.standard_labs(under), self.labs(self.channels, under)).item()  # type: ignore[no-any-return]
+        return float(ciede2000(self.standard_labs(under), self.labs(self.channels, under))[0, 0])
 
     def reflectance(self, illuminant: str = "D65") -> Array:
         if self._spectrum is not None:
             return self._spectrum
         return np.asarray(self.channels @ self._calibration.map_for(illuminant))
 
-    def _tables(self, illuminants: tuple[str, ...]) -> tuple[Array, Array, Array]:
+    def _tables(self, illuminants: tuple[str, ...]) -> tuple[Array, Array, Array, Array]:
         tables = np.stack([*map(self._weights, illuminants)])
         own_xyz = np.stack([*map(self.reflectance, illuminants)])[:, None] @ tables
         standard_xyz = np.array([self._hitch.standard]) @ tables if self._hitch else own_xyz
-        to_xyz = np.stack([*map(self._map_for, illuminants)]) @ tables
-        return to_xyz, own_xyz, xyz_to_lab(standard_xyz, 1.0)
+        to_xyz, to_zone = np.stack([*map(self._maps_for, illuminants)], axis=1) @ tables
+        return to_xyz, to_zone, own_xyz, xyz_to_lab(standard_xyz, 1.0)
 
     def _weights(self, illuminant: str) -> Array:
         table = weights(
@@ -87,8 +103,8 @@ class Reference:
         )
         return np.asarray(table / table.sum(axis=0))
 
-    def _map_for(self, illuminant: str) -> Array:
-        return self._calibration.map_for(illuminant) if self._map is None else self._map
+    def _maps_for(self, illuminant: str) -> Array:
+        return np.array(self._maps or [self._calibration.map_for(illuminant)] * 2)
 
     @cached_property
     def _trials(self) -> Trials:
@@ -96,12 +112,10 @@ class Reference:
 
     def _uncertainty(self, illuminant: str) -> Uncertainty:
         """From random dyeings, measured as this station would measure them."""
-        trials, table = self._trials, self._weights(illuminant)
-        own = self.reflectance(illuminant)
-        changes = np.array([trials.seen, trials.seen + trials.noise]) @ self._map_for(illuminant)
-        labs = xyz_to_lab((own + np.array([trials.changes, *changes])) @ table, 1.0)
-        truth, seen, noisy = ciede2000(xyz_to_lab(own @ table, 1.0), labs)
-        share = float(np.linalg.norm(seen - truth) / np.linalg.norm(truth))
+        own, table = self.reflectance(illuminant), self._weights(illuminant)
+        (noise, share), (in_zone, _) = (
+            difference_error(self._trials, own, each, table) for each in self._maps_for(illuminant)
+        )
         if not self._calibration.is_measured:
             return Uncertainty(_LEAST_DE00, math.hypot(share, _UNKNOWN_CAMERA))
-        return Uncertainty(math.hypot(float(np.std(noisy - seen)), _LEAST_DE00), share)
+        return Uncertainty(math.hypot(noise, _ZONE_NOISE * in_zone, _LEAST_DE00), share)

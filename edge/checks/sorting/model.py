@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from edge.calibration.model import TAUGHT_WITH, Calibration
 from edge.checks.outline.taught import TaughtOutline
+from edge.checks.sorting.tone import ClassColours
 from edge.checks.surface.limits import Limits
 from edge.checks.surface.model import Surface
 from edge.core import store
@@ -22,10 +23,11 @@ from edge.models.novelty import Novelty
 
 Statistic = Literal["mean", "deviation", "maximum"]
 MIDDLE, LOGITS = "middle", "logits"
+_FIRST = "first_novelty"
 
 
 class Backbone(Settings):
-    """How a tile becomes features. The model's ONNX graph does all of it."""
+    """How a tile becomes features."""
 
     name: str = "convnext_tiny.fb_in22k"
     # MIDDLE: every activation in the middle of the network. LOGITS: the paper's. Or module names.
@@ -33,6 +35,12 @@ class Backbone(Settings):
     statistics: tuple[Statistic, ...] = Field(default=("mean",), min_length=1)
     # Average with a second view, so that the way the veins lean does not matter.
     two_views: bool = True
+
+
+def second_view(tile: Array) -> Array:
+    """Either swaps the diagonals. A square tile can also arrive a quarter turn round."""
+    mirrored = tile[:, ::-1]
+    return np.ascontiguousarray(mirrored.swapaxes(0, 1) if len(tile) == tile.shape[1] else mirrored)
 
 
 PAPER_BACKBONE = Backbone(name="resnet50", taps=(LOGITS,), two_views=False)
@@ -71,6 +79,9 @@ class StoneModel:
     calibration: Calibration | None  # The one that it was taught with
     backbone: Path | Runner  # The folder that holds its graphs, or what already runs them
     surface: Surface | None = None
+    colours: ClassColours | None = None
+    # Of the first view alone. None if there is no second, or its graph has both, as in format 1.
+    first_novelty: Novelty | None = None
 
     def surface_limits(self, measured: Arrays) -> Limits:
         """Those of the tile's own class: a vein that is usual in one is a crack in another."""
@@ -87,7 +98,9 @@ class StoneModel:
         """`files` holds the backbone's graphs, and anything else to keep with the model."""
         sample = {"sample_tile": self.sample_tile, "sample_features": self.sample_features}
         arrays = {**self.elm.to_arrays(), **self.novelty.to_arrays(), **sample}
-        arrays |= self.surface.to_arrays() if self.surface else {}
+        for learnt in (self.surface, self.colours):
+            arrays |= learnt.to_arrays() if learnt else {}
+        arrays |= self.first_novelty.to_arrays(_FIRST) if self.first_novelty else {}
         taught = self.calibration.files(TAUGHT_WITH) if self.calibration else {}
         store.save(folder, self.manifest, arrays, {**files, **taught})
 
@@ -103,4 +116,17 @@ class StoneModel:
             raise InputError(f"{folder} lists other classes than it learnt; train the model again")
         taught = folder / TAUGHT_WITH
         calibration = Calibration.open(taught) if taught.is_dir() else None
-        return cls(manifest, *head, *sample, calibration, folder, Surface.from_arrays(arrays))
+        first = Novelty.from_arrays(arrays, _FIRST) if f"{_FIRST}_means" in arrays else None
+        surface, colours = Surface.from_arrays(arrays), ClassColours.from_arrays(arrays)
+        return cls(
+            manifest,
+            head[0],
+            head[1],
+            sample[0],
+            sample[1],
+            calibration,
+            folder,
+            surface,
+            colours,
+            first,
+        )
