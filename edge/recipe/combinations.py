@@ -110,7 +110,8 @@ def _gains_by_one_more(sets: Array, gram: Array, along: Array, most: Array) -> A
     others = sizes[..., None] - through * extra[:, None]
     gains = (sizes * along[sets]).sum(axis=1)[:, None] + extra * left
     usable = (extra > 0) & (extra < most) & ((others > 0) & (others < most[sets, None])).all(axis=1)
-    return np.where(usable, gains, -1 / (1 + np.abs(gains)))  # After all that can be dyed
+    last = -1 / (1 + np.abs(gains))  # After all that can be dyed
+    return np.asarray(np.where(usable, gains, last))
 
 
 def _linear_misses(aim: Aim, absorption: Array) -> Array:

@@ -80,11 +80,6 @@ def test_the_default_graphs_are_what_a_jetson_reads(default, tile):
     assert inputs_of("MatMul") == {onnx.TensorProto.FLOAT16}
 
 
-def test_a_mirrored_tile_has_the_same_features(default, tile):
-    mirrored = np.ascontiguousarray(tile[:, :, ::-1])
-    assert np.allclose(features_of(default, tile), features_of(default, mirrored), atol=1e-4)
-
-
 @pytest.mark.parametrize("name", ["alexnet", "vgg19", "squeezenet1_1"])
 def test_the_papers_other_backbones_export(name, tile):
     assert_parity(untrained(name, Backbone(name=name)), tile)
@@ -144,7 +139,7 @@ def test_weights_that_cannot_be_had_are_an_error(monkeypatch, tmp_path):
 
 
 def test_a_graph_that_differs_from_torch_is_refused(monkeypatch):
-    trace, other = exporting._trace, untrained("alexnet", Backbone(two_views=False))
+    trace, other = exporting._trace, untrained("alexnet", Backbone(statistics=("maximum",)))
     monkeypatch.setattr(exporting, "_trace", lambda network, tile: trace(other, tile))
     with pytest.raises(InputError, match="differs from torch"):
         exporting.export_graphs(untrained("alexnet", Backbone()))

@@ -75,7 +75,7 @@ def test_retraining_runs_the_network_on_new_images_alone(cli, tiles, tmp_path, c
     monkeypatch.setattr(OnnxCpuRunner, "run", lambda *arguments: runs.append(1) or run(*arguments))
     monkeypatch.setattr("export.backbone.export_graphs", None)
     result = cli("train", "stone", folder, "-o", tmp_path / "model")
-    assert len(runs) == 2  # The new image, and the self-test's sample
+    assert len(runs) == 3  # The new image's two views, and the self-test's sample
     assert (
         "mislabelled:\n  " + f"{folder / 'travertine/wrong.png'} looks like grey granite"
         in result.out

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from edge.calibration.model import captured_calibration
-from edge.checks.sorting.model import PAPER_BACKBONE, Backbone
+from edge.checks.sorting.model import PAPER_BACKBONE, Backbone, second_view
+from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import write_image
 from edge.simulator.stone import KINDS, make_tile
@@ -114,8 +115,12 @@ def _describe(dataset: Dataset, backbone: Backbone, paper_size: bool) -> Describ
     except InputError as error:
         raise _NoNetwork(str(error)) from error
     runner = TorchRunner(Describer(network, backbone, size_px))
-    tiles = reader.read(dataset.paths, size_px, lambda tile, _: runner.run(tile[None])[0])
-    return gather(dataset, tiles)
+
+    def describe(tile: Array, digest: str) -> Array:
+        views = (tile, second_view(tile)) if backbone.two_views else (tile,)
+        return np.vstack([runner.run(view[None]) for view in views])
+
+    return gather(dataset, reader.read(dataset.paths, size_px, describe))
 
 
 def _paper_runs(name: str, data: Described, seed: int) -> Iterator[_Run]:

@@ -7,13 +7,14 @@ from edge.calibration.model import Calibration
 from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.part import Part, PartReader
 from edge.checks.shade.model import FabricModel
-from edge.checks.specification import REVIEW_BAND, Specification
+from edge.checks.specification import Specification
 from edge.checks.verdict import Finding
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.imaging.imager import open_imager
 
 _PICTURE_ZOOM = 4
+_LIGHT_SHARE = 0.125  # With the watch's lag, it passes nothing that is 0.3 past a tolerance of 1.
 
 
 class ShadeCheck(Check):
@@ -35,7 +36,7 @@ class ShadeCheck(Check):
         judge, pattern = self._judge, self._judge.standard.pattern
         colours = [judge.standard_channels, *(pattern.channels if pattern else ())]
         gain, offset, shift = np.max([*map(judge.meter.sensitivities, colours)], axis=0).tolist()
-        return Sensitivity(gain, offset, shift, limit=REVIEW_BAND * (1 + tolerance))
+        return Sensitivity(gain, offset, shift, limit=_LIGHT_SHARE * (1 + tolerance))
 
     def objection(self, specification: Specification) -> str | None:
         return self._judge.objection(specification)

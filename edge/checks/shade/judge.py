@@ -141,23 +141,20 @@ class Judge:
             "zones": tuple(map(Zone, ZONES, map(_lab, main.labs[0, 1:]), by_zone)),
             "along": tuple(by_zone[len(ZONES) :][: len(ZONES_ALONG)]),
             **({"colours": tuple(colours)} if colours else {}),
-            **self._whole(main, formula),
+            **self._whole(main, specification),
         }
         if cloth.masked > MAX_MASKED:
             return Finding(*_glare(cloth.masked), figures)
         others = [each for own in gradings for each in other_margins(own, specification)]
         near = _gravest([margin, *others])
         low_signal, unit = _low_signal(step, margin.band, tolerance), unit_of(formula)
+        if low_signal and DITHER in grids and near and near[0] == "review":
+            near = None  # The want of signal is the cause.
+        metameric = not specification.illuminants and self._metameric(differences, tolerance, unit)
         ruling = (
-            (
-                near
-                if near and (near[0] == "reject" or DITHER not in grids or not low_signal)
-                else None
-            )
+            near
             or (self._uneven(evenness) if evenness else self._lacking(grids))
-            or (
-                None if specification.illuminants else self._metameric(differences, tolerance, unit)
-            )
+            or metameric
             or low_signal
             or (self._unseen(cloth, grids[RIM], evenness, tolerance) if RIM in grids else None)
             or ("pass", OK, f"the worst zone is {score:.2f} {unit} off, within {tolerance:g}")
@@ -302,13 +299,11 @@ class Judge:
         )
         return Comparison(standard, labs, self.standard_channels, channels)
 
-    def _whole(self, main: Grading, formula: Formula) -> dict[str, Any]:
+    def _whole(self, main: Grading, specification: Specification) -> dict[str, Any]:
         """The figures for the whole sample."""
         standard, lab = main.standard_labs[0, 0], main.labs[0, 0]
-        parts, has_de00 = (
-            lch_differences(standard, lab),
-            formula == "de00" and not main.allowances[0],
-        )
+        formula, parts = specification.shade_limits()[0], lch_differences(standard, lab)
+        has_de00 = formula == "de00" and not main.allowances[0]
         figures = {
             "lab": _lab(lab),
             "standard_lab": _lab(standard),
@@ -318,9 +313,10 @@ class Judge:
             "direction": in_words(standard, lab),
             **dict(zip(("dl", "dc", "dh"), parts.tolist(), strict=True)),
         }
-        if self.standard.hitch:
-            swatch = self._mean.labs(self.standard_channels[None], main.illuminants)[0, 0]
-            figures[FROM_SWATCH] = float(ciede2000(swatch, lab))
+        if self.standard.hitch or specification.illuminants:
+            graded = [*map(main.illuminants.index, specification.illuminants or ())] or [0]
+            swatch = self._mean.labs(self.standard_channels[None], main.illuminants)
+            figures[FROM_SWATCH] = float(ciede2000(swatch, main.labs[:, :1])[graded].max())
         return figures
 
 

@@ -76,7 +76,7 @@ def test_it_is_rehearsed_at_the_bench_under_the_simulators_faults(tmp_path, taug
     commission(tmp_path, taught)
     assert cli("verify", "--station", tmp_path, "--json").lines[0]["passed"]
     config = tomlkit.parse((tmp_path / "station.toml").read_text())
-    config["simulator"]["faults"] = ["lamps-shift", "gate-stuck"]
+    config["simulator"]["faults"] = ["lamps-shift=8", "gate-stuck"]
     (tmp_path / "station.toml").write_text(tomlkit.dumps(config))
     assert cli("verify", "--station", tmp_path).code == 1
 

@@ -45,7 +45,7 @@ def test_match_a_colour_or_a_table_of_them(cli, recipe_folder, tmp_path):
     (tmp_path / "targets.csv").write_text("L,a,b\n62,22,28\n50,-30,-30\n")
     match = "recipe", "match", recipe_folder, "--bound", "alum=2:8", "--target"
     near, far = cli(*match, tmp_path / "targets.csv", "--json").lines
-    assert cli(*match, "62,22,28", "--json").lines == [near]
+    assert cli(*match, "62,22,28", "--json").lines == [near | {"sample": None}]
     assert (near["reachable"], far["reachable"]) == (True, False)
     assert cli(*match, "50,-30,-30").out.startswith("Out of reach")
 

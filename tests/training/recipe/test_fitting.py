@@ -83,7 +83,7 @@ def test_ladders_are_read_as_dyes_and_their_mixtures_flagged(data):
     assert dyeings.amounts[:2].tolist() == [[0, 0, 0], [0.005, 0, 0]]
     model = train_recipe(dyeings).model
     single, mixed = model.predict([[0, 0.3, 0], [0, 0.3, 0.3]]).outside
-    assert (model.manifest.method, single) == ("kubelka-munk", [])
+    assert (model.manifest.method, single) == ("ladders", [])
     assert "never taught together" in mixed[0]
 
 

@@ -9,9 +9,9 @@ from edge.calibration.fitting import calibrate
 from edge.checks.check import Placement
 from edge.checks.part import Sensed
 from edge.checks.shade.model import FabricModel
-from edge.checks.specification import USUAL_SHADE_LIMITS
+from edge.checks.specification import USUAL_SHADE_LIMITS, Specification
 from edge.colour.difference import ciede2000
-from edge.colour.spectra import weights
+from edge.colour.spectra import Viewing, weights
 from edge.commissioning.standard import ShadeProduct, remeasure
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
@@ -172,19 +172,19 @@ def test_any_direction_of_travel_gives_the_same_zones(optics, rng, travel, turns
     assert ciede2000(zones(square.scene, 0), turned).max() < 0.2
 
 
-def test_black_in_eight_linear_bits_never_passes(rng):
+def test_dark_grey_in_eight_bits_is_graded_where_noise_dithers_it(rng):
     coarse = Optics(pixel_format=PixelFormat(bayer="RGGB", encoding="linear", bits=8))
     renderer = Renderer(replace(coarse, belt=grey(0.3), read_noise=2e-3))
     calibration = calibrate(calibration_shots(renderer), coarse.pixel_format, scene=coarse.scene)
-    outcomes = {}
-    for level in (0.018, 0.6):
-        frames = frames_of(renderer, dye_piece(grey(level), rng))
-        outcomes[level] = train_fabric(frames, calibration.calibration).verdict
-    assert outcomes[0.6].outcome == "pass"
-    assert outcomes[0.018].outcome == "review" and "too little signal" in outcomes[0.018].reason
+    standard = frames_of(renderer, dye_piece(grey(0.06), rng))
+    inspector = train_fabric(standard, calibration.calibration).inspector()
+    for de00, outcome in ((0.3, "pass"), (1.6, "reject")):
+        piece = dye_piece(grey(0.06), rng, de00=de00)
+        verdict = inspector.inspect(frames_of(renderer, piece))
+        assert verdict.outcome == outcome and verdict.de00 == pytest.approx(de00, abs=0.2)
 
 
-def test_a_new_lamp_refuses_the_standard_until_it_is_measured_again(model, optics, rng, tmp_path):
+def test_a_new_lamp_asks_for_the_swatch_where_the_tolerance_is_tight(model, optics, rng, tmp_path):
     def station(optics):
         shots = calibration_shots(Renderer(optics, 9))
         return calibrate(shots, optics.pixel_format, scene=optics.scene).calibration
@@ -196,8 +196,9 @@ def test_a_new_lamp_refuses_the_standard_until_it_is_measured_again(model, optic
 
     changed = replace(optics, lamps={**led_lamps(), "D65": np.ones(31)})
     calibration, renderer = station(changed), Renderer(changed)
-    with pytest.raises(InputError, match="measure it again"):
-        Inspector(model, USUAL_SHADE_LIMITS, Placement(calibration))
+    carried = Inspector(model, Specification(formula="de00", tolerance=0.5), Placement(calibration))
+    verdict = carried.inspect(frames_of(renderer, dye_piece(SHADE, rng)))
+    assert verdict.outcome == "uninspected" and "measure it again" in verdict.reason
     folder = StationFolder(tmp_path)
     calibration.save(folder.calibration)
     product = ShadeProduct("shade", "b1", model, USUAL_SHADE_LIMITS)
@@ -214,8 +215,9 @@ def test_a_new_lamp_refuses_the_standard_until_it_is_measured_again(model, optic
 
 def test_the_self_test_notices_a_changed_model(model):
     Inspector(model, USUAL_SHADE_LIMITS).self_test()
+    changed = model.manifest.model_copy(update={"viewing": Viewing(illuminant="A")})
     with pytest.raises(InputError, match="stored sample"):
-        Inspector(replace(model, tables=model.tables[:, ::-1]), USUAL_SHADE_LIMITS).self_test()
+        Inspector(replace(model, manifest=changed), USUAL_SHADE_LIMITS).self_test()
 
 
 def test_a_frame_of_another_size_is_refused(inspector):

@@ -41,7 +41,7 @@ def write_tiles(folder, kinds=ROUTES, count=6, photograph=lambda tile: tile, see
 
 def describe(folder, calibration=None):
     dataset, reader = read_dataset(folder), TileReader(calibration)
-    tiles = reader.read(dataset.paths, SIZE_PX, lambda tile, _: ToyRunner().run(tile[None])[0])
+    tiles = reader.read(dataset.paths, SIZE_PX, lambda tile, _: ToyRunner().run(tile[None]))
     return gather(dataset, tiles)
 
 

@@ -1,0 +1,150 @@
+"""Customers' terms, their table and their digital standards, through the commands."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from edge.colour.difference import ciede2000
+from edge.colour.spectra import WAVELENGTHS_NM, reflectance_to_lab
+from edge.files.images import write_image, write_sample
+from edge.simulator.fabric import dye_piece
+from edge.simulator.items import centred
+from edge.simulator.library import shades
+from edge.simulator.optics import Optics
+from edge.simulator.renderer import Renderer
+from edge.simulator.shots import calibrate_simulator, save_shots
+from tests.edge.products.making import BLUE, RED, cloth, make_bundle
+from tests.edge.station.plant import commission, teach_shade
+
+
+@pytest.fixture
+def line(cli, tmp_path, monkeypatch):
+    """It runs navy, and on its belt is one piece that is a little light."""
+    monkeypatch.chdir(tmp_path)
+    cli("init", "line")
+    (tmp_path / "line/station.toml").write_text(
+        'devices = "simulator"\npage.enabled = false\n[simulator]\npace = 0\nreplay = "../belt"'
+    )
+    write_image(tmp_path / "belt/light.png", cloth(np.add(BLUE, 2)))
+    for name, rgb in (("red", RED), ("navy", BLUE)):
+        assert (
+            cli("flash", make_bundle(tmp_path, name, rgb, name)[0], "--station", "line").code == 0
+        )
+    return lambda *arguments: cli(*arguments, "--station", "line", "--json")
+
+
+def test_two_customers_hold_one_shade_to_different_terms(cli, line, tmp_path):
+    def run(*job):
+        assert line("job", *job).code == 0
+        [record] = cli("run", "line", "--json").lines[:-1]
+        return record["code"]
+
+    terms = "--customer", "=Acme", "--limit", "dl=-1:0.3", "--formula", "cmc:1.4:1"
+    assert line("product", "set", "navy", *terms).code == 0
+    assert run("--product", "navy", "--lot", "1", "--roll", "a") == "ok"
+    assert run("--customer", "=Acme", "--roll", "b") == "off_limit"
+    assert cli("report", "--station", "line", "-o", "report").code == 0
+    rolls = list(
+        csv.DictReader((tmp_path / "report/rolls.csv").read_text("utf-8-sig").splitlines())
+    )
+    assert [(row["customer"], row["formula"]) for row in rolls] == [
+        ("", "de00"),
+        ("'=Acme", "cmc:1.4:1"),
+    ]
+    assert "=Acme" in line("job", "--customer", "Nobody").refusal
+    assert line("product", "remove", "navy", "--customer", "=Acme").code == 2  # It is running.
+    assert run("--customer", "") == "ok"
+
+
+def test_a_table_goes_out_and_comes_back_the_same(line, tmp_path):
+    terms = "--limit", "dh=-0.2:0.4", "--limit", "side=0.5", "--illuminants", "D65,TL84"
+    line("product", "set", "red", "--customer", "+Åhlén, Ltd", *terms)
+    before = line("product", "export").lines
+    assert line("product", "export", "-o", "terms.csv").lines[0]["rows"] == 3
+    assert not any(row["changed"] for row in line("product", "import", "terms.csv").lines)
+    line("product", "remove", "red", "--customer", "+Åhlén, Ltd")
+    line("product", "set", "navy", "--tolerance", 5)
+    line("product", "import", "terms.csv")
+    assert line("product", "export").lines == before
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("product,tolerance\nnavy,0.5\nteal,0.5\n", "teal"),
+        ("product,tolerance\nnavy,0.5\nred,wide\n", "wide"),
+        ("product,tolerance\nnavy,0.5\nnavy,0.6\n", "repeats navy"),
+        ("product,tolerence\nnavy,0.5\n", "tolerence"),
+        ("product,dl_min\nnavy,-0.5\n", "both dl_min and dl_max"),
+        ("product,illuminants\nnavy,D65 candle\n", "candle"),
+    ],
+)
+def test_a_table_with_one_fault_changes_nothing(line, tmp_path, table, message):
+    before = line("product", "export").lines
+    (tmp_path / "terms.csv").write_text(table)
+    assert message in line("product", "import", "terms.csv").refusal
+    assert line("product", "export").lines == before
+
+
+def write_qtx(path, name, reflectance):
+    values = ",".join(f"{100 * each:.4f}" for each in reflectance)
+    path.write_text(
+        f"[STANDARD_DATA 0]\nSTD_NAME={name}\nSTD_REFLPOINTS={len(WAVELENGTHS_NM)},\n"
+        f"STD_REFLINTERVAL=10,\nSTD_REFLLOW=400,\nSTD_R={values}\n"
+    )
+    return path
+
+
+def test_differences_are_from_the_customers_digital_standard(cli, tmp_path):
+    renderer, rng, wanted = Renderer(Optics(480, 384)), np.random.default_rng(0), shades()[4]
+    calibrate_simulator(renderer).calibration.save(tmp_path / "calibration")
+    swatch = dye_piece(wanted, rng, de00=1.4)
+    pieces = {"swatch": swatch, "right": dye_piece(wanted, rng, de00=0.3)}
+    for name, piece in pieces.items():
+        write_sample(tmp_path / name, renderer.sample([centred(piece)]))
+    standard = write_qtx(tmp_path / "navy.qtx", "Navy 19", wanted)
+    options = "--calibration", tmp_path / "calibration", "-o", tmp_path / "model"
+    assert "needs a swatch" in cli("train", "fabric", standard, *options).refusal
+    train = "train", "fabric", standard, tmp_path / "swatch", *options, "--reading"
+    assert "too far" in cli(*train, "50,0,0").refusal
+    assert cli(*train, write_qtx(tmp_path / "read.qtx", "lot 1", swatch.reflectance())).code == 0
+    for (name, piece), outcome in zip(pieces.items(), ("reject", "pass"), strict=True):
+        [verdict] = cli("inspect", tmp_path / "model", tmp_path / name, "--json").out.splitlines()
+        truth = ciede2000(reflectance_to_lab(wanted), piece.lab())
+        verdict = json.loads(verdict)
+        assert verdict["outcome"] == outcome and verdict["de00"] == pytest.approx(truth, abs=0.15)
+
+
+def test_calibrate_says_beforehand_which_products_would_stop(cli, tmp_path):
+    taught, station = teach_shade(tmp_path), tmp_path / "line"
+    commission(station, taught)
+    kept = (station / "calibration/manifest.json").read_bytes()
+    changed = Optics(lamps={**taught.optics.lamps, "D65": np.ones(31)})
+    for name, optics in (("same", taught.optics), ("changed", changed)):
+        save_shots(tmp_path / name, Renderer(optics, 4))
+        [said] = cli(
+            "calibrate", tmp_path / name, "--station", station, "--dry-run", "--json"
+        ).lines
+        assert ("remeasure" in (said["products"]["shade"] or "")) == (name == "changed")
+    assert (station / "calibration/manifest.json").read_bytes() == kept
+
+
+def test_a_standard_that_was_measured_again_outlives_a_new_version(cli, tmp_path):
+    taught, station = teach_shade(tmp_path), ("--station", tmp_path / "line")
+    commission(tmp_path / "line", taught)
+    renderer = Renderer(Optics(lamps={**taught.optics.lamps, "D65": np.ones(31)}))
+    save_shots(tmp_path / "shots", renderer)
+    write_sample(tmp_path / "swatch", renderer.sample([centred(taught.piece().item)]))
+    assert cli("calibrate", tmp_path / "shots", *station).code == 0
+
+    def problem():
+        return cli("product", "show", "shade", *station, "--json").lines[0]["problem"]
+
+    assert "remeasure" in problem()
+    assert cli("remeasure", tmp_path / "swatch", *station).code == 0
+    teach_shade(tmp_path, readings=20)
+    assert cli("flash", taught.bundle, *station).code == 0
+    assert len(cli("product", "show", "shade", *station, "--json").lines[0]["versions"]) == 2
+    assert problem() is None
