@@ -17,6 +17,7 @@ _EDGE_SHARE = 0.45  # Of the way from the belt's colour to the part's
 _EDGE_CONTRAST = 0.05  # Any more, and a dark stain or vein would be taken for belt.
 # Under these the edge would be frayed: by the belt's weave, or by the noise of a subcell's pixels.
 _FAINT_CONTRAST, _FAINT_CONTRAST_PX = 0.035, 0.24
+_NOISE_COUNTS = 1.5
 _PREFIX = "silhouette_"
 _ONE, _TWO, _THREE = (np.ones((2 * reach + 1,) * 2, np.uint8) for reach in (1, 2, 3))
 
@@ -89,6 +90,8 @@ def trace(
     )
     if faint and count > 1:
         away = cv2.blur(away, (3, 3))
+    elif frame is not None:
+        threshold = max(threshold, min(_EDGE_SHARE * usual, _count_contrast(calibration, frame)))
     near = _enlarged(grown & view.seen, count)
     mask, contour = _filled((away > threshold).view(np.uint8) & near)
     if not len(contour):
@@ -112,6 +115,16 @@ def trace(
     # Two subcells in, since the outermost may be belt in part, and a lens blurs the next.
     counted = cv2.erode(mask, _TWO) & _enlarged(band.view(np.uint8), count)
     return silhouette, Rim(fine, counted, np.median(view.channels[blob][::11], axis=0))
+
+
+def _count_contrast(calibration: Calibration, frame: LoadedFrame) -> float:
+    """Of a lone pixel of belt that is a count out: much, on a black belt in eight linear bits."""
+    assert calibration.belt is not None
+    form, belt = calibration.pixel_format, np.maximum(calibration.belt[:3], 0)
+    if form.encoding != "linear":
+        return 0.0
+    step = calibration.responses[calibration.lamps[0]].level / form.full_scale(frame.pixels)
+    return float(np.linalg.norm(np.sqrt(belt + _NOISE_COUNTS * step) - np.sqrt(belt)))
 
 
 def _refine(

@@ -18,7 +18,10 @@ def test_the_retraining_and_product_pages_work_as_written(cli, tmp_path, monkeyp
     (job,) = cli("job", "--station", "line1", "--json").lines
     with (tmp_path / "navy.bundle").open("rb") as first_version:
         assert job["products"]["navy"] == signature.verify(first_version, "navy").bundle_id
-    assert "tolerance: 0.8" in manual.follow("products.md", cli)[2].out
+    assert "for Acme" not in cli("product", "show", "navy", "--station", "line1").out
+    assert "as before" in manual.follow("specifications.md", cli)[-1].out
+    shown = manual.follow("products.md", cli)[1].out
+    assert "tolerance: 0.8" in shown and "for Acme" in shown
     (job,) = cli("job", "--station", "line1", "--json").lines
     assert (job["product"], job["lot"], job["roll"]) == ("red", "D-2231", "R-02")
     assert list(job["products"]) == ["red"]

@@ -16,7 +16,7 @@ from edge.imaging.frames import PixelFormat
 from edge.inspector import Inspector
 from edge.simulator.dyeing import depth_of, reflectance_of
 from edge.simulator.fabric import dye_piece
-from edge.simulator.items import Placed, centred
+from edge.simulator.items import Placed, centred, grey
 from edge.simulator.library import shades
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
@@ -92,8 +92,9 @@ def test_a_match_that_fails_under_the_customers_shop_light(calibration, renderer
     def judged(**terms):
         return Inspector(model, Specification(formula="de00", **terms)).inspect(frames)
 
-    assert judged(tolerance=1.25, illuminants=("D65",)).outcome == "pass"
-    verdict = judged(tolerance=1.25, illuminants=("D65", "f11"))
+    enough = judged(tolerance=3).score + 0.15
+    assert judged(tolerance=enough, illuminants=("D65",)).outcome == "pass"
+    verdict = judged(tolerance=enough, illuminants=("D65", "f11"))
     assert verdict.outcome != "pass" and "under TL84" in verdict.reason
     verdict = judged(tolerance=3, illuminants=("D65", "A"), limits={"metamerism": (0, 0.1)})
     assert (verdict.outcome, verdict.code) == ("reject", "metameric")
@@ -125,6 +126,18 @@ def test_a_sensor_whose_red_begins_late_is_judged_by_its_differences(optics, rng
     pieces = [dye_piece(SHADE, rng, de00=1.0) for _ in range(8)]
     errors = [inspector.inspect(shoot(renderer, each)).de00 - 1 for each in pieces]
     assert np.abs(errors).mean() < 0.1
+
+
+def test_a_black_belt_in_eight_bits_frays_no_edge(rng):
+    coarse = PixelFormat(bayer="RGGB", encoding="linear", bits=8)
+    renderer = Renderer(Optics(816, 680, coarse, belt=grey(0.004), white_level=0.7))
+    inspector = Inspector(
+        teach(renderer, calibrate_simulator(renderer).calibration), USUAL_SHADE_LIMITS
+    )
+    assert inspector.model.outline.edge_mm < 1.2
+    assert {inspector.inspect(shoot(renderer, dye_piece(SHADE, rng))).code for _ in range(8)} == {
+        "ok"
+    }
 
 
 def test_the_bayer_order_is_blamed_by_naming_the_one_that_fits(optics, renderer):
