@@ -87,5 +87,12 @@ def blame(passages, records, mixes, belt):
             if wrong(passage, told, cloth):
                 left_mm = passage.trail_mm + belt.reject_mm + 120
                 at_mm, mix = max((each for each in mixes if each[0] < left_mm), default=(0, []))
-                found[what, " + ".join(sorted(mix)), round(at_mm)].append(passage.load)
-    return {key: [(load.note, load.true_score) for load in loads] for key, loads in found.items()}
+                found[what, " + ".join(sorted(mix)), round(at_mm)].append(story(passage, told))
+    return dict(found)
+
+
+def story(passage, records):
+    """Housekeeping follows the real clock, so a seed seldom repeats a rare failure."""
+    load, gates = passage.load, (sorted(passage.acted_on), sorted(passage.spared_by))
+    said = [(r.position_mm, r.verdict.reason, r.gate, r.action, r.confirmation) for r in records]
+    return load.note, load.true_score, round(passage.lead_mm), passage.fate, *gates, said
