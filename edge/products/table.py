@@ -25,7 +25,7 @@ COLUMNS = (
     *("product", "customer", "formula", "tolerance", "illuminants", *_SIGNED, *OTHER_LIMITS),
     *("shape", *_NUMBERS[1:], "routes", "tones"),
 )
-_IGNORED = ("note", "notes", "comment", "comments", "")
+_IGNORED = ("note", "notes", "comment", "comments", "remark", "remarks", "")
 
 Row = tuple[str, Specification]
 
