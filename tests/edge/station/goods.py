@@ -70,7 +70,7 @@ def tiles(folder):
     runner, reader = open_runner(folder, "cpu"), TileReader(calibration)
     dataset = read_dataset(folder / "tiles")
     readings = [
-        reader.read([path], size_px, lambda each, _: runner.run(each[None])[0])[0]
+        reader.read([path], size_px, lambda each, _: runner.run(each[None]))[0]
         for path in dataset.paths
     ]
     described = gather(dataset, readings)
