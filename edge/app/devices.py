@@ -77,10 +77,10 @@ def live_parts(folder: StationFolder, count: int, technician: Technician) -> Ite
         yield requests.ask(folder, (), "start" if consent else "part", PART_TIMEOUT_S)
 
 
-def shoot_standard(folder: StationFolder, product: str, technician: Technician) -> Sample:
+def shoot_standard(folder: StationFolder, piece: str, technician: Technician) -> Sample:
     """At rest, so that no passing part can be taken for it. The station may be running."""
     calibration = required_calibration(folder)
-    instruction = f"Stop the belt. Lay the standard of {product} in the middle of the view."
+    instruction = f"Stop the belt. Lay {piece} in the middle of the view."
     if not is_running(folder):
         with open_bench(folder, technician) as bench:
             bench.get_ready(calibration)

@@ -50,6 +50,6 @@ def typed_tones(texts: Sequence[str]) -> dict[str, Any] | None:
 def _numbers(text: str) -> list[float]:
     """None, unless all are numbers."""
     try:
-        return [float(each.replace("\u2212", "-")) for each in text.split(":")]
+        return [float(each.replace("\u2212", "-").replace(",", ".")) for each in text.split(":")]
     except ValueError:
         return []

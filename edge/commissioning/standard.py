@@ -3,12 +3,15 @@
 import time
 from dataclasses import dataclass
 
-from edge.calibration.model import required_calibration
+import numpy as np
+
+from edge.calibration.model import Calibration, required_calibration
+from edge.checks.shade.carried import carried_standard
 from edge.checks.shade.check import part_reader
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.model import FabricModel
 from edge.checks.shade.reference import Reference
-from edge.checks.shade.standard import Remeasured, teach
+from edge.checks.shade.standard import Remeasured, Standard, teach
 from edge.checks.specification import Specification
 from edge.checks.verdict import Lab
 from edge.colour.difference import ciede2000
@@ -24,6 +27,7 @@ from edge.products.state import read_state
 
 # Two calibrated cameras read one cloth within this; past it, it is probably another cloth.
 MAX_SHIFT_DE00 = 3.0
+_SWATCH_ROOM_DE00 = 0.3  # Beyond twice the error of carrying it
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class ShadeProduct:
     bundle_id: str
     model: FabricModel
     specification: Specification
+
+    @property
+    def piece(self) -> str:
+        """What a person is to lay under the camera."""
+        hitched = self.model.manifest.standard.hitch
+        return f"the {'taught swatch' if hitched else 'standard'} of {self.name}"
 
 
 def shade_product(station: StationFolder, name: str | None = None) -> ShadeProduct | None:
@@ -67,9 +77,11 @@ def remeasure(
         for own, each in ((model.calibration, taught), (calibration, standard))
     )
     (lightness, red, yellow), shift_de00 = now[0, 0].tolist(), ciede2000(then, now).item()
+    if taught.hitch and not anyway:
+        _check_swatch(product, standard, calibration)
     if shift_de00 > MAX_SHIFT_DE00 and not anyway:
         raise InputError(
-            f"this piece reads {shift_de00:.1f} dE00 from the standard of {product.name} as it was "
+            f"this piece reads {shift_de00:.1f} dE00 from {product.piece} as it was "
             "taught; use that product's own standard, or give --anyway if this is it"
         )
     output = standard_folder(station, product.bundle_id, calibration.id)
@@ -82,3 +94,19 @@ def remeasure(
     )
     store.save(output, measured, {})
     return (lightness, red, yellow), shift_de00
+
+
+def _check_swatch(product: ShadeProduct, seen: Standard, calibration: Calibration) -> None:
+    """The instrument read one cloth. Any other, however near, would move the digital standard."""
+    model, viewing = product.model, product.model.manifest.viewing
+    if not (model.calibration.is_measured and calibration.is_measured):
+        return
+    expected = carried_standard(model.manifest.standard, model.calibration, calibration, viewing)
+    labs = Reference(calibration, expected.main_channels, viewing.observer).labs(
+        np.array([expected.main_channels, seen.main_channels]), (viewing.illuminant,)
+    )
+    if (apart := float(ciede2000(*labs[0]))) > _SWATCH_ROOM_DE00 + 2 * expected.carried_de00:
+        raise InputError(
+            f"this piece reads {apart:.1f} dE00 from {product.piece}; lay the very one that the "
+            "spectrophotometer read, or train again with a new swatch and its reading"
+        )

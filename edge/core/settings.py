@@ -19,7 +19,8 @@ def describe(error: ValidationError) -> str:
     """The first fault of a validation, on one line."""
     fault = error.errors()[0]
     where = ".".join(str(part) for part in fault["loc"])
-    return f"{where}: {fault['msg']}" if where else fault["msg"]
+    words = fault["msg"].removeprefix("Value error, ")
+    return f"{where}: {words}" if where else words
 
 
 S = TypeVar("S", bound=Settings)

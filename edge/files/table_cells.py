@@ -25,6 +25,7 @@ class Sheet:
     rows: list[list[str]]
     places: list[str]  # Of each row, for messages: "line 7"
     remarks: list[str]  # Titles and keywords, which may state an illuminant and observer
+    unread: tuple[str, ...] = ()  # What a person sees in the file, and `rows` lacks
 
 
 def check_size(path: Path, rows: int = 0, columns: int = 0, size_bytes: int = 0) -> None:

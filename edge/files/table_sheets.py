@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -75,7 +77,18 @@ def read_workbook(path: Path, data: bytes, expected: Set[str]) -> Sheet:
             f"{path}: the table could be on sheet {best[0]!r} or {best[1]!r}; "
             "hide the other sheets, or save the right one as CSV"
         )
-    return _lay_out(path, pages[best[0]] if best else [], expected, "row")
+    sheet = _lay_out(path, pages[best[0]] if best else [], expected, "row")
+    return replace(sheet, unread=(*sheet.unread, *_blank_but_shown(data)))
+
+
+def _blank_but_shown(data: bytes) -> Iterator[str]:
+    """openpyxl's quick reader gives such cells as empty."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for xml in (archive.read(name) for name in archive.namelist() if "worksheets/" in name):
+            if re.search(rb'<mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")', xml):
+                yield "cells that are merged across rows; unmerge them, and fill each"
+            if re.search(rb"</f><v ?(/>|></v>)", re.sub(rb't="str"><f>.*?</f>', b"", xml)):
+                yield "a formula with no saved value; open and save it in a spreadsheet"
 
 
 def _check_unpacked_size(path: Path, data: bytes) -> None:
@@ -151,11 +164,22 @@ def _lay_out(path: Path, rows: Rows, expected: Set[str], unit: str) -> Sheet:
             )
     if body and name_key(word := next(filter(None, body[-1][1]))) in SUMMARIES:
         raise InputError(f"{path}, {unit} {body[-1][0]} is a summary ({word!r}); delete that row")
+    named = {index for index, name in enumerate(header) if name}
+    unread = [
+        f"values in {unit} {line}, above the header; move them under it"
+        for line, cells in rows[:start]
+        if sum(map(bool, cells)) > 1 and cells[0] and ":" not in cells[0]
+    ] + [
+        f"a value in {unit} {line} under no column name; name the column"
+        for line, cells in body
+        if len(cells) > len(named) and any(c for at, c in enumerate(cells) if at not in named)
+    ]
     sheet = Sheet(
         header[:width],
         [cells[:width] + [""] * (width - len(cells)) for _, cells in body],
         [f"{unit} {line}" for line, _ in body],
         [" ".join(filter(None, cells)) for _, cells in rows[:start]],
+        tuple(unread[:1]),
     )
     return _transposed(sheet) if name_key(header[0]) in WAVELENGTH_HEADERS else sheet
 

@@ -88,6 +88,14 @@ class Table:
         kept = replace(self._sheet, rows=[cells[i] for i in rows], places=[places[i] for i in rows])
         return Table(self.path, kept)
 
+    def check_all_read(self) -> None:
+        """For a table in which a blank cell has a meaning, so that nothing may be passed over."""
+        for fault in self._sheet.unread:
+            raise InputError(f"{self.path} has {fault}")
+        keys = [key for key in map(name_key, self.columns) if key]
+        for twice in (key for key in keys if keys.count(key) > 1):
+            raise InputError(f"{self.path} has more than one column {twice!r}; rename the others")
+
     def has(self, name: str) -> bool:
         return bool(self._matches(name))
 

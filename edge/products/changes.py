@@ -95,6 +95,7 @@ def set_specifications(
 ) -> list[dict[str, Any]]:
     """All of them, or none."""
     changes, before = [(plain_name(name), change) for name, change in changes], read_state(station)
+    changes.sort(key=lambda each: bool(each[1].customer))  # A new customer copies the product's.
     for name, change in changes:
         _check_applies(station, name, before.named(name), change)
 
@@ -109,13 +110,15 @@ def set_specifications(
     state, results = update_state(station, rule), []
     for name, change in changes:
         product, old = state.products[name], before.products[name]
-        terms = product.terms_for(change.customer or "")
+        customer = product.customer_called(change.customer or "")
+        terms = product.terms_for(customer)
         results.append(
             {
                 "product": name,
                 "specification": terms.values(),
                 "unrouted": unrouted_classes(station, product),
-                "changed": terms != old.customers.get(change.customer or "", old.specification),
+                "changed": terms != old.customers.get(customer, old.specification),
+                "new_customer": bool(customer) and customer not in old.customers,
             }
         )
     return results

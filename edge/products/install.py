@@ -80,11 +80,13 @@ def _notes(
     station: StationFolder, state: StationState, name: str, typed: Specification
 ) -> list[str]:
     product, remedy = state.products[name], "shadeline product set"
-    kept = product.specification.terms()
+    everyone = {name: product.specification}
+    everyone |= {f"{name} for {customer}": own for customer, own in product.customers.items()}
     notes = [
-        f"{name} keeps {term}: {kept.get(term)}, not training's {value}; change it with {remedy}"
+        f"{who} keeps {term}: {kept}, not training's {value}; change it with {remedy}"
+        for who, own in everyone.items()
         for term, value in typed.terms().items()
-        if kept.get(term) != value
+        if (kept := own.terms().get(term)) != value
     ]
     if unrouted := ", ".join(unrouted_classes(station, product)):
         notes.append(

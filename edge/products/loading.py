@@ -56,12 +56,16 @@ def load_for_station(
         standard_id = keep_standard(station, standard)
     placement = Placement(calibration, runner, station.cache, kept_standard(station, standard_id))
     inspector, product = _self_tested(folder, placement), read_state(station).products.get(name)
-    limits = inspector.specification
-    if product and product.specification.tolerance:
-        limits = product.specification
-    if objection := inspector.objection(limits):
+    held = [product.specification, *product.customers.values()] if product else []
+    tightest = min(
+        [each for each in held if each.tolerance] or [inspector.specification],
+        key=lambda each: each.tolerance or 0,
+    )
+    if objection := inspector.objection(tightest):
         inspector.close()
-        raise InputError(objection)
+        raise InputError(
+            f"for {tightest.customer}, {objection}" if tightest.customer else objection
+        )
     return Loaded(inspector, calibration.id if calibration else None, standard_id)
 
 

@@ -31,10 +31,8 @@ def installed(
         )
         specification = Specification(**needed | known.specification.values())
         older = [version for version in known.versions if version != bundle_id]
-    customers = known.customers if known else {}
-    product = Product(
-        versions=(*older, bundle_id), specification=specification, customers=customers
-    )
+    values = {"versions": (*older, bundle_id), "specification": specification}
+    product = known.model_copy(update=values) if known else Product.model_validate(values)
     if product == known:
         return state
     is_new = bundle_id not in state.bundles
@@ -46,7 +44,24 @@ def installed(
     if known is not None and is_new:
         # A tolerance means nothing apart from its formula, typed or not.
         typed = first.typed.model_copy(update={"formula": first.specification.formula})
-        return specified(state, name, specification.stricter_part(typed), cause)
+        return _tightened(state, name, typed, cause)
+    return state
+
+
+def _tightened(state: StationState, name: str, typed: Specification, cause: str) -> StationState:
+    """What tightens the product's own terms tightens its customers' too."""
+    product = state.products[name]
+    stricter = product.specification.stricter_part(typed)
+    before, after = product.specification.values(), product.specification.changed(stricter).values()
+    news = {
+        term: value
+        for term, value in stricter.values().items()
+        if before.get(term) != after.get(term)
+    }
+    state = specified(state, name, stricter, cause)
+    for customer, terms in product.customers.items():
+        change = terms.stricter_part(Specification(formula=typed.formula, **news))
+        state = specified(state, name, change.model_copy(update={"customer": customer}), cause)
     return state
 
 
@@ -113,7 +128,8 @@ def job_changed(
         lot = before.lot if lot is None else lot
         customer = before.customer if customer is None else customer
     if customer:
-        state.check_customer(state.bundles[bundle_id].product, customer)
+        name = state.bundles[bundle_id].product
+        state.check_customer(name, customer := state.named(name).customer_called(customer))
     order = Order(
         number=0,
         bundle_id=bundle_id,
@@ -170,9 +186,10 @@ def begun(state: StationState, number: int) -> StationState:
 
 def specified(state: StationState, name: str, change: Specification, cause: str) -> StationState:
     """A customer who is new to the product begins with its own terms."""
-    product, customer = state.named(name), change.customer
+    product = state.named(name)
+    customer = change.customer and product.customer_called(change.customer)
     old = product.customers.get(customer or "", product.specification)
-    new = old.changed(change)
+    new = old.changed(change.model_copy(update={"customer": customer}))
     if new == old:
         return state
     update = (
@@ -191,7 +208,7 @@ def specified(state: StationState, name: str, change: Specification, cause: str)
 
 
 def customer_removed(state: StationState, name: str, customer: str, cause: str) -> StationState:
-    state.check_customer(name, customer)
+    state.check_customer(name, customer := state.named(name).customer_called(customer))
     if any((state.product_of(each), each.customer) == (name, customer) for each in state.orders):
         raise InputError(
             f"{customer} is the job's customer; choose another with shadeline job first"
@@ -247,7 +264,9 @@ def rolled_back(state: StationState, product: str | None, cause: str) -> Station
         )
     if earlier_version(state, last.bundle_id) is None and state.earlier_products:
         *still_earlier, name = state.earlier_products
-        state = job_changed(state, name, None, None, 0.0, cause)
+        earlier = state.named(name)
+        customer = earlier.last_customer if earlier.last_customer in earlier.customers else None
+        state = job_changed(state, name, None, None, 0.0, cause, customer)
         order = state.orders[0].model_copy(update={"changeover": False})
         return state.but(orders=(order,), earlier_products=tuple(still_earlier))
     if last.changeover and state.earlier_products:
@@ -311,8 +330,11 @@ def _ordered(
     """An order that begins at once cancels those that wait, but for the `kept`."""
     order = order.model_copy(update={"number": state.change_number + 1})
     name, earlier = state.product_of(order), state.earlier_products
-    if state.product not in (None, name) and not kept:
-        earlier = (*(each for each in earlier if each not in (name, state.product)), state.product)
+    if (present := state.product) and present != name and not kept:
+        last = {"last_customer": state.orders[-1].customer}
+        left = state.products[present].model_copy(update=last)
+        state = state.but(products={**state.products, present: left})
+        earlier = (*(each for each in earlier if each not in (name, present)), present)
     orders = (*state.orders, order) if order.after_mm else (order, *kept)
     for cancelled in (each for each in state.orders[1:] if each not in orders):
         cause += f"; it cancels the waiting {in_words(state, cancelled)}"

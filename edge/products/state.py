@@ -30,6 +30,11 @@ class Product(Settings):
     versions: tuple[BundleId, ...] = Field(min_length=1)  # Oldest first
     specification: Specification
     customers: dict[Name, Specification] = Field(default_factory=dict)  # Each one's whole terms
+    last_customer: Name = ""  # When another product took over, for a rollback
+
+    def customer_called(self, typed: str) -> str:
+        """As it is spelt here, in whichever case it was typed."""
+        return next((each for each in self.customers if each.casefold() == typed.casefold()), typed)
 
     def terms_for(self, customer: str) -> Specification:
         return self.customers[customer] if customer else self.specification

@@ -46,6 +46,7 @@ def _cells(product: str, terms: Specification) -> dict[str, Any]:
 def read_specifications(path: Path) -> list[Row]:
     """Each row is a change: a blank cell leaves a term as it is, and `none` takes it away."""
     table = read_table(path, expect=COLUMNS)
+    table.check_all_read()
     known = {*map(name_key, (*COLUMNS, *SIGNED_LIMITS, *_IGNORED))}
     for unknown in (name for name in table.columns if name_key(name) not in known):
         raise InputError(
@@ -54,7 +55,7 @@ def read_specifications(path: Path) -> list[Row]:
         )
     if len(table) > MOST_ROWS:
         raise InputError(f"{path} has {len(table)} rows; give up to {MOST_ROWS}")
-    rows: dict[tuple[str, str | None], Row] = {}
+    rows: dict[tuple[str, str], Row] = {}
     products = map(unmarked, table.text("product"))
     for row, (product, cells) in enumerate(zip(products, _filled_cells(table), strict=True)):
         try:
@@ -63,7 +64,7 @@ def read_specifications(path: Path) -> list[Row]:
             raise InputError(f"{table.where(row)}: {describe(error)}; correct it") from error
         except InputError as error:
             raise InputError(f"{table.where(row)}: {error}") from error
-        if (key := (plain_name(product), change.customer)) in rows:
+        if (key := (plain_name(product), (change.customer or "").casefold())) in rows:
             raise InputError(f"{table.where(row)} repeats {product} and its customer; keep one")
         rows[key] = product, change
     return list(rows.values())

@@ -25,6 +25,7 @@ _FIRST_STEPS, _FINALISTS = 5, 60
 _UNCERTAINTY_WEIGHT, _DYE_WEIGHT, _METAMERISM_WEIGHT = 0.05, 0.05, 0.5
 _LEAST_SLOPE_ERROR = 0.1
 _FEW_INPUTS = 12
+_MOST_OFFSET_DE00 = 12.0  # More than a camera's error and the model's together
 
 Bounds = Mapping[str, tuple[float, float]]
 
@@ -117,6 +118,11 @@ def correct(
     if top_up:
         low, high = np.maximum(low, start[0]), np.maximum(high, start[0])
     before = model.predict(start).lab[0]
+    if (apart := float(ciede2000(before, measured))) > _MOST_OFFSET_DE00:
+        raise InputError(
+            f"the lot is {apart:.0f} dE00 from what that recipe gives, so no correction holds; "
+            "check the amounts, and that it is this lot's recipe"
+        )
     offset = np.asarray(measured, dtype=float) - before
     aim, start = Aim(model, np.asarray(standard, dtype=float) - offset), start.clip(low, high)
     # Another dye is brought in only if those of the recipe cannot do it.

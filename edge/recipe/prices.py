@@ -1,6 +1,7 @@
 """What a recipe's dyes cost. Amounts are taken as per cent of the cloth's weight."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.files.tables import read_table
 from edge.recipe.matching import Match
+from edge.recipe.model import RecipeModel
 
 _METAMERISM_ROOM = 0.5  # Beyond the best recipe's, for the cheapest
 
@@ -26,6 +28,12 @@ def read_prices(path: Path, inputs: Sequence[str]) -> Array:
     if np.isnan(known).all():
         raise InputError(f"{path} has a price for none of the model's dyes; check their names")
     return known
+
+
+def without_price(model: RecipeModel, prices: Array) -> dict[str, tuple[float, float]]:
+    """Bounds that keep a recipe to the dyes that have one."""
+    unpriced = np.isnan(prices) & (model.limits[0] == 0)
+    return dict.fromkeys(compress(model.manifest.inputs, unpriced), (0.0, 0.0))
 
 
 def cost_of(found: Match, prices: Array | None) -> float | None:

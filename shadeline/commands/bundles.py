@@ -74,7 +74,9 @@ def flash(
         folder, config = open_station(station)
         name, runner = "the bundle" if piped else str(bundle), config.models.runner
         done = install_stream(folder, source, name, runner, "flash" if switch else "hold")
-        limits = done.state.products[done.state.bundles[done.bundle_id].product].specification
+        state = done.state
+        customer = state.orders[-1].customer if state.active == done.bundle_id else ""
+        limits = state.products[state.bundles[done.bundle_id].product].terms_for(customer)
         values = {"installed": done.bundle_id, "limits": str(limits), "notes": done.notes}
         return [{**values, **done.state.summary()}]
 

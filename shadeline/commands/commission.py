@@ -122,12 +122,12 @@ def remeasure(
 
     folder = StationFolder.existing(station)
     chosen = standard.required_shade_product(folder, product)
-    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.name, Terminal())
+    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal())
     lab, shift_de00 = standard.remeasure(folder, chosen, frames, anyway)
     report(
         as_json,
         {"product": chosen.name, "lab": lab, "shift_de00": shift_de00},
-        f"Measured the standard of {chosen.name} again: {shift_de00:.2f} dE00 from before.",
+        f"Measured {chosen.piece} again: {shift_de00:.2f} dE00 from before.",
     )
     if chosen.model.grader:
         note(
@@ -152,9 +152,9 @@ def verify(
 
     folder = StationFolder.existing(station)
     chosen = required_shade_product(folder, None)
-    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.name, Terminal())
+    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal())
     done = verifying.verify(folder, chosen, frames)
-    text = f"The standard of {done.product} reads {done.error_de00:.2f} dE00 off: "
+    text = f"Measured {chosen.piece} {done.error_de00:.2f} dE00 off: "
     text += "the station is proven." if done.passed else f"grading stops; {REMEDY}."
     report(as_json, done.model_dump(include={"product", "error_de00", "passed"}), text)
     raise typer.Exit(int(not done.passed))

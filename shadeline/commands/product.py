@@ -122,6 +122,12 @@ def set_limits(
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")
     [values] = at_station(context, lambda: [set_specification(_folder(station), name, change)])
     report(as_json, values, f"{values['product']}: {_limits(values)}")
+    _tell_if_new(values)
+
+
+def _tell_if_new(values: dict[str, Any]) -> None:
+    if values.get("new_customer"):
+        note(f"{values['specification']['customer']} is a new customer of {values['product']}.")
 
 
 @product.command("export")
@@ -186,6 +192,7 @@ def import_table(
     for values in done:
         how = "now" if values["changed"] else "as before,"
         report(as_json, values, f"{values['product']}: {how} {_limits(values)}")
+        _tell_if_new(values)
 
 
 @product.command()

@@ -115,7 +115,7 @@ def match(
     """The amounts for a colour, or the correction for a lot that is off shade."""
     from edge.recipe import matching, results
     from edge.recipe.model import RecipeModel
-    from edge.recipe.prices import best_few, read_prices
+    from edge.recipe.prices import best_few, read_prices, without_price
 
     given = bool(target), bool(used), bool(measured), bool(station), bool(lot)
     plain = given == (True, False, False, False, False) and not (top_up or lot_kg)
@@ -134,6 +134,8 @@ def match(
         others = [name.upper() for name in _items(illuminants)]
         for name, lab, spectrum in _colours(target, trained):
             ranked = matching.matches(trained, lab, bounds, spectrum, dyes, others)
+            if priced is not None and (unpriced := without_price(trained, priced)):
+                ranked += matching.matches(trained, lab, unpriced | bounds, spectrum, dyes, others)
             show(
                 as_json, *results.matched(trained, name, best_few(ranked, recipes, priced), priced)
             )
@@ -184,6 +186,8 @@ def _ranges(text: str, option: str) -> dict[str, tuple[float, float]]:
         if not name or least is None or most is None or span.count(":") > (option == "--bound"):
             example = "alum=5" + " or madder=0:50" * (option == "--bound")
             raise InputError(f"{option} cannot read {item!r}; write it like {example}")
+        if name.strip() in ranges:
+            raise InputError(f"{option} names {name.strip()} twice; give it once")
         ranges[name.strip()] = least, most
     return ranges
 

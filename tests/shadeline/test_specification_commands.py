@@ -2,8 +2,10 @@
 
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 from edge.colour.difference import ciede2000
@@ -58,6 +60,41 @@ def test_two_customers_hold_one_shade_to_different_terms(cli, line, tmp_path):
     assert run("--customer", "") == "ok"
 
 
+def test_a_customer_is_tightened_by_a_new_version_and_comes_back_with_a_rollback(cli, line):
+    def tolerances():
+        return [row["specification"]["tolerance"] for row in line("product", "export").lines[:2]]
+
+    def flash(*options):
+        write_image(Path("navy.png"), cloth(BLUE))
+        cli("train", "fabric", "navy.png", "-o", "navy", *options)
+        cli("export", "navy", "-o", "next.bundle")
+        return line("flash", "next.bundle").lines[0]
+
+    line("product", "set", "navy", "--customer", "Acme", "--tolerance", 3)
+    line("product", "set", "navy", "--customer", "ACME", "--tolerance", 2)
+    assert line("job", "--customer", "acme").lines[0]["customer"] == "Acme"
+    assert "navy for Acme keeps tolerance: 2" in flash("--tolerance", 1)["notes"][0]
+    assert tolerances() == [1, 2]
+    assert "Acme" in flash("--tolerance", 0.5)["limits"] and tolerances() == [0.5, 0.5]
+    line("flash", "red.bundle")
+    assert line("rollback").lines[0]["customer"] == "Acme"
+
+
+@pytest.mark.parametrize("fault", ["merged", "formula"])
+def test_a_workbooks_cell_that_only_looks_filled_is_refused(line, fault):
+    book = openpyxl.Workbook()
+    for row in (("product", "customer", "tolerance"), ("red", "Budget", 2), ("navy", None, 2)):
+        book.active.append(row)
+    book.save("terms.xlsx")
+    assert line("product", "import", "terms.xlsx").code == 0
+    if fault == "merged":
+        book.active.merge_cells("B2:B3")
+    else:
+        book.active["B3"] = "=B2"
+    book.save("terms.xlsx")
+    assert fault in line("product", "import", "terms.xlsx").refusal
+
+
 def test_a_table_goes_out_and_comes_back_the_same(line, tmp_path):
     terms = "--limit", "dh=-0.2:0.4", "--limit", "side=0.5", "--illuminants", "D65,TL84"
     line("product", "set", "red", "--customer", "+Åhlén, Ltd", *terms)
@@ -79,6 +116,9 @@ def test_a_table_goes_out_and_comes_back_the_same(line, tmp_path):
         ("product,tolerence\nnavy,0.5\n", "tolerence"),
         ("product,dl_min\nnavy,-0.5\n", "both dl_min and dl_max"),
         ("product,illuminants\nnavy,D65 candle\n", "candle"),
+        ("product,tolerance,\nnavy,0.7,0.3\n", "under no column name"),
+        ("product,tolerance,Tolerance\nnavy,0.5,3\n", "more than one column"),
+        ("red,0.4\nproduct,tolerance\nnavy,0.5\n", "above the header"),
     ],
 )
 def test_a_table_with_one_fault_changes_nothing(line, tmp_path, table, message):
@@ -115,6 +155,24 @@ def test_differences_are_from_the_customers_digital_standard(cli, tmp_path):
         truth = ciede2000(reflectance_to_lab(wanted), piece.lab())
         verdict = json.loads(verdict)
         assert verdict["outcome"] == outcome and verdict["de00"] == pytest.approx(truth, abs=0.15)
+
+
+def test_only_the_swatch_that_was_read_can_be_measured_again(cli, tmp_path):
+    taught, station = teach_shade(tmp_path), ("--station", tmp_path / "line")
+    renderer, swatch = Renderer(taught.optics), taught.piece(1.5).item
+    for name, piece in (("swatch", swatch), ("exact", taught.piece().item)):
+        write_sample(tmp_path / name, renderer.sample([centred(piece)]))
+    commission(tmp_path / "line", taught)
+    cli(
+        "train", "fabric", write_qtx(tmp_path / "a.qtx", "Navy", taught.standard),
+        tmp_path / "swatch", "--reading", write_qtx(tmp_path / "b.qtx", "1", swatch.reflectance()),
+        "--calibration", tmp_path / "line/calibration", "-o", tmp_path / "navy",
+    )  # fmt: skip
+    cli("export", tmp_path / "navy", "-o", tmp_path / "navy.bundle")
+    assert cli("flash", tmp_path / "navy.bundle", *station).code == 0
+    assert "taught swatch of navy" in cli("remeasure", tmp_path / "exact", *station).refusal
+    for command in ("remeasure", "verify"):
+        assert cli(command, tmp_path / "swatch", *station).code == 0
 
 
 def test_calibrate_says_beforehand_which_products_would_stop(cli, tmp_path):

@@ -58,7 +58,7 @@ def read_reading(
         rows = [row for row in rows if (names[row] != standards[row]) == batch] or rows
     if len(rows) != 1:
         shown = ", ".join(map(repr, names[:_NAMED])) + ", ..." * (len(names) > _NAMED)
-        found = f"no colour {name!r}" if not rows else f"{len(rows)} colours"
+        found = f"no colour {name!r}" if not rows else "several colours"
         raise InputError(f"{text} has {found}; choose one of {shown} with {option}")
     chosen = table.select(rows)
     spectra = chosen.spectra(allow_blank=True)

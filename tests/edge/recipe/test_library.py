@@ -59,3 +59,14 @@ def test_a_top_up_in_grams_is_surer_than_the_recipe(cli, library, target):
     lacking = {name: 0.08 * amount * 2000 for name, amount in dyes_of(best).items()}
     assert found["grams"] == pytest.approx(lacking, rel=0.1)
     assert 0 < found["uncertainty"] < best["uncertainty"] / 2
+    other = "recipe", "match", library, "--used", weak, "--target", "20,40,-40", "--measured"
+    assert "this lot's recipe" in cli(*other, "21,40,-40").refusal
+
+
+def test_a_recipe_of_the_dyes_that_have_a_price_is_among_the_few(cli, library, target, tmp_path):
+    names = [RecipeModel.open(library).manifest.inputs[each] for each in (5, 60, 120)]
+    (tmp_path / "prices.csv").write_text("dye,price\n" + "".join(f'"{n}",9\n' for n in names))
+    [exact] = cli("recipe", "match", library, "--target", target, "--json").lines
+    options = "--target", ",".join(map(str, exact["target"])), "--prices", tmp_path / "prices.csv"
+    [best] = cli("recipe", "match", library, *options, "--json").lines
+    assert any(each["cost"] for each in (best, *best["alternatives"]))
