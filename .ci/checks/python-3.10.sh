@@ -19,7 +19,9 @@ print("Python", sys.version.split()[0], "numpy", numpy.__version__, "OpenCV", cv
 assert sys.version_info[:2] == (3, 10) and numpy.__version__.startswith("1.26")
 assert importlib.util.find_spec("torch") is None'
 # Left to the main run: the browser's tests, the workstation's, and long ones of logic alone.
-PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto \
+export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto --dist loadscope \
     tests/edge tests/firmware_bridge -m "not torch and not gpu and not realtime" \
     --ignore tests/edge/reports --ignore tests/edge/recipe --ignore tests/edge/products/test_sticks.py \
+    --ignore-glob 'tests/edge/station/test_*faults.py' \
     -k "not chromium and not killed_at_any_file_operation and not genicam.py"

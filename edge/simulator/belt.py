@@ -179,10 +179,8 @@ class Belt:
             fired = acting[gate] and not self._acting[gate]
             here_mm = self.position_mm - gate_mm
             for passage in self.passages:
-                if here_mm < passage.lead_mm - self._reach_mm:
-                    break
-                if here_mm > passage.trail_mm + self._reach_mm:
-                    continue
+                if max(passage.lead_mm - here_mm, here_mm - passage.trail_mm) > self._reach_mm:
+                    continue  # Parts that lie side by side are in no order, so look at all.
                 if fired:
                     passage.firings[gate] = passage.firings.get(gate, 0) + 1
                 if passage.lead_mm <= here_mm <= passage.trail_mm:

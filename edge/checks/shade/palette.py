@@ -172,7 +172,7 @@ def _measured(
         shares = np.minimum(shares, [mask.sum() / subcells.counted.sum() for mask in masks])
     colours, smooth = [], cv2.blur(subcells.channels[0], (3, 3))
     for mean, share, mask in zip(means, shares, first_masks, strict=True):
-        seen = smooth[mask > 0][:: mask.sum() // 2000 + 1]
+        seen = smooth[mask > 0][:: np.count_nonzero(mask) // 2000 + 1]
         # The first lamp's scatter, as a share, stands for the others'.
         scaled = np.tile(seen / np.maximum(mean[:3], 1e-4), len(subcells.channels)) * mean
         variance = 9 * np.mean(difference(mean, scaled) ** 2) if len(seen) else np.inf
