@@ -7,13 +7,14 @@ time and memory count against it.
 
 import itertools
 import pickle
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -31,10 +32,12 @@ from edge.simulator.scoring import score_run
 from edge.station.liveness import holding
 
 PITCH_MM = 160
+PAGE_PORT, PLC_PORT = 8791, 8792
 ROWS, COLUMNS = slice(400, 1648), slice(470, 1978)  # Round a piece in the middle of the frame
 # Lamps, frame gap in ms, and each stage's parts a second and seconds
 CASES = {
     "three": (3, 25, [(5, 100)]),
+    "watched": (3, 25, [(5, 100)]),  # By ten viewers and a PLC, with a broker that is away
     "one": (1, 15, [(20, 50)]),
     "overload": (1, 5, [(20, 5), (200, 10), (20, 10)]),
     "overload-three": (3, 25, [(5, 5), (50, 10), (5, 12)]),
@@ -44,6 +47,7 @@ CASES = {
 def prepare(folder, case):
     from edge.simulator.optics import Optics
     from tests.edge.station.plant import commission, teach_shade
+    from tests.edge.web.line import free_port
 
     lamps, gap_ms, stages = CASES[case]
     taught = teach_shade(
@@ -59,7 +63,10 @@ def prepare(folder, case):
         {lamp: each[ROWS, COLUMNS].copy() for lamp, each in lit.items()} for lit in frames[1:]
     ]
     (folder / "frames").write_bytes(pickle.dumps((taught.optics, loads, frames)))
-    tables = {"lamps": {"warm_up_s": 0, "frame_gap_ms": gap_ms}, "page": {"port": 8791}}
+    tables = {"lamps": {"warm_up_s": 0, "frame_gap_ms": gap_ms}, "page": {"port": PAGE_PORT}}
+    if case == "watched":
+        tables["plc"] = {"tcp_host": "127.0.0.1", "tcp_port": PLC_PORT}
+        tables["mqtt"] = {"host": "127.0.0.1", "port": free_port()}
     # Far enough for a verdict to be in time at any of these speeds, if the host has one.
     belt = {"camera_mm": 1500, "reject_mm": 4000, "min_gap_mm": 48, "sort_gates_mm": []}
     # A camera on a link of 10 Gb/s
@@ -148,6 +155,27 @@ def describe(rate, records):
         print(f"  latency in ms: median {median:.1f}, p99 {high:.1f}, worst {worst:.1f}")
 
 
+def watch(done, asked):
+    """Ten browsers' requests, and a PLC's twenty a second."""
+    from tests.edge.web.line import ask
+
+    def view():
+        while not done.wait(0.3):
+            with suppress(OSError):
+                for path in ("/live?line", "/frame"):
+                    asked[ask(f"http://127.0.0.1:{PAGE_PORT}", path)[0]] += 1
+
+    def poll():
+        while not done.wait(1):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", PLC_PORT)) as plc:
+                while not done.wait(0.05):
+                    plc.sendall(bytes.fromhex("000100000006010400000018"))
+                    asked["plc"] += bool(plc.recv(99))
+
+    for work in (poll, *[view] * 10):
+        threading.Thread(target=work).start()
+
+
 if __name__ == "__main__":
     if sys.argv[1:2] in (["prepare"], ["measure"]):
         globals()[sys.argv[1]](Path(sys.argv[2]), sys.argv[3])
@@ -156,6 +184,9 @@ if __name__ == "__main__":
             print(name, flush=True)
             with tempfile.TemporaryDirectory() as scratch:
                 prepare(Path(scratch), name)
-                subprocess.run(
-                    [sys.executable, "-m", __spec__.name, "measure", scratch, name], check=True
-                )
+                done, asked = threading.Event(), Counter()
+                if name == "watched":
+                    watch(done, asked)
+                subprocess.run([sys.executable, "-m", __spec__.name, "measure", scratch, name])
+                done.set()
+                print(f"answered: {dict(asked)}", flush=True)

@@ -1,71 +1,74 @@
-"""Whether the status page slows inspection: 5 MP frames at 20 a second, with and without it."""
+"""The page of a running line whose present lot already has a million records, in Chromium."""
 
-import multiprocessing
-import os
+import tempfile
 import time
-from functools import partial
-from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import numpy as np
 
-from edge.checks.verdict import decide
-from edge.records.record import JobName, Record
-from edge.station.status import Status
-from edge.web.page import PageSettings, StatusPage
-from training.fabric.train import train_fabric
+from benchmarks.report import fill
+from edge.products.changes import change_job
+from edge.simulator.optics import Optics
+from tests.browser import chromium
+from tests.edge.station.plant import teach_shade
+from tests.edge.web.line import PIN, Person, ask, running, until
 
-ROUNDS, PARTS, VISITORS = 5, 40, 4
-
-
-def visit(url, visiting, served):
-    os.nice(19)  # Real visitors have processors of their own.
-    while visiting.wait():
-        connection = HTTPConnection(urlsplit(url).netloc)
-        connection.request("GET", "/")
-        connection.getresponse().read()
-        served.value += 1
+PATHS = (
+    *("/", "/held", "/held?review", "/held?before=2000", "/parts/500000", "/job", "/teach"),
+    *("/station", "/terms", "/ticket?product=shade&lot=L0&roll=R500"),
+    "/certificate?product=shade&lot=L0&roll=R500",
+)
 
 
-def inspect_for_a_while(inspector, frame, page):
-    for part in range(PARTS):
-        start = time.perf_counter()
-        measurement = inspector.measure(frame)
-        record = Record(1, part, JobName("fabric"), decide(inspector.judge(measurement)))
-        if page:
-            page.add(record, partial(inspector.picture, measurement))
-        taken_s = time.perf_counter() - start
-        yield 1e3 * taken_s
-        time.sleep(max(0, 0.05 - taken_s))
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def main():
-    frame = np.random.default_rng(0).integers(100, 104, (2048, 2448, 3), dtype=np.uint8)
-    inspector = train_fabric(frame).inspector()
-    page = StatusPage(
-        PageSettings(port=0), lambda: Status("running", stepped_s=time.monotonic()), print
-    )
-    while not page.url:
-        time.sleep(0.1)
-    spawn = multiprocessing.get_context("spawn")
-    visiting, served = spawn.Event(), spawn.Value("i")
-    for _ in range(VISITORS):
-        spawn.Process(target=visit, args=(page.url, visiting, served), daemon=True).start()
-    time.sleep(5)
-    times_ms = {"nothing shown": [], "no visitors": [], "visitors without pause": []}
-    for _ in range(ROUNDS):
-        for name, values in times_ms.items():
-            (visiting.set if name == "visitors without pause" else visiting.clear)()
-            values.extend(inspect_for_a_while(inspector, frame, name != "nothing shown" and page))
-    visiting.clear()
-    time.sleep(1)
-    for name, values in times_ms.items():
-        print(f"{name}: median {np.median(values):.1f} ms, 99% {np.percentile(values, 99):.1f} ms")
-    print(f"{served.value / (ROUNDS * PARTS * 0.05):.0f} pages a second were served")
-    status = Path(f"/proc/{page._server.pid}/status").read_text()
-    print("the page's process:", *(line for line in status.splitlines() if "VmHWM" in line))
-    page.close()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "station")
+        taught = teach_shade(Path(scratch), Optics(640, 512))
+        fill(root / "records/records.sqlite", 1000, "shade")
+        with (
+            running(root, taught, lambda n: taught.piece(5.0 * (n % 5 == 0))) as line,
+            chromium(lambda *_: None) as browser,
+        ):
+            change_job(line.folder, lot="L0")
+            until(lambda: line.station.status().lot == "L0")
+            time.sleep(0.6)
+            print(f"counting the lot: {timed(lambda: ask(line.url, '/')):.2f} s")
+            person = Person(browser, line.url, "tablet")
+            for path in PATHS:
+                seconds = [timed(lambda path=path: person.open(path)) for _ in range(3)]
+                print(f"{path}: {np.median(seconds):.2f} s, at most {max(seconds):.2f}")
+
+            made, delays = {}, []
+            line.station.reporter.listeners.append(
+                lambda record, _: made.setdefault(record.number, time.monotonic())
+            )
+            person.open("/")
+            seen = None
+            while len(delays) < 15:
+                number = person.run("return +document.querySelector('#banner').dataset.held")
+                if number != seen and number in made:
+                    delays.append(time.monotonic() - made[number])
+                seen = number
+                time.sleep(0.02)
+            print(f"a reject on the page: {np.median(delays):.2f} s, at most {max(delays):.2f}")
+
+            line.usual = lambda number: taught.piece(seed=number)
+            time.sleep(6)
+            for action, fields in (
+                ("teach", {"name": "new", "count": "3", "tolerance": "1", "pin": PIN}),
+                ("job", {"product": "shade"}),
+                ("job", {"lot": "next"}),
+            ):
+                start, said = time.perf_counter(), ask(line.url, f"/do/{action}", fields)
+                print(f"{action}: {time.perf_counter() - start:.1f} s, {said}")
+            status = Path(f"/proc/{line.station.page.feed.child.pid}/status").read_text()
+            print("the page's process:", *(each for each in status.splitlines() if "VmHWM" in each))
 
 
 if __name__ == "__main__":

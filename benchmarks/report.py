@@ -20,15 +20,16 @@ RECORDS, PER_ROLL = 1_000_000, 1_000
 CODES = {"pass": "ok", "review": "borderline", "reject": "off_shade"}
 
 
-def fill(path):
+def fill(path, rolls_in_a_lot=20, product=JOB.product):
     """Made-up continuous cloth: 1,000 rolls of 500 m. Every figure and most reasons vary."""
     rng, database = np.random.default_rng(0), Database(path)
     template = encode(0.0, record(0))
     for roll in range(RECORDS // PER_ROLL):
-        job = replace(JOB, lot=f"L{roll // 20}", roll=f"R{roll}", continuous=True)
+        job = replace(JOB, product=product, lot=f"L{roll // rolls_in_a_lot}")
+        job = replace(job, roll=f"R{roll}", continuous=True)
         one = replace(template.record, job=job)
         parts = roll * PER_ROLL + np.arange(PER_ROLL)
-        figures = np.frombuffer(template.summary[-2] * PER_ROLL, FIGURES).copy()
+        figures = np.frombuffer(template.summary[5] * PER_ROLL, FIGURES).copy()
         offset = rng.normal(0, 0.25, 3) + rng.normal(0, 0.1, (PER_ROLL, 3))
         zones = offset[:, None] + rng.normal(0, 0.05, (PER_ROLL, 3, 3))
         figures["part"], figures["position_mm"] = parts, 500.0 * parts
@@ -42,7 +43,8 @@ def fill(path):
             outcome = "pass" if score < 0.85 else "review" if score < 1.15 else "reject"
             reason = f"the worst zone is {score:.2f} dE00 off, within 1"
             summary = outcome, reason, None, "accepted", "through", packed.tobytes(), CODES[outcome]
-            rows.append(replace(template, time_s=1.8e9 + part / 5, record=one, summary=summary))
+            summary += template.summary[len(summary) :]
+            rows.append(replace(template, time_s=1.7e9 + part / 5, record=one, summary=summary))
         database.append(Batch(rows))
     database.close()
 

@@ -1,54 +1,35 @@
-"""A read-only Modbus RTU mirror of the station, for a plant's PLC. It moves no gate."""
+"""A Modbus server, over RTU and TCP, for a plant's PLC. It moves no gate."""
 
+import asyncio
 import struct
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import closing, suppress
+from typing import Literal, Protocol
 
 import serial
 
-State = Literal["stopped", "starting", "running", "warning", "fault", "bypass", "shadow"]
-Outcome = Literal["pass", "reject", "review", "uninspected"]
 Parity = Literal["even", "odd", "none"]
 
-MAP_VERSION = 1
-STATE_CODES = {
-    "stopped": 0, "starting": 1, "running": 2, "warning": 3, "fault": 4, "bypass": 5, "shadow": 6,
-}  # fmt: skip
-OUTCOME_CODES = {None: 0, "pass": 1, "reject": 2, "review": 3, "uninspected": 4}
-
-
-READ_HOLDING, READ_INPUT = 3, 4
+READ_HOLDING, READ_INPUT, WRITE_ONE, WRITE_SEVERAL = 3, 4, 6, 16
 ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, ILLEGAL_VALUE = 1, 2, 3
 MAX_REGISTERS = 125
 MAX_FRAME_BYTES = 256
 # Longer than the protocol's 3.5 characters, because USB adapters hold input for up to 16 ms.
 SILENCE_S = 0.1
 RETRY_S = 0.5
+IDLE_S = 120.0
+_TCP_HEADER = struct.Struct(">3HB")  # Transaction, protocol, length and unit
 
 
-@dataclass(frozen=True)
-class PlcSnapshot:
-    state: State
-    heartbeat: int = 0
-    parts: int = 0
-    passed: int = 0
-    rejected: int = 0
-    review: int = 0
-    uninspected: int = 0
-    last_part: int = 0
-    last_outcome: Outcome | None = None
+class Registers(Protocol):
+    writable: bool
 
+    def read(self, first: int, count: int) -> bytes:
+        """Fewer bytes than were asked for, if some address has none."""
 
-def registers(snapshot: PlcSnapshot) -> bytes:
-    """The whole map. Numbers of 32 bits have their high word first, and wrap."""
-    state, outcome = STATE_CODES[snapshot.state], OUTCOME_CODES[snapshot.last_outcome]
-    words = (state, snapshot.heartbeat & 0xFFFF, outcome, MAP_VERSION)
-    counts = (snapshot.passed, snapshot.rejected, snapshot.review, snapshot.uninspected)
-    longs = (snapshot.last_part, snapshot.parts, *counts)
-    return struct.pack(">4H6I", *words, *(value & 0xFFFFFFFF for value in longs))
+    def write(self, first: int, values: bytes) -> bool: ...
 
 
 def with_crc(body: bytes) -> bytes:
@@ -78,32 +59,82 @@ def _length(request: bytes) -> int | None:
     return 8 if 1 <= function <= 8 else None
 
 
-def answer(request: bytes, table: bytes) -> bytes:
-    unit, function = request[:2]
-    fault = ILLEGAL_FUNCTION
-    if function in (READ_HOLDING, READ_INPUT):
-        first, count = struct.unpack_from(">2H", request, 2)
-        values = table[2 * first : 2 * (first + count)]
-        if count and len(values) == 2 * count:
-            return with_crc(bytes([unit, function, len(values)]) + values)
-        fault = ILLEGAL_ADDRESS if 1 <= count <= MAX_REGISTERS else ILLEGAL_VALUE
-    return with_crc(bytes([unit, function | 0x80, fault]))
+def answer(request: bytes, registers: Registers) -> bytes:
+    """From a function and its data, without the unit or the checksum."""
+    function = request[0]
+    writes = function in (WRITE_ONE, WRITE_SEVERAL) and registers.writable
+    if not writes and function not in (READ_HOLDING, READ_INPUT):
+        return bytes([function | 0x80, ILLEGAL_FUNCTION])
+    first, count = struct.unpack(">2H", request[1:5].ljust(4, b"\0"))
+    values = request[3:5] if function == WRITE_ONE else request[6:]
+    size = 6 + 2 * count if function == WRITE_SEVERAL else 5
+    if len(request) != size or not (function == WRITE_ONE or 1 <= count <= MAX_REGISTERS):
+        return bytes([function | 0x80, ILLEGAL_VALUE])
+    if writes and registers.write(first, values):
+        return request[:5]
+    if not writes and len(values := registers.read(first, count)) == 2 * count:
+        return bytes([function, len(values)]) + values
+    return bytes([function | 0x80, ILLEGAL_ADDRESS])
 
 
-class PlcMirror:
-    """A Modbus server on its own thread. It reopens a port that goes away."""
+class TcpServer:
+    """On its own thread. It answers to any unit, and a silent client holds up no other."""
+
+    def __init__(
+        self, host: str, port: int, registers: Registers, warn: Callable[[str], None]
+    ) -> None:
+        self._address, self._registers, self._warn = (host, port), registers, warn
+        self._closing = threading.Event()
+        self._thread = threading.Thread(
+            target=lambda: asyncio.run(self._keep_serving()), name="plc-tcp", daemon=True
+        )
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    async def _keep_serving(self) -> None:
+        server, told = None, False
+        while not self._closing.is_set():
+            try:
+                server = server or await asyncio.start_server(self._serve, *self._address)
+            except OSError as error:
+                if not told:
+                    self._warn(f"Modbus TCP cannot listen ({error}); see [plc]")
+                told = True
+            await asyncio.sleep(RETRY_S)
+        if server:
+            server.close()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        ended = OSError, EOFError, asyncio.TimeoutError, asyncio.CancelledError
+        with closing(writer), suppress(*ended):
+            while True:
+                header = await asyncio.wait_for(reader.readexactly(_TCP_HEADER.size), IDLE_S)
+                transaction, protocol, length, unit = _TCP_HEADER.unpack(header)
+                if protocol or not 2 <= length <= MAX_FRAME_BYTES:
+                    return
+                request = await asyncio.wait_for(reader.readexactly(length - 1), IDLE_S)
+                reply = answer(request, self._registers)
+                writer.write(_TCP_HEADER.pack(transaction, 0, len(reply) + 1, unit) + reply)
+                await asyncio.wait_for(writer.drain(), IDLE_S)
+
+
+class RtuServer:
+    """On its own thread. It reopens a port that goes away."""
 
     def __init__(
         self,
         port: str,
-        snapshot: Callable[[], PlcSnapshot],
+        registers: Registers,
         warn: Callable[[str], None],
         baud: int = 19200,
         parity: Parity = "even",
         unit: int = 1,
     ) -> None:
         self._port, self._baud, self._parity, self._unit = port, baud, parity, unit
-        self._snapshot, self._warn = snapshot, warn
+        self._registers, self._warn = registers, warn
         self._failing = False
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_serving, name="plc", daemon=True)
@@ -144,4 +175,4 @@ class PlcMirror:
             if request := last_request(heard, self._unit):
                 heard = b""
                 time.sleep(turnaround_s)
-                port.write(answer(request, registers(self._snapshot())))
+                port.write(with_crc(request[:1] + answer(request[1:-2], self._registers)))

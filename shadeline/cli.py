@@ -11,7 +11,7 @@ from shadeline.commands.groups import app
 # In the order of the help page. Importing one adds its commands.
 COMMAND_MODULES = (
     "line", "commission", "calibrate", "fabric", "stone", "surface", "recipe", "inspect",
-    "bundles", "product", "evidence", "reproduce",
+    "bundles", "product", "operator", "evidence", "reproduce",
 )  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),

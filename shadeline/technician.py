@@ -14,14 +14,15 @@ StartBelt = Annotated[
 class Terminal:
     """A technician who reads and types."""
 
-    def __init__(self, start_belt: bool = False) -> None:
-        self._start_belt = start_belt
+    def __init__(self, start_belt: bool = False, laid: bool = False) -> None:
+        self._start_belt, self._laid = start_belt, laid
 
     def tell(self, text: str) -> None:
         note(text)
 
     def lay(self, prop: str, instruction: str) -> None:
-        typer.prompt(f"{instruction} Press Enter", "", show_default=False, err=True)
+        if not self._laid:
+            typer.prompt(f"{instruction} Press Enter", "", show_default=False, err=True)
 
     def send(self, prop: str, instruction: str) -> None:
         note(instruction)

@@ -23,5 +23,6 @@ export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto --dist loadscope \
     tests/edge tests/firmware_bridge -m "not torch and not gpu and not realtime" \
     --ignore tests/edge/reports --ignore tests/edge/recipe --ignore tests/edge/products/test_sticks.py \
-    --ignore-glob 'tests/edge/station/test_*faults.py' \
-    -k "not chromium and not killed_at_any_file_operation and not genicam.py"
+    --ignore-glob 'tests/edge/station/test_*faults.py' --ignore tests/edge/web/test_page.py \
+    -k "not chromium and not killed_at_any_file_operation and not genicam.py and not v4l2 \
+        and not live_demo and not a_crash and not busy_port and not photographs"

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The status page and the reports are tested in a real Chromium.
+# The operator's page and the reports are tested in a real Chromium.
 set -eu
 if ! command -v chromium >/dev/null || ! command -v chromedriver >/dev/null; then
     apt-get update -qq

@@ -13,6 +13,7 @@ from edge.core.documents import check_version
 from edge.core.durable import replace_file
 from edge.core.errors import InputError
 from edge.outputs.log import ConsoleSettings
+from edge.outputs.mqtt import MqttSettings
 from edge.outputs.plc import PlcSettings
 from edge.records.record import Mode
 from edge.simulator.settings import SimulatorSettings
@@ -27,9 +28,10 @@ MAX_BYTES = 1 << 20
 class StationConfig(LineSettings):
     """All of station.toml."""
 
-    page: PageSettings = Field(default=PageSettings(), description="The status page.")
+    page: PageSettings = Field(default=PageSettings(), description="The operator's page.")
     console: ConsoleSettings = Field(default=ConsoleSettings(), description="The serial log.")
-    plc: PlcSettings = Field(default=PlcSettings(), description="The mirror for a PLC.")
+    plc: PlcSettings = Field(default=PlcSettings(), description="Modbus, for a PLC.")
+    mqtt: MqttSettings = Field(default=MqttSettings(), description="Publishing to MQTT.")
     simulator: SimulatorSettings = Field(
         default=SimulatorSettings(), description='Used when devices = "simulator".'
     )

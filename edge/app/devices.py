@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,6 @@ from edge.calibration.model import required_calibration, station_calibration
 from edge.cameras.guard import GuardedCamera
 from edge.cameras.opening import open_camera
 from edge.commissioning.bench import PART_TIMEOUT_S, Bench, Sample, Technician
-from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS
 from edge.station import requests
@@ -25,10 +24,17 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_devices(
-    config: StationConfig, folder: StationFolder, calibrating: bool, real_clock: bool = False
+    config: StationConfig,
+    folder: StationFolder,
+    calibrating: bool,
+    real_clock: bool = False,
+    beside: bool = False,
 ) -> Iterator[tuple[Hardware, "Rig | None"]]:
-    """An absent device is no error here. To be calibrated, the simulator gives raw frames."""
-    with holding(folder.devices_lock):
+    """An absent device is no error here. To be calibrated, the simulator gives raw frames.
+
+    `beside`: a second simulated rig, beside a simulated line that is running.
+    """
+    with nullcontext() if beside else holding(folder.devices_lock):
         if config.devices == "real":
             camera, clock = GuardedCamera(partial(open_camera, config.camera)), SystemClock()
             link = open_link(config.controller.port, config, clock)
@@ -47,11 +53,11 @@ def open_devices(
 
 @contextmanager
 def open_bench(
-    folder: StationFolder, technician: Technician, calibrating: bool = True
+    folder: StationFolder, technician: Technician, calibrating: bool = True, beside: bool = False
 ) -> Iterator[Bench]:
     """On a simulated station, a simulated technician does the work and `technician` looks on."""
     config = load_config(folder.config)
-    with open_devices(config, folder, calibrating) as (hardware, rig):
+    with open_devices(config, folder, calibrating, beside=beside) as (hardware, rig):
         if rig is not None:
             from edge.simulator.technician import SimulatedTechnician
 
@@ -81,12 +87,11 @@ def shoot_standard(folder: StationFolder, piece: str, technician: Technician) ->
     """At rest, so that no passing part can be taken for it. The station may be running."""
     calibration = required_calibration(folder)
     instruction = f"Stop the belt. Lay {piece} in the middle of the view."
-    if not is_running(folder):
-        with open_bench(folder, technician) as bench:
+    simulated = load_config(folder.config).devices == "simulator"
+    if simulated or not is_running(folder):
+        with open_bench(folder, technician, beside=simulated) as bench:
             bench.get_ready(calibration)
             bench.technician.lay("standard", instruction)
             return bench.sample(calibration.lamps)
-    if load_config(folder.config).devices == "simulator":
-        raise InputError("nobody can lay a piece on a running simulator; stop it, or give a sample")
     technician.lay("standard", instruction)
     return requests.ask(folder, calibration.lamps, "still", PART_TIMEOUT_S)

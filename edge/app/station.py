@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from edge.app.config import StationConfig, load_config
@@ -14,7 +15,8 @@ from edge.core.folder import StationFolder
 from edge.core.store import MANIFEST
 from edge.imaging.imager import open_imager
 from edge.inspector import Inspector
-from edge.outputs.plc import open_mirror
+from edge.outputs.mqtt import open_mqtt
+from edge.outputs.plc import open_plc
 from edge.outputs.systemd import Notifier
 from edge.products.loading import check_calibrated
 from edge.products.spares import Spares
@@ -26,12 +28,12 @@ from edge.station.commands import Leave, SetMode, SetRequest, SetStop, SetVerifi
 from edge.station.hardware import Hardware, lamp_numbers
 from edge.station.health import Condition
 from edge.station.line import Line
-from edge.station.liveness import StatusFile, as_seen, holding, is_hung
+from edge.station.liveness import StatusFile, as_seen, holding, is_hung, read_status
 from edge.station.permit import read_stop, write_stop
 from edge.station.reporting import Reporter
 from edge.station.status import Status
 from edge.station.watch.verification import read_verification
-from edge.web.page import StatusPage
+from edge.web.page import Page
 from firmware_bridge.events import Origin
 
 log = logging.getLogger(__name__)
@@ -59,6 +61,8 @@ class Station:
         self._request: requests.Request | None = None
         self._warning: str | None = None
         self._closing = ExitStack()
+        self._ended: Status | None = None
+        earlier = read_status(folder)
         self._status_file = StatusFile(folder)
         self._status_file.write(Status("starting"))  # Before the lock vouches for it
         self._closing.enter_context(holding(folder.line_lock))
@@ -86,15 +90,18 @@ class Station:
         self._resumed: str | None = None  # The status shows this very one for a step more.
         self.line.commands.put(SetStop(self._stop))
 
-        self.page = StatusPage(config.page, self.status, log.warning)
+        if earlier.state == "stopped" and earlier.reason:
+            self.reporter.tell("restarted", f"the station has restarted: {earlier.reason}")
+        self.page = Page(config.page, folder.root, self.status)
         self._closing.callback(self.page.close)
         self.reporter.listeners.append(self.page.add)
-        if mirror := open_mirror(config.plc, self.status):
-            self._closing.callback(mirror.close)
+        self._closing.enter_context(open_plc(config.plc, folder.root, self.status))
+        if config.mqtt.host is not None:
+            self._closing.callback(open_mqtt(config.mqtt, config.name, folder, self.status).close)
 
     def status(self) -> Status:
         """From any thread."""
-        return as_seen(self.line.status)
+        return self._ended or as_seen(self.line.status)
 
     def housekeep(self) -> None:
         """All that touches the disk or systemd; call it about ten times a second."""
@@ -138,6 +145,9 @@ class Station:
         self.reporter.tell("stopped", f"{counted}; {crash}" if crash else counted)
         self.records.close(clean=self.line.stopped)
         self._status_file.write(Status("stopped", crash))
+        self._ended = replace(
+            self.line.status, state="stopped", reason=crash, permit=False, stepped_s=None
+        )
         self._closing.close()
 
     def _check_fits(self, inspector: Inspector) -> None:

@@ -106,10 +106,24 @@ def _stems(folder: Path) -> Iterator[Path]:
 def pull_reviews(
     station: StationFolder, selection: Selection, folder: Path, count: int
 ) -> Iterator[Pulled]:
-    """The latest `review` parts, drawn from their measurements so that nothing is lost to JPEG."""
-    reviews = replace(selection, outcomes=("review",))
-    for stored, inspector, measurement in kept_measurements(station, reviews, newest=count):
+    """The latest `review` or ruled parts, drawn anew so that nothing is lost to JPEG."""
+    wanted = selection if selection.ruled else replace(selection, outcomes=("review",))
+    for stored, inspector, measurement in kept_measurements(station, wanted, newest=count):
         stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(stored.time_s))
-        path = folder / f"{stamp}-record-{stored.id}.png"
+        name = f"{stamp}-record-{stored.id}.png"
+        path = folder / name
+        if selection.ruled:
+            path = folder / _ruled_as(stored) / name
+            for earlier in folder.glob(f"*/{name}"):  # It was ruled otherwise at the last pull.
+                earlier.unlink()
         write_image(path, inspector.picture(measurement))
         yield Pulled(path, stored)
+
+
+def _ruled_as(stored: Stored) -> str:
+    """A tile's class. Other folders are hidden, so that training takes none for a class."""
+    confirmed = stored.record.verdict.label if stored.ruling == "released" else None
+    label = stored.ruled_label or confirmed
+    if label and stored.ruling != "scrapped":
+        return label
+    return ("." if stored.record.job.has_check("class") else "") + str(stored.ruling)

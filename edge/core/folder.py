@@ -21,6 +21,8 @@ class StationFolder:
         self.standards = root / "standards"  # Measured again on this station
         self.verification = root / "verification.json"
         self.stop = root / "stop.json"  # Why the belt stands until a person resumes it
+        self.pin = root / "pin.json"
+        self.published = root / "mqtt.json"  # How far the broker has acknowledged the records
         self.shots = root / "shots"
         self.records = root / "records"
         self.cache = root / "cache"

@@ -16,6 +16,7 @@ from edge.core.errors import InputError
 
 MANIFEST = "manifest.json"
 ARRAYS = "arrays.npz"
+STANDARD_PICTURE = "standard.jpg"
 WRITTEN = ".written"  # The names that `save` wrote; any other file in the folder is the user's.
 
 

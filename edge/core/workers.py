@@ -8,12 +8,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Generic, TypeVar
+
+from edge.core.errors import InputError
 
 T = TypeVar("T")
 CHILD_LIMIT_S = 1800
+PACKAGES = Path(__file__).parents[2]  # A child that starts here runs this same release.
 _NICENESS = 10  # The line comes first.
 _TOLD_LINES = 3
+ON_BEHALF_OF = "SHADELINE_USER"
 
 
 class QueueWorker(Generic[T]):
@@ -103,6 +108,34 @@ def run_module(module: str, *arguments: str) -> str | None:
     # A library logs its own reason just before the exception that follows from it.
     told = " ".join(done.stderr.strip().splitlines()[-_TOLD_LINES:])
     return told or f"its process ended with status {done.returncode}"
+
+
+def run_command(station: Path, who: str, words: list[str], *names: str) -> tuple[int, str]:
+    """A `shadeline` command, so that all doors do the same. Gives its status, 0 or 1, and words."""
+    try:
+        done = subprocess.run(
+            [
+                sys.executable,
+                "-m",
+                "shadeline",
+                *words,
+                f"--station={station.resolve()}",
+                "--",
+                *names,
+            ],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {ON_BEHALF_OF: who, "PYTHONUTF8": "1"},
+            cwd=PACKAGES,
+            timeout=CHILD_LIMIT_S,
+        )
+    except ValueError as error:  # Such as a NUL
+        raise InputError("that cannot be a name; give one line of text") from error
+    if done.returncode and not (done.returncode == 1 and done.stdout.strip()):
+        last = done.stderr.strip().rpartition("\n")[2] or f"it ended with status {done.returncode}"
+        raise InputError(last.removeprefix("shadeline: "))
+    return done.returncode, done.stdout.strip()
 
 
 def serve(work: Callable[..., None]) -> None:

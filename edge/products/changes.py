@@ -13,12 +13,15 @@ from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.settings import RunnerName
+from edge.core.workers import ON_BEHALF_OF
 from edge.products import rules
 from edge.products.state import Product, Rule, StationState, read_state, update_state
 
 
 def by_user(done: str) -> str:
-    return f"{done} by {os.environ.get('SUDO_USER') or getpass.getuser()}"
+    """The page and the PLC run commands for someone else, and say for whom."""
+    who = os.environ.get(ON_BEHALF_OF) or os.environ.get("SUDO_USER") or getpass.getuser()
+    return f"{done} by {who}"
 
 
 def change_job(

@@ -45,10 +45,15 @@ def install(
 
 
 def install_stream(
-    station: StationFolder, source: BinaryIO, name: str, runner: RunnerName, way: Way
+    station: StationFolder,
+    source: BinaryIO,
+    name: str,
+    runner: RunnerName,
+    way: Way,
+    signer: bytes | None = None,
 ) -> Flashed:
-    """A refusal leaves the state as it was."""
-    trusted = trusted_keys(station)
+    """A refusal leaves the state as it was. `signer` is the key of a bundle that was made here."""
+    trusted = {signer} if signer else trusted_keys(station)
     with _workspace(station) as work:
         # Checked on a copy: a stick could give other bytes when it is read a second time.
         with (work / "received").open("w+b") as copy:

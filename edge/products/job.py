@@ -19,6 +19,7 @@ class Job:
     product: str
     lot: str
     roll: str
+    run: int
 
     @property
     def inspector(self) -> Inspector:

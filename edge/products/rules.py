@@ -118,24 +118,40 @@ def job_changed(
 ) -> StationState:
     """A new product clears the customer and the lot, and a new lot the roll: none may be stale."""
     before = state.orders[-1 if after_mm else 0] if state.orders else None
+    if before is not None and product is None and before.after_mm > after_mm > 0:
+        present = state.orders[0]
+        if (before.bundle_id, before.lot, before.customer) != (
+            present.bundle_id,
+            present.lot,
+            present.customer,
+        ):
+            raise InputError(
+                f"a change to {in_words(state, before)} waits, and this may begin before it; "
+                "name the product, lot and customer too, or wait for that change"
+            )
     if before is not None and product is None:
         bundle_id = before.bundle_id
     else:
         bundle_id = state.named(product).versions[-1]
     changeover = before is not None and product not in (None, state.product_of(before))
+    run = 0
     if before is not None and not changeover:
+        run = before.run if roll is None and lot in (None, before.lot) else 0
         roll = before.roll if roll is None and lot in (None, before.lot) else roll
         lot = before.lot if lot is None else lot
         customer = before.customer if customer is None else customer
     if customer:
         name = state.bundles[bundle_id].product
         state.check_customer(name, customer := state.named(name).customer_called(customer))
+    if before is not None and (customer or "") != before.customer:
+        run = 0
     order = Order(
         number=0,
         bundle_id=bundle_id,
         lot=lot or "",
         roll=roll or "",
         customer=customer or "",
+        run=run,
         after_mm=after_mm if before else 0.0,
         changeover=changeover,
     )
@@ -328,7 +344,8 @@ def _ordered(
     state: StationState, order: Order, cause: str, kept: tuple[Order, ...] = ()
 ) -> StationState:
     """An order that begins at once cancels those that wait, but for the `kept`."""
-    order = order.model_copy(update={"number": state.change_number + 1})
+    number = state.change_number + 1
+    order = order.model_copy(update={"number": number, "run": order.run or number})
     name, earlier = state.product_of(order), state.earlier_products
     if (present := state.product) and present != name and not kept:
         last = {"last_customer": state.orders[-1].customer}

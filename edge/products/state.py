@@ -48,6 +48,7 @@ class Order(Settings):
     lot: Name = ""
     roll: Name = ""
     customer: Name = ""
+    run: int = 0  # The number of the order that began this roll
     after_mm: float = 0.0
     from_mm: float | None = None  # Where that is, once a running station has seen it
     changeover: bool = False  # `job` chose it in place of another product.

@@ -121,7 +121,8 @@ class JobWatcher:
         attempt, name, job = self._attempts[order.bundle_id], state.product_of(order), None
         if attempt.loaded:
             specification = state.products[name].terms_for(order.customer)
-            job = Job(attempt.loaded, order.bundle_id, specification, name, order.lot, order.roll)
+            names = name, order.lot, order.roll, order.run
+            job = Job(attempt.loaded, order.bundle_id, specification, *names)
         from_mm = math.inf if order.from_mm is None else order.from_mm
         return Turn(order.number, job, attempt.problem, from_mm)
 

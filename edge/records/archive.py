@@ -36,6 +36,7 @@ class Archive:
         self._reserve = Reserve(folder)
         self._database: Database | None = None
         self._held = Batch()
+        self.last_number = 0  # Of the earlier runs' records
 
     def start(self, now_s: float) -> tuple[Mark | None, float]:
         """Record a gap if the last stop was unclean. Gives the last part, and its time."""
@@ -47,7 +48,7 @@ class Archive:
             # A note of format 1 does not say, but it never lay beside a new database.
             self._has_parts = note.has_parts or (self._opened().is_new and ran_before)
             self._mind_loss(now_s)
-            mark = self._opened().mark()
+            mark, self.last_number = self._opened().mark(), self._opened().last_number()
             last_s, job = self._opened().last_part() or (last_s, job)
         except (sqlite3.Error, OSError) as error:
             self._fail(error, now_s)

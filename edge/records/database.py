@@ -1,7 +1,8 @@
 """Writing to the record database. Every call is one synced transaction."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
@@ -47,7 +48,7 @@ class Batch:
 class Database:
     """The writer's connection, which brings the file up to the present format."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, timeout_s: float = 0.25) -> None:
         self.path = path
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -56,7 +57,7 @@ class Database:
             path.chmod(0o664)
             sync_folder(path.parent)
         self._inode = path.stat().st_ino
-        self._connection = sqlite3.connect(path, timeout=0.25, check_same_thread=False)
+        self._connection = sqlite3.connect(path, timeout=timeout_s, check_same_thread=False)
         try:
             self._prepare()
         except BaseException:
@@ -84,7 +85,7 @@ class Database:
     def append(self, batch: Batch) -> None:
         with self._connection:
             names = [row.record.job for row in batch.rows] + [gap.job for gap in batch.gaps]
-            jobs = {name: self._job_id(name) for name in dict.fromkeys(names)}
+            jobs = {name: self.job_id(name) for name in dict.fromkeys(names)}
             self._append_rows(batch.rows, jobs)
             events = [(None, time_s, *vars(event).values()) for time_s, event in batch.events]
             self._insert("events", map(_storable, events))
@@ -93,8 +94,9 @@ class Database:
             self._insert("mark", [(1, *vars(batch.mark).values())] if batch.mark else [])
 
     def _append_rows(self, batch: list[Row], jobs: dict[JobName, int]) -> None:
-        first = self._value("SELECT coalesce(max(id), 0) + 1 FROM details")
-        rows = list(enumerate(batch, first))
+        rows, number = [], self.last_number()
+        for row in batch:  # No record is overwritten, whatever the line has counted.
+            rows.append((number := max(row.record.number or 0, number + 1), row))
         parts = ((number, row.time_s, jobs[row.record.job], *row.summary) for number, row in rows)
         self._insert("parts", map(_storable, parts))
         self._insert("details", ((number, row.details) for number, row in rows))
@@ -105,12 +107,22 @@ class Database:
             places = ", ".join("?" * len(values[0]))
             self._connection.executemany(f"REPLACE INTO {table} VALUES ({places})", values)
 
-    def _job_id(self, name: JobName) -> int:
+    def job_id(self, name: JobName) -> int:
         values = _storable(vars(name).values())
         query = f"SELECT id FROM jobs WHERE {_SAME_JOB}"
         if not self._connection.execute(query, values).fetchone():
             self._insert("jobs", [(None, *values)])
         return int(self._value(query, *values))
+
+    def last_number(self) -> int:
+        return int(self._value("SELECT coalesce(max(id), 0) FROM details"))
+
+    @contextmanager
+    def amending(self, time_s: float, event: Event) -> Iterator[sqlite3.Connection]:
+        """One transaction, for a change and the event that tells of it."""
+        with self._connection as connection:
+            self._insert("events", [_storable((None, time_s, *vars(event).values()))])
+            yield connection
 
     def mark(self) -> Mark | None:
         found = self._connection.execute("SELECT boot_id, part, position_mm FROM mark").fetchone()

@@ -24,7 +24,10 @@ from edge.records.record import Gap, JobName, Record
 from edge.records.reserve import Reserve
 
 _RECORD = TypeAdapter(Record)
+_NO_END = 1 << 62
+_ID_RANGE = "SELECT min(id), max(id) FROM parts WHERE"
 _AMONG = "IN (SELECT value FROM json_each(?))"
+CLOCK_SET_S = 1e9  # A computer with no battery and no network begins in 1970.
 
 
 def _composed(name: str) -> str:
@@ -44,6 +47,18 @@ class Selection:
     outcomes: tuple[str, ...] = ()
     ids: tuple[int, ...] = ()
     with_picture: bool = False
+    after_id: int = 0
+    before_id: int | None = None
+    ruled: bool = False
+    moved: bool = False
+
+    @property
+    def is_named(self) -> bool:
+        return (self.product, self.lot, self.roll) != (None, None, None)
+
+    @property
+    def is_timed(self) -> bool:
+        return math.isfinite(self.since_s) or math.isfinite(self.until_s)
 
     def covers(self, job: JobName) -> bool:
         wanted = (self.product, job.product), (self.lot, job.lot), (self.roll, job.roll)
@@ -55,6 +70,9 @@ class Stored:
     id: int
     time_s: float
     record: Record
+    ruling: str | None = None  # A person's: released or scrapped
+    ruled_label: str | None = None
+    booked_as: str | None = None  # Its lot and roll, before it was moved
 
 
 EVERYTHING = Selection()
@@ -98,11 +116,14 @@ class RecordReader:
             f"{self._path} cannot be read ({error}); restore a copy, or try sqlite3's .recover"
         )
 
-    def select(self, columns: str, selection: Selection, order: str = "id") -> sqlite3.Cursor:
+    def select(
+        self, columns: str, selection: Selection, order: str = "id", groups: str = ""
+    ) -> sqlite3.Cursor:
         """Columns of the `parts` table. Users' names reach SQLite as values alone."""
         conditions = list(self._conditions(selection))
         where = " AND ".join(text for text, _ in conditions) or "1"
-        query = f"SELECT {columns} FROM parts WHERE {where} ORDER BY {order}"
+        grouped = f"GROUP BY {groups}" if groups else ""
+        query = f"SELECT {columns} FROM parts WHERE {where} {grouped} ORDER BY {order}"
         return self._connection.execute(
             query, [each for _, values in conditions for each in values]
         )
@@ -110,19 +131,30 @@ class RecordReader:
     def _conditions(self, selection: Selection) -> Iterator[tuple[str, Sequence[Any]]]:
         # Indexes only bound the ids ("+" keeps SQLite off them), so that no rows need sorting.
         jobs = [number for number, job in self.jobs.items() if selection.covers(job)]
+        first, last = selection.after_id + 1, (selection.before_id or _NO_END) - 1
         if len(jobs) < len(self.jobs):
             yield f"+job {_AMONG}", [json.dumps(jobs)]
-            yield self._id_range(
+            low, high = self._row(
                 "SELECT min((SELECT min(id) FROM parts WHERE job = value)), "
                 "max((SELECT max(id) FROM parts WHERE job = value)) FROM json_each(?)",
-                [json.dumps(jobs)],
+                json.dumps(jobs),
             )
-        span = selection.since_s, selection.until_s
-        if any(map(math.isfinite, span)):
-            yield "+time_s >= ? AND +time_s < ?", span
-            yield self._id_range(
-                "SELECT min(id), max(id) FROM parts WHERE time_s >= ? AND time_s < ?", span
+            first, last = max(first, low or 1), min(last, high or 0)
+        if selection.is_timed:
+            span = selection.since_s, selection.until_s
+            undated = self._undated_ids(*span)
+            yield (
+                "(+time_s >= ? AND +time_s < ? OR +time_s < ? AND +id BETWEEN ? AND ?)",
+                [*span, CLOCK_SET_S, *undated],
             )
+            low, high = self._row(f"{_ID_RANGE} time_s >= ? AND time_s < ?", *span)
+            first = max(first, min(low or _NO_END, undated[0] or _NO_END))
+            last = min(last, max(high or 0, undated[1] or 0))
+        yield "id BETWEEN ? AND ?", [first, last]
+        if selection.moved:
+            yield "booked_as IS NOT NULL", []
+        if selection.ruled:
+            yield "(ruling IS NOT NULL OR ruled_label IS NOT NULL)", []
         if selection.outcomes:
             yield f"outcome {_AMONG}", [json.dumps(selection.outcomes)]
         if selection.ids:
@@ -130,8 +162,32 @@ class RecordReader:
         if selection.with_picture:
             yield "id IN (SELECT id FROM pictures)", []
 
-    def _id_range(self, query: str, values: Sequence[Any]) -> tuple[str, Sequence[Any]]:
-        return "id BETWEEN ? AND ?", self._connection.execute(query, values).fetchone()
+    def _undated_ids(self, since_s: float, until_s: float) -> Sequence[int | None]:
+        """The first and last part with no true time that may have run in this span."""
+        if not self._row("SELECT 1 FROM parts WHERE time_s < ? LIMIT 1", CLOCK_SET_S):
+            return None, None
+        before = self._row(f"{_ID_RANGE} time_s >= ? AND time_s < ?", CLOCK_SET_S, since_s)[1]
+        after = self._row(f"{_ID_RANGE} time_s >= ?", max(until_s, CLOCK_SET_S))[0]
+        between = CLOCK_SET_S, before or 0, after or _NO_END
+        return self._row(f"{_ID_RANGE} time_s < ? AND +id > ? AND +id < ?", *between)
+
+    def _row(self, query: str, *values: Any) -> Sequence[Any]:
+        return self._connection.execute(query, values).fetchone() or ()
+
+    def last_ids(self) -> tuple[int, int]:
+        """Of the parts and of the events."""
+        part, event = self._row("SELECT (SELECT max(id) FROM parts), (SELECT max(id) FROM events)")
+        return part or 0, event or 0
+
+    def graded_beside(self, number: int, later: bool) -> JobName | None:
+        """The job of the nearest part before or after this one that had any."""
+        side = "> ? ORDER BY parts.id" if later else "< ? ORDER BY parts.id DESC"
+        found = self._row(
+            "SELECT job FROM parts JOIN jobs ON jobs.id = +job "
+            f"WHERE checks != '' AND parts.id {side} LIMIT 1",
+            number,
+        )
+        return self.jobs[found[0]] if found else None
 
     def selects_more_than(self, selection: Selection, count: int) -> bool:
         query = "SELECT (SELECT max(id) FROM parts) - (SELECT min(id) FROM parts) >= ?"
@@ -163,12 +219,27 @@ class RecordReader:
         self, selection: Selection = EVERYTHING, newest: int | None = None
     ) -> Iterator[Stored]:
         """In order; or, given `newest`, that many of the latest, the latest first."""
-        columns = "id, time_s, job, (SELECT record FROM details WHERE details.id = parts.id)"
+        columns = (
+            "id, time_s, job, (SELECT record FROM details WHERE details.id = parts.id), "
+            "ruling, ruled_label, booked_as"
+        )
         rows = self.select(columns, selection, f"id DESC LIMIT {newest:d}" if newest else "id")
-        for number, time_s, job, details in rows:
+        for number, time_s, job, details, *corrections in rows:
             values = schema.upgraded_details(json.loads(details))
-            record = _RECORD.validate_python({**values, "job": self.jobs[job]})
-            yield Stored(number, time_s, record)
+            record = _RECORD.validate_python({**values, "job": self.jobs[job], "number": number})
+            yield Stored(number, time_s, record, *corrections)
+
+    def numbered_events(
+        self, most: int, kinds: Sequence[str] = (), after_id: int | None = None
+    ) -> list[tuple[int, float, Event]]:
+        """The latest, the latest first; or, given `after_id`, the next in order."""
+        where, values = (f"kind {_AMONG}", [json.dumps(kinds)]) if kinds else ("1", [])
+        rows = self._connection.execute(
+            f"SELECT id, time_s, kind, text, bundle, position_mm FROM events WHERE {where} "
+            f"AND id > ? ORDER BY id {'DESC' if after_id is None else ''} LIMIT {most:d}",
+            [*values, after_id or 0],
+        )
+        return [(row[0], row[1], Event(*row[2:])) for row in rows]
 
     def events(
         self, since_s: float = -math.inf, until_s: float = math.inf

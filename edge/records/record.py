@@ -33,6 +33,7 @@ class JobName:
     simulated: bool = False
     checks: str = ""  # Their names, with spaces between
     specification: str | None = None  # As JSON. None in format 1: the bundle's own
+    run: int = 0  # Differs each time that a roll is begun, also under the same name
 
     def has_check(self, name: str) -> bool:
         return name in self.checks.split()
@@ -55,12 +56,14 @@ class Record:
     action: str | None = None  # What the gates did: "through", "rejected", "gate 2", "marked"...
     confirmation: Confirmation = "commanded"
     judged: Outcome | None = None  # The checks' own outcome, where the line overruled it
+    # The part's one number. The records give it; `part` is only the controller's count.
+    number: int | None = field(default=None, compare=False)
 
     def as_json(self) -> dict[str, Any]:
         """On one level, as `run --json` prints it."""
         job = {**vars(self.job), "specification": json.loads(self.job.specification or "null")}
         own = {key: value for key, value in vars(self).items() if key not in ("job", "verdict")}
-        return {**own, **job, **self.verdict.as_json()}
+        return {"record": own.pop("number"), **own, **job, **self.verdict.as_json()}
 
 
 @dataclass(frozen=True)

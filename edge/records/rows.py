@@ -14,6 +14,7 @@ from edge.records.record import Record
 DECIMALS = 4
 
 _NO_LAB = (math.nan,) * 3
+_NO_CORRECTIONS = (None,) * 3
 
 # One value to fetch for a part in place of thirty, which is what makes a large report quick.
 FIGURES = np.dtype(
@@ -47,12 +48,15 @@ class Row:
 def encode(time_s: float, record: Record, picture: Picture | None = None) -> Row:
     verdict = record.verdict
     words = verdict.outcome, verdict.reason, verdict.label, record.acknowledgement, record.action
-    details = json.dumps(_plain({**vars(record), "job": None}), separators=(",", ":"))
+    details = json.dumps(
+        _plain({**vars(record), "job": None, "number": None}), separators=(",", ":")
+    )
     later = verdict.code, record.confirmation, verdict.width_mm and round(verdict.width_mm, 1)
     surface = (
         (None, None) if verdict.surface is None else (round(verdict.surface, 2), len(verdict.flaws))
     )
-    return Row(time_s, record, (*words, _figures(record), *later, *surface), details, picture)
+    summary = *words, _figures(record), *later, *surface, *_NO_CORRECTIONS
+    return Row(time_s, record, summary, details, picture)
 
 
 def _figures(record: Record) -> bytes:

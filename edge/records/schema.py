@@ -57,11 +57,17 @@ _FORMAT_2 = f"""
 BEGIN;
 ALTER TABLE jobs ADD COLUMN checks TEXT;
 ALTER TABLE jobs ADD COLUMN specification TEXT;
+ALTER TABLE jobs ADD COLUMN run INTEGER DEFAULT 0;
 ALTER TABLE parts ADD COLUMN code TEXT;
 ALTER TABLE parts ADD COLUMN confirmation TEXT DEFAULT 'commanded';
 ALTER TABLE parts ADD COLUMN width_mm REAL;
 ALTER TABLE parts ADD COLUMN surface REAL;
 ALTER TABLE parts ADD COLUMN flaws INTEGER;
+ALTER TABLE parts ADD COLUMN ruling TEXT;
+ALTER TABLE parts ADD COLUMN ruled_label TEXT;
+ALTER TABLE parts ADD COLUMN booked_as TEXT;
+CREATE INDEX parts_moved ON parts (id) WHERE booked_as IS NOT NULL;
+CREATE INDEX events_by_kind ON events (kind);
 ALTER TABLE totals ADD COLUMN cap_bytes REAL;
 UPDATE jobs SET checks = {_CHECKS_OF_KIND};
 PRAGMA user_version = 2;
@@ -71,10 +77,10 @@ UPGRADES = (_FORMAT_1, _FORMAT_2)  # Each from the format before it
 # A reader changes no file, so it sees format 1 through these.
 FORMAT_1_VIEWS = f"""
 CREATE TEMP VIEW jobs AS
-    SELECT *, {_CHECKS_OF_KIND} AS checks, NULL AS specification FROM main.jobs;
+    SELECT *, {_CHECKS_OF_KIND} AS checks, NULL AS specification, 0 AS run FROM main.jobs;
 CREATE TEMP VIEW parts AS
     SELECT *, NULL AS code, 'commanded' AS confirmation, NULL AS width_mm, NULL AS surface,
-    NULL AS flaws FROM main.parts;
+    NULL AS flaws, NULL AS ruling, NULL AS ruled_label, NULL AS booked_as FROM main.parts;
 """
 # Format 1 left `judged` out where the host overruled a pass, so only the words tell.
 _OVERRULED_IN_FORMAT_1 = re.compile(r"\d+ mm of it lay outside the view|this line has no gate")

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from edge.core.arrays import Arrays
@@ -61,6 +62,7 @@ class RecordWriter:
         self._archive = Archive(folder, cap, self._alerts, database)
         # `last` is where earlier runs left off.
         self.last, self._last_record_s = self._archive.start(clock())
+        self._numbers = count(self._archive.last_number + 1)
         self._thread = threading.Thread(target=self._run, name="records", daemon=True)
         self._thread.start()
 
@@ -70,8 +72,9 @@ class RecordWriter:
 
     def add(
         self, record: Record, measurement: Arrays | None = None, picture: Draw | None = None
-    ) -> None:
-        now_s = self._clock()
+    ) -> Record:
+        """Returns it with its number."""
+        now_s, record = self._clock(), replace(record, number=next(self._numbers))
         with self._lock:
             queue, self._last_record_s = self._queue, now_s
             queue.mark = Mark(record.boot_id, record.part, record.position_mm)
@@ -80,7 +83,7 @@ class RecordWriter:
                     [*queue.gaps, gap_for(record, now_s, "the disk was too slow")]
                 )
                 queue.overflowed = True
-                return
+                return record
             if measurement is None or not self._keeps_picture(record):
                 measurement = picture = None
             elif queue.measurement_bytes >= QUEUE_BYTES:
@@ -91,6 +94,7 @@ class RecordWriter:
             share = max(len(queue.records) / QUEUE_RECORDS, queue.measurement_bytes / QUEUE_BYTES)
         if share >= COMMIT_EARLY_AT_SHARE:
             self._wake.set()
+        return record
 
     def event(self, event: Event) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 LEFT, RIGHT, TOP, BOTTOM = 48, 16, 10, 24
+Limit = tuple[float, str]  # With the style of the series that it holds
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Chart:
+    title: str  # With the units of both axes
     series: Sequence[Series]
     x_range: tuple[float, float]
     y_covers: tuple[float, float]  # The axis grows past this to hold the points.
     x_label: Callable[[float], str] = "{:,.10g}".format
-    limit: float | None = None
+    limits: Sequence[Limit] = ()
     size_px: tuple[int, int] = (560, 200)
 
     @property
@@ -51,6 +53,7 @@ class Chart:
     @property
     def y(self) -> Axis:
         values = [y for line in self.series for _, y in line.points if math.isfinite(y)]
+        values += [value for value, _ in self.limits]
         low, high = min(*self.y_covers, *values), max(*self.y_covers, *values)
         return Axis(low * 1.08, high * 1.08, self.size_px[1] - BOTTOM, TOP)
 

@@ -30,6 +30,9 @@ class Words(NamedTuple):
     width_mm: float | None
     surface: float | None
     flaws: int | None
+    ruling: str | None = None
+    ruled_label: str | None = None
+    booked_as: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,12 @@ class Parts:
         """An index into OUTCOMES."""
         codes = np.array([OUTCOMES.index(words.outcome) for words in self.wordings], np.int8)
         return codes.take(self.wording)
+
+    def take(self, rows: Array) -> "Parts":
+        job = self.job[rows]
+        jobs = {key: self.jobs[key] for key in np.unique(job).tolist()}
+        columns = self.id[rows], self.time_s[rows], self.figures[rows], job, self.wording[rows]
+        return Parts(*columns, jobs, self.wordings)
 
     def of_job(self, value: Callable[[JobName], int]) -> Array:
         """A number for each part, worked out once for each job."""

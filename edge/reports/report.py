@@ -1,53 +1,36 @@
 """Write the report: one HTML page that needs nothing else, and its tables as CSV."""
 
 import base64
-import math
 import time
-from collections import Counter, defaultdict
-from contextlib import suppress
+from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edge.checks.specification import Specification, read_first_specification
-from edge.colour.difference import unit_of
-from edge.colour.spaces import hex_codes
+from edge.checks.specification import Specification
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.core.events import Event
-from edge.core.folder import StationFolder
 from edge.records.reader import RecordReader, Selection, Stored
-from edge.records.record import Gap, JobName
 from edge.reports import tables
-from edge.reports.chart import LEFT, RIGHT, Axis
-from edge.reports.four_point import RollGrade, grade_rolls
-from edge.reports.parts import Parts, Words, count_outcomes, load_parts
+from edge.reports.evidence import Evidence, gather
+from edge.reports.parts import Parts
 from edge.reports.parts_csv import write_parts
 from edge.reports.rendering import render
-from edge.reports.roll_map import WIDTH_PX, map_roll
-from edge.reports.rolls import Roll, find_rolls
-from edge.reports.shades import sort_shades, taper_of
 
 PAGE = "report.html"
-FILES = (
-    PAGE,
-    "parts.csv",
-    "rolls.csv",
-    "points.csv",
-    "flaws.csv",
-    "classes.csv",
-    "gaps.csv",
-    "events.csv",
-)
-MAPPED_ROLLS = 40
-MAPPED_FLAWS = 2000  # Of a roll
-LISTED_ROWS = 300
+TABLES = ("parts", "rolls", "points", "flaws", "classes", "gaps", "events")
+FILES = (PAGE, *(f"{name}.csv" for name in TABLES))
+HELD_ROWS = 5000
 FAILED_PICTURES = 24
 PASSED_PICTURES = 12
+# The line's own. The other kinds name products and lots, which may be another customer's.
+_OF_THE_LINE = {
+    "starting", "running", "warning", "fault", "alarm", "acknowledged", "bypass", "shadow", "mode",
+    "belt_stopped", "resumed", "stopped",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -57,74 +40,39 @@ class Summary:
     rolls: int
     unmeasured_m: float
     gaps: int
+    undated: int
 
 
 def write_report(
     records: Path, selection: Selection, output: Path, station: str, box: float | None = None
 ) -> Summary:
-    """`box` sets the side of a 555 box in CIELAB units; by default it follows the tolerance."""
     _check_output(output)
     with RecordReader(records) as reader:
-        parts = load_parts(reader, selection)
-        span_s = (parts.time_s.min(), parts.time_s.max()) if len(parts) else None
-        gaps = [gap for gap in reader.gaps() if _concerns(gap, selection, span_s)]
-        if not len(parts) and not gaps:
-            raise InputError(reader.nothing_matches(selection))
-        rolls = find_rolls(parts, gaps, reader, cache(partial(_specification, records)))
-        grades = grade_rolls(rolls, parts, reader)
-        events = _events(reader, selection, span_s)
-        gallery = _gallery(reader, selection)
-    dyed = [roll for roll in rolls if roll.has_shade]
-    shades, classes = sort_shades(dyed, box), _classes(parts)
-    counts = count_outcomes(parts.outcome)
+        evidence = gather(reader, records, selection, box)
+        events, gallery = _events(reader, evidence), _gallery(reader, selection)
+    parts, shown, metres = evidence.parts, evidence.for_templates(), _metres(evidence)
     page = render(
         "edge.reports",
         "report.html",
-        station=station,
-        selection=selection,
-        span_s=span_s,
-        now_s=time.time(),
-        counts=counts,
-        rolls=rolls,
-        shades=shades,
-        tapers=[list(same) for _, same in groupby(shades, lambda shade: taper_of(shade.roll))],
-        unit_of=unit_of,
-        swatch=lambda lab: hex_codes([lab])[0],
-        maps=[map_roll(roll, parts) for roll in _rolls_to_map(dyed)],
-        grades=grades,
-        flaw_maps=[_flaw_map(grade) for grade in grades if grade.flaws][:MAPPED_ROLLS],
-        mapped_flaws=MAPPED_FLAWS,
-        classes=classes,
-        reasons=_reasons(parts),
-        gallery=gallery,
-        gaps=gaps,
-        events=events,
-        listed=LISTED_ROWS,
+        **shown,
         **_provenance(parts),
+        station=station,
+        now_s=time.time(),
+        reasons=_reasons(evidence),
+        held=_held(parts, metres),
+        moved=sum(count for words, count in evidence.counted() if words.booked_as),
+        gallery=gallery,
+        events=events,
     )
     output.mkdir(parents=True, exist_ok=True)
     (output / PAGE).write_text(page, encoding="utf-8", errors="replace")
     for name in FILES[1:]:
         (output / name).unlink(missing_ok=True)
-    write_parts(output / "parts.csv", parts, _metres(parts, rolls))
-    tables.write_tables(output, shades, grades, classes, gaps, events)
-    unmeasured_m = round(sum(roll.unmeasured_m for roll in rolls), 2)
-    return Summary(output / PAGE, counts, len(rolls), unmeasured_m, len(gaps))
-
-
-def _specification(records: Path, job: JobName) -> Specification:
-    """In format 1 it was in the bundle, which the size cap may have pruned."""
-    if job.specification:
-        return _parsed(job.specification)
-    with suppress(InputError):
-        for root in (each for each in records.parents if StationFolder(each).records == records):
-            return read_first_specification(
-                StationFolder(root).bundles / str(job.bundle)
-            ).specification
-    return Specification()
-
-
-_parsed = lru_cache(maxsize=256)(Specification.model_validate_json)
+    write_parts(output / "parts.csv", parts, metres)
+    tables.write_tables(output, evidence, shown["classes"], events)
+    unmeasured_m = round(sum(roll.unmeasured_m for roll in evidence.rolls), 2)
+    sizes = len(evidence.rolls), unmeasured_m, len(evidence.gaps), shown["undated"]
+    return Summary(output / PAGE, shown["counts"], *sizes)
 
 
 def _check_output(output: Path) -> None:
@@ -136,24 +84,21 @@ def _check_output(output: Path) -> None:
         raise InputError(f"{output} holds files that are no report's; choose another folder")
 
 
-def _concerns(gap: Gap, selection: Selection, span_s: tuple[float, float] | None) -> bool:
-    def overlaps(since_s: float, until_s: float) -> bool:
-        return (gap.start_s or 0) <= until_s and (gap.end_s or math.inf) >= since_s
-
-    if not overlaps(selection.since_s, selection.until_s):
-        return False
-    # Nobody knows whose goods ran in a gap that has no job.
-    return selection.covers(gap.job) or (not gap.job.bundle and bool(span_s and overlaps(*span_s)))
-
-
-def _events(
-    reader: RecordReader, selection: Selection, span_s: tuple[float, float] | None
-) -> list[tuple[float, Event]]:
-    named = (selection.product, selection.lot, selection.roll) != (None, None, None)
-    if not named:
+def _events(reader: RecordReader, evidence: Evidence) -> list[tuple[float, Event]]:
+    selection, parts = evidence.selection, evidence.parts
+    if not selection.is_named:
         return reader.events(selection.since_s, selection.until_s)
-    # The change of job comes a little before its first part reaches the gate.
-    return reader.events(span_s[0] - 60, span_s[1]) if span_s else []
+    if not evidence.span_s:
+        return []
+    events = [each for each in reader.events(*evidence.span_s) if each[1].kind in _OF_THE_LINE]
+    # Each must lie between two selected parts that have no other goods between them.
+    after = np.searchsorted(np.maximum.accumulate(parts.time_s), [time_s for time_s, _ in events])
+    pairs = parts.id[np.maximum(after - 1, 0)].tolist(), parts.id[after].tolist()
+    return [
+        event
+        for event, first, last in zip(events, *pairs, strict=True)
+        if last - first < 2 or not reader.graded_between(first, last)
+    ]
 
 
 def _gallery(reader: RecordReader, selection: Selection) -> dict[str, list[tuple[Stored, str]]]:
@@ -172,29 +117,28 @@ def _gallery(reader: RecordReader, selection: Selection) -> dict[str, list[tuple
     }
 
 
-def _classes(parts: Parts) -> dict[str | None, Counter[str]]:
-    """Outcomes of stone by class; None stands for tiles that were given no class."""
-    sorted_by_class = parts.of_job(lambda job: job.has_check("class")).astype(bool)
-    classes: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    for words, count in _counted(parts, parts.wording[sorted_by_class]):
-        classes[words.label][words.outcome] += count
-    return dict(sorted(classes.items(), key=lambda item: (item[0] is None, item[0])))
-
-
-def _reasons(parts: Parts) -> list[tuple[tuple[str, str | None], int, str]]:
+def _reasons(evidence: Evidence) -> list[tuple[tuple[str, str | None], int, str]]:
     """Of the parts that did not pass: each outcome and code, its count and an example in words."""
     counts: Counter[tuple[str, str | None]] = Counter()
     examples = {}
-    for words, count in _counted(parts, parts.wording):
+    for words, count in evidence.counted():
         if words.outcome != "pass":
             counts[words.outcome, words.code] += count
             examples[words.outcome, words.code] = words.reason
     return [(key, count, examples[key]) for key, count in counts.most_common()]
 
 
-def _counted(parts: Parts, wording: Array) -> list[tuple[Words, int]]:
-    counts = zip(parts.wordings, np.bincount(wording).tolist(), strict=False)
-    return [(words, count) for words, count in counts if count]
+def _held(parts: Parts, metres: Array) -> list[tuple[Any, ...]]:
+    return [
+        (
+            parts.id[row],
+            parts.time_s[row],
+            parts.jobs[parts.job[row]],
+            metres[row],
+            parts.wordings[parts.wording[row]],
+        )
+        for row in np.flatnonzero(parts.outcome)[:HELD_ROWS]
+    ]
 
 
 def _provenance(parts: Parts) -> dict[str, Any]:
@@ -206,27 +150,11 @@ def _provenance(parts: Parts) -> dict[str, Any]:
         made_by = job.product, job.bundle, job.calibration, job.standard, limits, job.mode
         models[made_by] += counts[number]
         modes[job.mode] += counts[number]
-    simulated = any(job.simulated for job in parts.jobs.values())
-    return {"models": models, "modes": modes, "simulated": simulated}
+    return {"models": models, "modes": modes}
 
 
-def _rolls_to_map(rolls: list[Roll]) -> list[Roll]:
-    """In the order that they ran; of very many, those with the most that did not pass."""
-    worst = sorted(range(len(rolls)), key=lambda i: rolls[i].counts["pass"] / len(rolls[i].rows))
-    return [rolls[index] for index in sorted(worst[:MAPPED_ROLLS])]
-
-
-def _flaw_map(grade: RollGrade) -> tuple[RollGrade, Axis, Axis]:
-    """With its axes, along and across."""
-    return (
-        grade,
-        Axis(0, grade.roll.length_m, LEFT, WIDTH_PX - RIGHT),
-        Axis(0, grade.width_mm, 8, 148),
-    )
-
-
-def _metres(parts: Parts, rolls: list[Roll]) -> Array:
-    metres = np.full(len(parts), np.nan)
-    for roll in rolls:
+def _metres(evidence: Evidence) -> Array:
+    metres = np.full(len(evidence.parts), np.nan)
+    for roll in evidence.rolls:
         metres[roll.rows] = roll.start_m
     return metres

@@ -6,9 +6,10 @@ import numpy as np
 
 from edge.checks.verdict import ZONES
 from edge.core.arrays import Array
-from edge.reports.chart import LEFT, RIGHT, Axis, Chart, Series
+from edge.reports.chart import LEFT, RIGHT, Axis, Chart, Limit, Series
 from edge.reports.parts import OUTCOMES, Parts
 from edge.reports.rolls import ROUNDING_M, Roll
+from edge.reports.trend import COMPONENTS, component_limits
 
 WIDTH_PX = 1090
 BINS = 513  # Two pixels each
@@ -42,12 +43,13 @@ class RollMap:
 def map_roll(roll: Roll, parts: Parts) -> RollMap:
     """Continuous cloth is mapped by the metre, and separate pieces by their count."""
     figures, outcome = parts.figures.take(roll.rows), parts.outcome[roll.rows]
-    start, end, length = roll.start_m, roll.end_m, roll.length_m
+    head = roll.from_m if roll.continuous else 0.0
+    start, end, length = roll.start_m - head, roll.end_m - head, roll.length_m
     by_metre = roll.continuous and length > 0
     if not by_metre:
         end = np.arange(1.0, len(outcome) + 1)
         start, length = end - 1, len(outcome)
-    axis = Axis(0, length, LEFT, WIDTH_PX - RIGHT)
+    axis = Axis(head, head + length, LEFT, WIDTH_PX - RIGHT)
     # Segments take turns: what ran unrecorded before a part, then the part.
     edges = np.concatenate([[0], np.column_stack([start, end]).ravel(), [length]])
     present = np.diff(edges) > ROUNDING_M / 2
@@ -68,13 +70,28 @@ def map_roll(roll: Roll, parts: Parts) -> RollMap:
     }
     verdicts = segments(outcome, UNMEASURED)
     strips["verdict"] = _blocks(starts, verdicts, list(OUTCOMES), length)
-    listed, more = _stretches(starts, ends, verdicts, segments(roll.rows, -1), parts)
+    listed, more = _stretches(head + starts, head + ends, verdicts, segments(roll.rows, -1), parts)
     differences = {
         title: segments(np.where(outcome == UNMEASURED, np.nan, figures[name]), np.nan)
-        for name, title in (("dl", "ΔL*"), ("dc", "ΔC*"), ("dh", "ΔH*"))
+        for name, title in COMPONENTS.items()
     }
-    chart = _chart((starts + ends) / 2, differences, length)
+    chart = Chart(
+        f"Difference from the standard in CIELAB units, by the {'metre' if by_metre else 'piece'}",
+        _series(head + (starts + ends) / 2, differences),
+        (head, head + length),
+        (-0.5, 0.5),
+        limits=_limits(roll),
+        size_px=(WIDTH_PX, 150),
+    )
     return RollMap(roll, "m" if by_metre else "piece", axis, strips, chart, listed, more)
+
+
+def _limits(roll: Roll) -> list[Limit]:
+    if np.isnan(roll.tolerance):
+        return []
+    terms = roll.specification.model_copy(update={"tolerance": roll.tolerance})
+    spans = component_limits(roll.standard_lab, terms).values()
+    return [(end, f"line{index}") for index, span in enumerate(spans) for end in span]
 
 
 def _blocks(starts: Array, values: Array, styles: list[str], length: float) -> dict[str, str]:
@@ -107,7 +124,7 @@ def _stretches(
     return listed, len(failed) - len(listed)
 
 
-def _chart(middle: Array, differences: dict[str, Array], length: float) -> Chart:
+def _series(middle: Array, differences: dict[str, Array]) -> list[Series]:
     groups = np.arange(0, len(middle), -(-len(middle) // CHART_POINTS))
 
     def means(values: Array) -> Array:
@@ -115,8 +132,7 @@ def _chart(middle: Array, differences: dict[str, Array], length: float) -> Chart
         with np.errstate(invalid="ignore"):
             return np.asarray(sums / np.add.reduceat(np.isfinite(values), groups, dtype=int))
 
-    series = [
+    return [
         Series(title, f"line{index}", np.column_stack([means(middle), means(values)]).tolist())
         for index, (title, values) in enumerate(differences.items())
     ]
-    return Chart(series, (0, length), (-0.5, 0.5), size_px=(WIDTH_PX, 150))

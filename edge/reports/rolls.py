@@ -1,16 +1,16 @@
 """Each roll of cloth: where its parts lie along it, and its mean colours."""
 
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edge.checks.specification import Specification
 from edge.core.arrays import Array
-from edge.records.reader import RecordReader
+from edge.records.reader import RecordReader, Selection
 from edge.records.record import Gap, JobName
-from edge.reports.parts import OUTCOMES, Parts, count_outcomes
+from edge.reports.parts import OUTCOMES, Parts, count_outcomes, load_parts
 
 END_PARTS = 5  # An end of a roll is this many measured lengths, or a tenth of a short roll.
 ROUNDING_M = 0.002
@@ -21,6 +21,8 @@ Specifications = Callable[[JobName], Specification]
 
 @dataclass(frozen=True)
 class Roll:
+    """One run of a roll."""
+
     name: RollName
     continuous: bool
     has_shade: bool
@@ -30,6 +32,7 @@ class Roll:
     length_m: float
     unmeasured_m: float
     complete: bool  # False if records of an unknown length of it are missing
+    gaps: list[Gap]
     counts: dict[str, int]
     specification: Specification  # Its last part's
     # All NaN where nothing was measured
@@ -39,32 +42,91 @@ class Roll:
     offset: Array  # (3,) the mean L*, a*, b* less the standard's
     zone_offsets: Array  # (3, 3) left, centre, right
     end_offsets: Array  # (2, 3) head, tail
+    run: int = 1  # Among those of its name that were selected
+    runs: int = 1
+    from_m: float = 0.0  # Where the selected stretch begins
+    partial: bool = False  # More of it ran outside the selected time.
+
+    @property
+    def title(self) -> str:
+        return (self.name[2] or "(no name)") + (f", run {self.run}" if self.runs > 1 else "")
 
 
 def roll_name(job: JobName) -> RollName:
     return job.product, job.lot, job.roll
 
 
+def run_of(job: JobName | None) -> tuple[RollName, int] | None:
+    """Pieces with no roll's name are one heap, however often their lot comes back."""
+    if job is None:
+        return None
+    return roll_name(job), job.run if job.continuous or job.roll else -1
+
+
 def find_rolls(
     parts: Parts, gaps: list[Gap], reader: RecordReader, specifications: Specifications
 ) -> list[Roll]:
-    graded = [
-        job
+    by_name: defaultdict[RollName, list[Array]] = defaultdict(list)
+    for rows in _runs(parts, reader):
+        by_name[roll_name(parts.jobs[parts.job[rows[0]]])].append(rows)
+    gaps_of: defaultdict[tuple[RollName, int], list[Gap]] = defaultdict(list)
+    for gap in gaps:
+        if runs := by_name.get(name := roll_name(gap.job)):
+            gaps_of[name, int(np.argmin([_apart(gap, parts, rows) for rows in runs]))].append(gap)
+    rolls = [
+        replace(
+            _roll(name, parts, rows, gaps_of[name, at], specifications), run=at + 1, runs=len(runs)
+        )
+        for name, runs in by_name.items()
+        for at, rows in enumerate(runs)
+    ]
+    return sorted(rolls, key=lambda roll: int(roll.rows[0]))
+
+
+def _runs(parts: Parts, reader: RecordReader) -> Iterator[Array]:
+    """A roll's run ends when it is begun again, or when other goods come between."""
+    keys = {
+        job: run_of(job)
         for job in parts.jobs.values()
         if job.has_check("shade") or (job.continuous and job.has_check("surface"))
-    ]
-    names = {name: number for number, name in enumerate(dict.fromkeys(map(roll_name, graded)))}
-    numbers = {job: names[roll_name(job)] for job in graded}
-    roll_of = parts.of_job(lambda job: numbers.get(job, len(names)))
-    order = np.argsort(roll_of, kind="stable")
-    bounds = np.searchsorted(roll_of[order], np.arange(len(names) + 1))
-    gaps_of = defaultdict(list)
-    for gap in gaps:
-        gaps_of[roll_name(gap.job)].append(gap)
-    return [
-        _roll(name, parts, order[first:last], gaps_of[name], reader, specifications)
-        for name, first, last in zip(names, bounds, bounds[1:], strict=False)
-    ]
+    }
+    numbers = {key: number for number, key in enumerate(Counter(keys.values()))}
+    run = parts.of_job(lambda job: numbers.get(keys.get(job), len(numbers)))
+    order = np.argsort(run, kind="stable")
+    bounds = np.searchsorted(run[order], np.arange(len(numbers) + 1))
+    for key, first, last in zip(numbers, bounds, bounds[1:], strict=False):
+        ids = parts.id[rows := order[first:last]]
+        jumps = np.flatnonzero(np.diff(ids) > 1) if key and key[1] >= 0 else ()
+        breaks = [at + 1 for at in jumps if reader.graded_between(int(ids[at]), int(ids[at + 1]))]
+        yield from np.split(rows, breaks)
+
+
+def _apart(gap: Gap, parts: Parts, rows: Array) -> float:
+    """From a gap to a run: along the belt where that is known, and else in time."""
+    at, along = gap.start_s or 0.0, parts.time_s
+    if gap.from_mm is not None:
+        at, along = gap.from_mm, parts.figures["position_mm"]
+    return float(np.nan_to_num(max(along[rows[0]] - at, at - along[rows[-1]], 0)))
+
+
+def within_whole(
+    roll: Roll, parts: Parts, reader: RecordReader, specifications: Specifications
+) -> Roll:
+    """Of a selection that may have cut the roll: metres count from its true head."""
+    first, last = (int(each) for each in parts.id[roll.rows[[0, -1]]])
+    own = run_of(parts.jobs[parts.job[roll.rows[0]]])
+    began_before = run_of(reader.graded_beside(first, later=False)) == own
+    if not began_before and run_of(reader.graded_beside(last, later=True)) != own:
+        return roll
+    roll = replace(roll, partial=True, complete=False)
+    if not began_before:
+        return roll
+    head = load_parts(reader, Selection(*roll.name, before_id=first + 1))
+    gaps = [gap for gap in reader.gaps() if (gap.start_s or 0) <= head.time_s[-1]]
+    shift_m = find_rolls(head, gaps, reader, specifications)[-1].start_m[-1] - roll.start_m[0]
+    return replace(
+        roll, from_m=float(shift_m), start_m=roll.start_m + shift_m, end_m=roll.end_m + shift_m
+    )
 
 
 def _roll(
@@ -72,7 +134,6 @@ def _roll(
     parts: Parts,
     rows: Array,
     gaps: list[Gap],
-    reader: RecordReader,
     specifications: Specifications,
 ) -> Roll:
     figures, outcome = parts.figures.take(rows), parts.outcome[rows]
@@ -82,10 +143,6 @@ def _roll(
     before_m = np.zeros(len(rows) + 1)
     if continuous:
         before_m = _unrecorded_m(figures["position_mm"] / 1e3, length_m, gaps)
-        ids = parts.id[rows]
-        for index in np.flatnonzero(np.diff(ids) > 1):
-            if reader.graded_between(int(ids[index]), int(ids[index + 1])):
-                before_m[index + 1] = _own_gaps_m(gaps, *figures["position_mm"][index : index + 2])
     end_m = np.cumsum(before_m[:-1] + length_m)
     inspected = outcome != OUTCOMES.index("uninspected")
     measured = inspected & np.isfinite(figures["lab"][:, 0])
@@ -99,6 +156,7 @@ def _roll(
         float(end_m[-1] + before_m[-1]),
         float(before_m.sum() + length_m[~(measured if has_shade else inspected)].sum()),
         all(continuous and gap.to_mm is not None for gap in gaps),
+        gaps,
         count_outcomes(outcome),
         specifications(parts.jobs[parts.job[rows[-1]]]),
         *_colours(figures if measured.all() else figures.compress(measured)),
@@ -119,15 +177,6 @@ def _unrecorded_m(position_m: Array, length_m: Array, gaps: list[Gap]) -> Array:
     starts = np.append(position_m, max(ends_m, default=np.nan))
     reached = np.insert(position_m + length_m, 0, min(ends_m, default=np.nan))
     return np.where(starts - reached > ROUNDING_M, starts - reached, 0.0)
-
-
-def _own_gaps_m(gaps: list[Gap], from_mm: float, to_mm: float) -> float:
-    """Of a stretch in which another roll ran, only the gaps in this one's name belong to it."""
-    spans = [(gap.from_mm, gap.to_mm) for gap in gaps]
-    overlaps = [
-        min(b, to_mm) - max(a, from_mm) for a, b in spans if a is not None and b is not None
-    ]
-    return sum(max(0.0, overlap) for overlap in overlaps) / 1e3
 
 
 def _colours(figures: Array) -> tuple[float, float, Array, Array, Array, Array]:

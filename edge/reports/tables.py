@@ -8,6 +8,7 @@ from pathlib import Path
 from edge.core.events import Event
 from edge.files.csv_writer import write_csv
 from edge.records.record import Gap
+from edge.reports.evidence import Evidence
 from edge.reports.four_point import RollFlaw, RollGrade
 from edge.reports.rolls import RollName, roll_name
 from edge.reports.shades import Shade, taper_of
@@ -18,11 +19,11 @@ ROLLS = (
     *(*NAMES, "taper_order", "code_555", "complete", *COUNTS, "length_m", "unmeasured_m"),
     *("L", "a", "b", "dl", "dc", "dh", "de00", "worst_score"),
     *("left_centre", "centre_right", "left_right", "end_to_end", "to_next"),
-    *("customer", "formula", "to_standard", "past_limits"),
+    *("customer", "formula", "to_standard", "past_limits", "run", "from_m"),
 )
 POINTS = (
     *(*NAMES, "searched_m", "width_mm", "flaws", "points", "points_per_100_m2"),
-    *("max_points", "quality"),
+    *("max_points", "quality", "run"),
 )
 FLAWS = (
     *(*NAMES, "from_m", "to_m", "left_mm", "right_mm", "kind", "length_mm", "score", "record"),
@@ -34,16 +35,15 @@ EVENTS = ("time", "kind", "text", "bundle", "position_mm")
 
 def write_tables(
     folder: Path,
-    shades: list[Shade],
-    grades: list[RollGrade],
+    evidence: Evidence,
     classes: dict[str | None, Counter[str]],
-    gaps: list[Gap],
     events: list[tuple[float, Event]],
 ) -> None:
+    shades, grades, gaps = evidence.shades, evidence.grades, evidence.gaps
     if shades:
-        write_csv(folder / "rolls.csv", ROLLS, map(_roll_row, shades))
+        write_csv(folder / "rolls.csv", ROLLS, map(roll_row, shades))
     if grades:
-        write_csv(folder / "points.csv", POINTS, map(_points_row, grades))
+        write_csv(folder / "points.csv", POINTS, map(points_row, grades))
         flaws = ((grade.roll.name, flaw) for grade in grades for flaw in grade.flaws)
         write_csv(folder / "flaws.csv", FLAWS, (_flaw_row(*each) for each in flaws))
     if classes:
@@ -54,7 +54,7 @@ def write_tables(
     write_csv(folder / "events.csv", EVENTS, rows)
 
 
-def _roll_row(shade: Shade) -> list[object]:
+def roll_row(shade: Shade) -> list[object]:
     roll = shade.roll
     figures = (
         *(roll.length_m, roll.unmeasured_m, *shade.lab, *shade.dlch, shade.de00, roll.worst_score),
@@ -65,6 +65,7 @@ def _roll_row(shade: Shade) -> list[object]:
         *(roll.counts[name] for name in COUNTS),
         *map(_hundredths, figures),
         *(*taper_of(roll)[1:], _hundredths(shade.to_standard), " ".join(shade.past_limits)),
+        *(roll.run, _hundredths(roll.from_m)),
     ]
 
 
@@ -72,10 +73,11 @@ def _hundredths(value: float) -> float | None:
     return None if math.isnan(value) else round(float(value), 2) + 0.0
 
 
-def _points_row(grade: RollGrade) -> list[object]:
+def points_row(grade: RollGrade) -> list[object]:
     return [
         *(*grade.roll.name, round(grade.searched_m, 2), round(grade.width_mm), len(grade.flaws)),
         *(grade.points, round(grade.points_per_100_m2, 1), grade.max_points, grade.quality),
+        grade.roll.run,
     ]
 
 

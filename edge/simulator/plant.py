@@ -1,6 +1,7 @@
 """The rig that fits a station's folder: its configuration, its calibration and its model."""
 
 import itertools
+from collections.abc import Iterator
 from functools import lru_cache, partial
 
 import cv2
@@ -12,17 +13,20 @@ from edge.checks.shade.model import FabricModel
 from edge.checks.sorting.model import StoneModel
 from edge.checks.surface.model import SurfaceModel
 from edge.colour.spaces import srgb_decode
+from edge.core import store
 from edge.core.arrays import Array
 from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, PixelFormat
 from edge.inspector import open_model
 from edge.products.state import read_state
+from edge.simulator.belt import Load
 from edge.simulator.camera import locked_settings
 from edge.simulator.faults import FAULTS, parse_fault
 from edge.simulator.loads import copies_of, fabric_loads, replay_loads, standard_reflectance
 from edge.simulator.optics import Optics
 from edge.simulator.rig import Rig
 from edge.simulator.settings import SimulatorSettings
+from edge.simulator.stone import KINDS, make_tile, tile_of
 from edge.station.settings import LineSettings
 
 FRAME_SHAPE = (512, 640)
@@ -47,6 +51,9 @@ def build_rig(
         light = camera.exposure_us / usual.exposure_us * 10 ** (camera.gain / 20)
         view = Optics(width, height, white_level=Optics.white_level * light)
         loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
+        active = None if calibrating else read_state(folder).active
+        if active and store.read_kind(folder.bundles / active) == "stone":
+            loads = _tiles(StoneModel.open(folder.bundles / active), rng)
     else:
         loads = copies_of(lambda: _standard(folder, read_state(folder).active), rng, length_mm)
     if calibrating:  # The bench lays its own things, under the light as the faults have left it.
@@ -64,6 +71,14 @@ def build_rig(
     if calibration and not isinstance(view, Optics):  # The images are that camera's.
         rig.camera.locked = calibration.camera_settings
     return rig
+
+
+def _tiles(model: StoneModel, rng: np.random.Generator) -> Iterator[Load]:
+    """Of the model's classes, if the simulator can make them; or else its own sample."""
+    kinds = [name for name in model.manifest.classes if name in KINDS]
+    while True:
+        picture = make_tile(str(rng.choice(kinds)), rng) if kinds else model.sample_tile
+        yield Load(tile_of(picture), across_mm=rng.uniform(-8, 8), angle_deg=rng.uniform(-8, 8))
 
 
 @lru_cache(maxsize=1)

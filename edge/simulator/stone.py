@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge.core.arrays import Array
+from edge.simulator.items import Picture
 
 Rgb = tuple[int, int, int]
 
@@ -31,7 +32,12 @@ KINDS = {
     "red granite": Kind((172, 108, 92), (66, 50, 50), grains=0.9),
     "green marble": Kind((84, 122, 100), (200, 214, 200), clouds=0.3, veins=0.7),
 }
+_LONG_SIDE_MM = 110.0
 _RUST = np.array([170, 112, 56], np.float32)
+
+
+def tile_of(picture: Array) -> Picture:
+    return Picture(picture, _LONG_SIDE_MM, _LONG_SIDE_MM * picture.shape[1] / picture.shape[0])
 
 
 def make_tile(kind: str, rng: np.random.Generator, size_px: tuple[int, int] = (224, 160)) -> Array:

@@ -90,7 +90,7 @@ class Health:
         if verdict.code == "other_length":
             self._machinery.sensed_in_part()
         if record.action == "stop":
-            why = f"the belt was stopped for length {record.part}: {verdict.reason}"
+            why = f"the belt was stopped for length {record.number}: {verdict.reason}"
             self._belt_stopped = now_ns + 1_000_000 * self._settings.belt.gate_max_on_ms, why
             self._tell("belt_stopped", why)
 

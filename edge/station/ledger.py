@@ -209,4 +209,5 @@ class Ledger:
             simulated=self._simulated,
             checks=" ".join(job.inspector.checks),
             specification=job.specification.model_dump_json(exclude_none=True),
+            run=job.run,
         )

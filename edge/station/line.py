@@ -4,7 +4,7 @@ import queue
 import time
 from collections.abc import Callable
 
-from edge.checks.verdict import Finding, decide
+from edge.checks.verdict import Finding, Verdict, decide
 from edge.core.errors import InputError
 from edge.imaging.frames import LAMPS
 from edge.products.job import Job, Schedule
@@ -304,7 +304,9 @@ class Line:
     def _stuck(self, now_ns: int) -> str | None:
         since_ns = self.inspection.busy_since_ns
         stuck = since_ns is not None and now_ns - since_ns > STUCK_NS
-        return "an inspection has taken more than two seconds" if stuck else None
+        return (
+            "an inspection has taken more than two seconds; restart the station" if stuck else None
+        )
 
     def _status(self, now_ns: int, stepped_s: float | None) -> Status:
         job, last, state = self._job, self._reporter.last, self._link.state
@@ -317,11 +319,14 @@ class Line:
             active=job.bundle_id if job else None,
             calibration=job.loaded.calibration_id if job else None,
             product=job.product if job else "",
+            customer=(job and job.specification.customer) or "",
             lot=job.lot if job else "",
             roll=job.roll if job else "",
             runner=job.inspector.runner if job else "",
             counts=self._reporter.counts,
-            last_part=last.part if last else None,
+            last_part=last.number if last else None,
+            last_code=last.verdict.code if last else None,
+            last_shade=_shade_of(last.verdict) if last else None,
             last_outcome=last.verdict.outcome if last else None,
             permit=state is not None and state.permit and not self._link.problem,
             stop=self._cross.machinery.stop,
@@ -336,3 +341,8 @@ class Line:
             stepped_s=stepped_s,
             progress_s=min(stepped_s or 0.0, self.capture.stepped_s, self.inspection.stepped_s),
         )
+
+
+def _shade_of(verdict: Verdict) -> tuple[float, ...] | None:
+    values = verdict.dl, verdict.dc, verdict.dh, verdict.score
+    return tuple(value for value in values if value is not None) if None not in values else None

@@ -17,7 +17,9 @@ from edge.station.status import Status
 
 HUNG_S = 2.0
 RELAYED_S = 3.0  # More for a reader in another process, whose copy comes a little late
-HUNG = "the line has hung, so the controller rejects every part"
+START_S = 900.0  # Compiling an engine takes minutes.
+HUNG = "the line has hung, so the controller rejects every part; restart the station"
+HUNG_STARTING = "it has hung while starting; restart the station"
 _LOCK_TRIES = 10
 _STATUS = TypeAdapter(Status)
 
@@ -30,6 +32,8 @@ def as_seen(status: Status, slack_s: float = 0.0) -> Status:
     """A line that no longer steps is at fault, whatever it last said."""
     if is_hung(status.stepped_s, slack_s):
         return replace(status, state="fault", reason=HUNG, permit=False)
+    if status.state == "starting" and time.monotonic() - status.made_s > START_S:
+        return replace(status, state="fault", reason=HUNG_STARTING)
     return status
 
 

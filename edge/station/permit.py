@@ -12,6 +12,7 @@ from edge.station.status import Status
 from firmware_bridge.controller import messages as wire
 
 START_BELT = "This starts the belt. Is everyone clear of it?"
+NOT_AGREED = "this would start the belt; stand clear and answer y, or give --start-belt"
 
 Phase = Literal["working", "draining", "leaving"]
 
@@ -53,9 +54,7 @@ def resume(station: StationFolder, permits_belt: Callable[[], bool]) -> None:
 def get_consent(permits_belt: Callable[[], bool]) -> None:
     """Every command calls this before it starts a belt that stands."""
     if not permits_belt():
-        raise InputError(
-            "this would start the belt; stand clear and answer y, or give --start-belt"
-        )
+        raise InputError(NOT_AGREED)
 
 
 def consent_for_frames(status: Status, permits_belt: Callable[[], bool]) -> bool:

@@ -12,7 +12,9 @@ from edge.station.health import Condition
 from edge.station.status import Counts
 
 COUNTED = {"pass": "passed", "reject": "rejected", "review": "review", "uninspected": "uninspected"}
-_WARNINGS = ("warning", "alarm", "refused", "rolled_back", "belt_stopped", "bypass", "shadow")
+_WARNINGS = (
+    "warning", "alarm", "refused", "rolled_back", "belt_stopped", "bypass", "shadow", "restarted",
+)  # fmt: skip
 LEVELS = {**dict.fromkeys(_WARNINGS, logging.WARNING), "fault": logging.ERROR}
 
 Listener = Callable[[Record, Draw | None], None]
@@ -31,12 +33,12 @@ class Reporter:
         self._told: tuple[str, str] | None = None
 
     def record(self, record: Record, measurement: Arrays | None, picture: Draw | None) -> None:
-        self._records.add(record, measurement, picture)
+        record = self._records.add(record, measurement, picture)
         verdict, name = record.verdict, COUNTED[record.verdict.outcome]
         self.counts = replace(self.counts, **{name: getattr(self.counts, name) + 1})
         self.last = record
         if verdict.outcome != "pass" and record.job.mode != "bypass":
-            log.info("part %s %s: %s", record.part, verdict.outcome, verdict.reason)
+            log.info("part %s %s: %s", record.number, verdict.outcome, verdict.reason)
         for listener in self.listeners:
             listener(record, picture)
 

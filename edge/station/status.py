@@ -1,5 +1,6 @@
 """What the line says of itself."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -35,12 +36,15 @@ class Status:
     active: str | None = None  # The id of the bundle that entering parts get
     calibration: str | None = None
     product: str = ""
+    customer: str = ""
     lot: str = ""
     roll: str = ""
     runner: str = ""
     counts: Counts = Counts()
     last_part: int | None = None
     last_outcome: Outcome | None = None
+    last_code: str | None = None
+    last_shade: tuple[float, ...] | None = None  # dL*, dC*, dH* and the score
     permit: bool = False  # The controller lets the belt run.
     stop: str | None = None  # Why the belt stands until a person resumes it
     position_mm: float = 0.0
@@ -53,4 +57,5 @@ class Status:
     uptime_s: float = 0.0
     stepped_s: float | None = None  # time.monotonic() at that step; None before the first
     progress_s: float = 0.0  # The same, for the stage that has been still the longest
+    made_s: float = field(default_factory=time.monotonic, compare=False)
     format_version: int = 1

@@ -1,114 +1,87 @@
-"""The status page's process. It reads updates on standard input, and ends when that closes."""
+"""The page's process. It reads updates on standard input, and ends when that closes."""
 
-import ipaddress
-import json
+import asyncio
 import os
-import signal
+import resource
 import socket
-import sys
 import threading
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
-from typing import Any
-from urllib.parse import urlsplit
+import time
+from pathlib import Path
 
-from prometheus_client import generate_latest
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from edge.reports.rendering import render
-from edge.web.view import View
+from edge.core.folder import StationFolder
+from edge.outputs.feed import READY, fed, tell
+from edge.web.access import Guard
+from edge.web.live import Live
+from edge.web.page import PageSettings
+from edge.web.routes import make_app
+from edge.web.screens import Screens
 
-MAX_VISITORS = 32
-POLICY = (
-    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; "
-    "img-src data:"
-)
-
-
-class Server(ThreadingTCPServer):
-    allow_reuse_address = True
-    daemon_threads = True
-    request_queue_size = 64
-    view: View
-
-    def __init__(self, host: str, port: int) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.lock = threading.Lock()
-        super().__init__((host, port), Handler)
-        self.host, self.port = self.socket.getsockname()[:2]
-
-    @property
-    def url(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"http://{host}:{self.port}/"
-
-    def verify_request(self, request: Any, client_address: Any) -> bool:
-        return threading.active_count() < MAX_VISITORS
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exc_info()[1], OSError):  # A visitor who left is no news.
-            super().handle_error(request, client_address)
+FIRST_REQUEST_S = 10.0
+LAST_WORD_S = 0.8  # A browser asks three times a second.
+WARM_EVERY_S = 10.0
 
 
-class Handler(BaseHTTPRequestHandler):
-    server: Server
-    timeout = 10
+class Impatient(H11Protocol):
+    """uvicorn waits for ever for a connection's first request."""
 
-    def do_GET(self) -> None:
-        # A web site that points its own name at this machine must not get to read a private page.
-        asked = urlsplit(f"//{self.headers.get('Host', 'localhost')}").hostname or ""
-        if _is_loopback(self.server.host) and not _is_loopback(asked):
-            return self.send_error(HTTPStatus.FORBIDDEN, "Open this page as localhost")
-        with self.server.lock:
-            found = self._content(urlsplit(self.path).path)
-        if found is None:
-            return self.send_error(HTTPStatus.NOT_FOUND)
-        kind, body = found
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
-        self.send_header("Content-Length", str(len(body)))
-        self.send_header("Content-Security-Policy", POLICY)
-        self.send_header("Cache-Control", "no-store")
-        self.end_headers()
-        self.wfile.write(body)
+    heard_s = 0.0
 
-    def _content(self, path: str) -> tuple[str, bytes] | None:
-        if path == "/":
-            return "text/html", self.server.view.html().encode(errors="replace")
-        if path == "/metrics":
-            return "text/plain; version=0.0.4", generate_latest(self.server.view)
-        if path == "/refresh.js":
-            return "text/javascript", render("edge.web", "refresh.js").encode()
-        return None
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(FIRST_REQUEST_S, self._drop_if_silent)
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """The journal is for the line."""
+    def _drop_if_silent(self) -> None:
+        if not self.cycle:
+            self.transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        Impatient.heard_s = time.monotonic()
+        super().data_received(data)
 
 
-def _is_loopback(host: str) -> bool:
+def main() -> None:
+    updates = fed()
+    setup, live = next(updates), Live(next(updates))
+    settings = PageSettings(**setup["settings"])
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def main(host: str, port: str) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):  # The page stays up while the station drains.
-        signal.signal(number, signal.SIG_IGN)
-    try:
-        server = Server(host, int(port))
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
     except OSError as error:
-        return print(error.strerror, flush=True)
-    print(server.url, flush=True)
-    os.setpriority(os.PRIO_PROCESS, 0, 19)  # The station's own may be above normal.
-    updates = (json.loads(line) for line in sys.stdin.buffer if line.endswith(b"\n"))
-    if first := next(updates, None):
-        server.view = View(first)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return tell(f"no page on {settings.host} port {settings.port} ({error}); see [page]")
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    screens = Screens(StationFolder(Path(setup["station"])), live)
+    config = uvicorn.Config(
+        Guard(make_app(screens), settings.names),
+        http=Impatient,
+        ws="none",
+        lifespan="off",
+        log_level="error",  # The journal is for the line.
+        proxy_headers=False,
+    )
+    threading.Thread(target=uvicorn.Server(config).run, args=([listener],), daemon=True).start()
+    threading.Thread(target=_keep_warm, args=(screens,), daemon=True).start()
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    tell(READY)
+    tell(f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/")
     for update in updates:
-        with server.lock:
-            server.view.update(update)
+        live.update(update)
+    live.ended = True
+    if time.monotonic() - Impatient.heard_s < LAST_WORD_S:
+        time.sleep(LAST_WORD_S)
+    os._exit(0)
+
+
+def _keep_warm(screens: Screens) -> None:
+    """So that the first viewer of a long lot does not wait for it to be counted."""
+    while True:
+        screens.fragments("line")
+        time.sleep(WARM_EVERY_S)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

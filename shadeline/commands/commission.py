@@ -141,6 +141,7 @@ def verify(
     sample: Annotated[
         Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
     ] = None,
+    laid: Annotated[bool, typer.Option("--laid", help="It lies there now; do not ask.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the running product's standard swatch, to prove the station. Exits with 1 if off."""
@@ -152,7 +153,9 @@ def verify(
 
     folder = StationFolder.existing(station)
     chosen = required_shade_product(folder, None)
-    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal())
+    frames = (
+        read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal(laid=laid))
+    )
     done = verifying.verify(folder, chosen, frames)
     text = f"Measured {chosen.piece} {done.error_de00:.2f} dE00 off: "
     text += "the station is proven." if done.passed else f"grading stops; {REMEDY}."

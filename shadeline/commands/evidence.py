@@ -1,5 +1,6 @@
 """Commands that show what a station did, and take samples from its line."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -46,9 +47,10 @@ def write_report(
     from edge.reports.report import write_report
 
     selection = _selection(product, lot, roll, since, until, shift, hours)
-    done = write_report(
-        StationFolder.existing(station).records, selection, output, station.resolve().name, box
-    )
+    folder = StationFolder.existing(station)
+    done = write_report(folder.records, selection, output, _name_of(folder), box)
+    if done.undated:
+        note(f"Warning: {done.undated:,} of these parts ran while the station's clock was not set.")
     parts = sum(done.counts.values())
     text = f"Wrote {done.page}: {parts:,} parts, {done.counts['pass']:,} passed"
     if done.rolls:
@@ -59,10 +61,68 @@ def write_report(
 
 
 @app.command()
+def certificate(
+    station: Folder,
+    lot: Annotated[str, typer.Option(help="The lot to certify.")],
+    roll: Roll = None,
+    product: Product = None,
+    order: Annotated[str, typer.Option(help="The customer's order.")] = "",
+    customer: Annotated[str | None, typer.Option(help="Default: the job's.")] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="An HTML file.")] = Path(
+        "certificate.html"
+    ),
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a lot's or a roll's certificate, to print on A4."""
+    from edge.records.reader import Selection
+    from edge.reports.certificate import certify
+
+    if output.suffix.lower() != ".html":
+        raise InputError(f"a certificate is an HTML file; call it {output.stem}.html")
+    if output.exists() and b"Shadeline certificate" not in output.read_bytes()[:1000]:
+        raise InputError(f"{output} is no certificate; choose another name")
+    folder = StationFolder.existing(station)
+    made = certify(folder, Selection(product, lot, roll), _name_of(folder), order, customer)
+    output.write_text(made.html, encoding="utf-8", errors="replace")
+    values = {"page": str(output), "conforms": made.conforms, "objections": made.objections}
+    result = (
+        "it conforms." if made.conforms else " ".join(["it does not conform.", *made.objections])
+    )
+    report(as_json, values, f"Wrote {output}: {result}")
+
+
+@app.command()
+def move(
+    station: Folder,
+    lot: Lot = None,
+    roll: Roll = None,
+    product: Product = None,
+    first: Annotated[int | None, typer.Option(min=1, help="From this part on.")] = None,
+    last: Annotated[int | None, typer.Option(min=1, help="Up to this part.")] = None,
+    to_lot: Annotated[str | None, typer.Option(help="The lot that they belong to.")] = None,
+    to_roll: Annotated[str | None, typer.Option(help="The roll that they belong to.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Book parts to another lot or roll. The records keep what each was first booked to."""
+    from edge.products.changes import by_user
+    from edge.records import corrections
+    from edge.records.reader import Selection
+
+    if to_lot is None and to_roll is None:
+        raise InputError("give --to-lot or --to-roll")
+    if lot is None and not (first and last):
+        raise InputError("give the parts' --lot, or both --first and --last")
+    wanted = Selection(product, lot, roll, after_id=(first or 1) - 1, before_id=last and last + 1)
+    folder = StationFolder.existing(station)
+    count = corrections.move(folder, wanted, to_lot, to_roll, by_user("moved"))
+    report(as_json, {"moved": count}, f"Moved {count:,} parts.")
+
+
+@app.command()
 def replay(
     station: Folder,
     records: Annotated[
-        list[int] | None, typer.Argument(help="Record numbers, from a report. Default: all.")
+        list[int] | None, typer.Argument(help="Parts' numbers. Default: all.")
     ] = None,
     product: Product = None,
     lot: Lot = None,
@@ -73,8 +133,6 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Judge recorded parts again. Exit status 1 if a verdict differs."""
-    from dataclasses import replace
-
     from edge.files.pictures import PictureFolder
     from edge.reports.replay import replay
 
@@ -93,7 +151,7 @@ def replay(
         }
         if folder:
             values["picture"] = folder.write(f"record-{each.stored.id}", each.draw())
-        text = f"record {each.stored.id}: {verdict.outcome}, {verdict.reason}"
+        text = f"part {each.stored.id}: {verdict.outcome}, {verdict.reason}"
         if not each.same:
             text += f". DIFFERS from the record: {record.verdict.outcome}, {record.verdict.reason}"
         elif verdict.outcome != record.verdict.outcome:
@@ -118,6 +176,9 @@ def capture(
     review: Annotated[
         bool, typer.Option("--review", help="Pull recorded `review` pictures, to be sorted.")
     ] = False,
+    ruled: Annotated[
+        bool, typer.Option("--ruled", help="Pull the parts that people have ruled on, sorted.")
+    ] = False,
     product: Annotated[str | None, typer.Option(help="With --review: only this product.")] = None,
     lot: Annotated[str | None, typer.Option(help="With --review: only this lot.")] = None,
     since: Annotated[str | None, typer.Option(help="With --review: from this time on.")] = None,
@@ -125,10 +186,10 @@ def capture(
     as_json: JsonFlag = False,
 ) -> None:
     """Save the next parts on the line as training samples."""
-    if review and (label or grade):
-        raise InputError("--review pulls pictures for you to sort; leave out --label and --grade")
-    if review:
-        selection = _selection(product, lot, None, since, None)
+    if (review or ruled) and (label or grade):
+        raise InputError("this pulls recorded pictures; leave out --label and --grade")
+    if review or ruled:
+        selection = replace(_selection(product, lot, None, since, None), ruled=ruled)
         _pull(StationFolder.existing(station), selection, folder, count or 200, as_json)
     elif product or lot or since:
         raise InputError("--product, --lot and --since choose among recorded parts; add --review")
@@ -173,7 +234,16 @@ def _pull(
         total, verdict = total + 1, pulled.stored.record.verdict
         values = {"record": pulled.stored.id, "label": verdict.label, "reason": verdict.reason}
         report(as_json, {"sample": str(pulled.path), **values}, f"{pulled.path}: {verdict.reason}")
-    note(f"Pulled {total} pictures of parts that were held for review.")
+    which = "ruled on" if selection.ruled else "held for review"
+    note(f"Pulled {total} pictures of parts that were {which}.")
+
+
+def _name_of(folder: StationFolder) -> str:
+    """A copy of the records alone has only its folder's."""
+    from edge.app.config import read_document
+
+    named = read_document(folder.config).get("name") if folder.config.is_file() else None
+    return str(named or folder.root.resolve().name)
 
 
 def _selection(

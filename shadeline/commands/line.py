@@ -32,6 +32,9 @@ def demo(
         Literal["stripes", "checks", "dots", "print", "melange", "denim"] | None,
         typer.Option(help="fabric: patterned pieces, not plain."),
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Keep the line running, with its page, until Ctrl+C.")
+    ] = False,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Where the model, station and picture go.")
     ] = Path("shadeline-demo"),
@@ -55,12 +58,16 @@ def demo(
         raise InputError(
             f"the {name} demo takes no {'--cloth' if cloth else '--fault'}; leave it out"
         )
+    if live and (name == "recipe" or parts):
+        raise InputError(
+            "--live keeps a fabric or stone line running; leave out recipe and --parts"
+        )
     if pattern and (cloth or name != "fabric"):
         raise InputError("only the fabric demo's pieces take a --pattern; leave it out")
     module = import_module(f"shadeline.demos.{name}")
     output.mkdir(parents=True, exist_ok=True)
     module.run(
-        DemoOptions(output, parts, seed, as_json, source, tuple(faults or ()), cloth, pattern)
+        DemoOptions(output, parts, seed, as_json, source, tuple(faults or ()), cloth, pattern, live)
     )
 
 

@@ -71,7 +71,9 @@ class Display:
         for record in list(self._recent):
             verdict = record.verdict
             reason = Text(verdict.reason, no_wrap=True, overflow="ellipsis")
-            rows.add_row(str(record.part), Text(verdict.outcome, COLOURS[verdict.outcome]), reason)
+            rows.add_row(
+                str(record.number), Text(verdict.outcome, COLOURS[verdict.outcome]), reason
+            )
         both = Table.grid(padding=(0, 2))
         both.add_column(width=VIEW_COLUMNS)
         both.add_row(_blocks(self._draw()) if self._draw else "", rows)

@@ -17,7 +17,7 @@ from edge.simulator.plant import FRAME_SHAPE
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibrate_simulator
 from edge.simulator.spoiling import crack, hole, oil_spot, streak, with_flaws
-from shadeline.demos.line import CLOTH_LENGTH_MM, run_on_line
+from shadeline.demos.line import CLOTH_LENGTH_MM, run_live, run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
 from training.fabric.train import FabricFit, GradedSample, train_fabric
@@ -54,6 +54,10 @@ def run(options: DemoOptions) -> None:
     taught.save(options.output / "fabric")
     line = crack if options.pattern else streak  # A faint one is lost in a bold pattern.
     flawed = with_flaws(lot, renderer.optics, [(hole, 3), (line, 1), (oil_spot, 6)])
+    if options.live:
+        return run_live(
+            options, options.output / "fabric", renderer.optics, flawed, fit.calibration
+        )
     loads = list(islice(flawed, options.parts or PARTS))
     for end in (0, -1) if options.cloth else ():  # Each is cut off, and rightly marked.
         loads[end] = replace(loads[end], should_pass=loads[end].should_pass and None)

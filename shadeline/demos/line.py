@@ -17,6 +17,8 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.workers import stop_signals
 from edge.imaging.frames import PixelFormat
+from edge.outputs.log import open_log
+from edge.products.changes import change_job
 from edge.products.install import install
 from edge.records.reader import RecordReader
 from edge.simulator.belt import Load, Passage
@@ -46,24 +48,7 @@ def run_on_line(
 ) -> Score:
     display = Display(shown=not options.as_json)
     loads, pace = list(loads), WATCHABLE_PACE if display.live else 0
-    config = new_config(
-        name=NAME,
-        belt={"cloth_length_mm": CLOTH_LENGTH_MM} if options.cloth else {},
-        page={"enabled": False},
-        simulator={
-            "seed": options.seed,
-            "pace": pace,
-            "parts": len(loads),
-            "faults": options.faults,
-        },
-    )
-    folder = _fresh_station(options.output / f"{model_folder.name}-station", config)
-    if calibration is not None:
-        calibration.save(folder.calibration)
-    bundle = options.output / f"{model_folder.name}.bundle"
-    export_bundle(model_folder, bundle)
-    note(f"Flashed bundle {install(folder, bundle).active}. Running the simulated line.")
-
+    config, folder = _flashed(options, model_folder, calibration, pace=pace, parts=len(loads))
     passages: list[Passage] = []
     rig = Rig(config, config.simulator, optics, loads)
     rig.belt.on_passed = passages.append
@@ -97,6 +82,44 @@ def run_on_line(
     values = {**asdict(score), "said": said, "simulated": True, "picture": str(picture)}
     report(options.as_json, values, _in_words(score, picture, folder))
     return score
+
+
+def run_live(
+    options: DemoOptions,
+    model_folder: Path,
+    optics: Optics,
+    loads: Iterable[Load],
+    calibration: Calibration,
+) -> None:
+    config, folder = _flashed(options, model_folder, calibration)
+    change_job(folder, lot="D-2231", roll="R-01" if options.cloth else None)
+    note(f"Ctrl+C ends it. For a supervisor's PIN, run: shadeline pin --station {folder.root}")
+    with (
+        closing(Rig(config, config.simulator, optics, loads)) as rig,
+        holding(folder.devices_lock),
+        stop_signals() as stop,
+        open_log(config.console),
+        closing(rig.hardware()) as hardware,
+    ):
+        serve(Station(folder.config, config, hardware), config, rig, stop)
+
+
+def _flashed(
+    options: DemoOptions, model_folder: Path, calibration: Calibration | None, **simulator: object
+) -> tuple[StationConfig, StationFolder]:
+    config = new_config(
+        name=NAME,
+        belt={"cloth_length_mm": CLOTH_LENGTH_MM} if options.cloth else {},
+        page={"enabled": options.live},
+        simulator={"seed": options.seed, "faults": options.faults, **simulator},
+    )
+    folder = _fresh_station(options.output / f"{model_folder.name}-station", config)
+    if calibration is not None:
+        calibration.save(folder.calibration)
+    bundle = options.output / f"{model_folder.name}.bundle"
+    export_bundle(model_folder, bundle)
+    note(f"Flashed bundle {install(folder, bundle).active}. Running the simulated line.")
+    return config, folder
 
 
 def _fresh_station(root: Path, config: StationConfig) -> StationFolder:

@@ -14,3 +14,4 @@ class DemoOptions:
     faults: tuple[str, ...] = ()
     cloth: bool = False
     pattern: str | None = None
+    live: bool = False  # It runs on, with its page.

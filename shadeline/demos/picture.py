@@ -70,7 +70,7 @@ def _draw_flaws(figure: SubFigure, flawed: list[Record], pictures: Mapping[int, 
             size = f", {flaw.size_mm[0]:.0f} mm" if flaw.size_mm else ""
             axes.imshow(pictures[record.part])
             axes.set_title(
-                f"part {record.part}: {flaw.kind}{size}", color=COLOURS["review"], size=9
+                f"part {record.number}: {flaw.kind}{size}", color=COLOURS["review"], size=9
             )
 
 

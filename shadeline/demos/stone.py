@@ -1,5 +1,6 @@
 """Teach the simulated station some stones, then sort other tiles on its belt."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
@@ -12,14 +13,14 @@ from edge.checks.specification import Route, Specification
 from edge.core.arrays import Array
 from edge.files.images import write_image
 from edge.simulator.belt import Load
-from edge.simulator.items import Picture, centred
+from edge.simulator.items import centred
 from edge.simulator.optics import Optics
 from edge.simulator.renderer import Renderer
 from edge.simulator.shots import calibrate_simulator
 from edge.simulator.spoiling import crack, hole, with_flaws
-from edge.simulator.stone import make_tile
+from edge.simulator.stone import make_tile, tile_of
 from shadeline.commands.stone import train_with_progress
-from shadeline.demos.line import run_on_line
+from shadeline.demos.line import run_live, run_on_line
 from shadeline.demos.options import DemoOptions
 from shadeline.output import note
 from training.stone.copies import fingerprint, join_copies
@@ -30,7 +31,6 @@ from training.stone.train import StoneOptions
 
 _PARTS = 40
 _TAUGHT_PER_CLASS = 20
-_LONG_SIDE_MM = 110.0
 _ROUTES: dict[str, Route] = {
     "white marble": 1,
     "grey granite": 2,
@@ -43,7 +43,10 @@ Tiles = list[tuple[str, Array]]  # Class and picture
 
 
 def run(options: DemoOptions) -> None:
-    rng, parts = np.random.default_rng(options.seed), options.parts or _PARTS
+    rng, parts = (
+        np.random.default_rng(options.seed),
+        sys.maxsize if options.live else options.parts or _PARTS,
+    )
     if options.source:
         routes, taught, others = _from_folder(options.source, rng, options.seed)
         optics = Optics(1000, 800)
@@ -58,7 +61,7 @@ def run(options: DemoOptions) -> None:
     note(f"Photographing {len(taught)} tiles on its belt, and training on them")
     frames, model = options.output / "tiles", options.output / "stone"
     for number, (name, picture) in enumerate(taught):
-        lying = centred(_as_tile(picture), rng.uniform(-8, 8))
+        lying = centred(tile_of(picture), rng.uniform(-8, 8))
         write_image(frames / name / f"{number}.png", renderer.expose([lying], "D65", 0.0).pixels)
     fit = train_with_progress(
         frames, StoneOptions(typed=Specification(routes=routes), seed=options.seed), calibration
@@ -68,7 +71,7 @@ def run(options: DemoOptions) -> None:
     loads = _loads(others, routes, parts, rng)
     if not options.source:
         loads = with_flaws(loads, optics, [(crack, 1.5), (hole, 5)])
-    run_on_line(options, model, optics, loads, calibration)
+    (run_live if options.live else run_on_line)(options, model, optics, loads, calibration)
 
 
 def _made_up(rng: np.random.Generator, parts: int) -> tuple[Tiles, Iterator[tuple[str, Array]]]:
@@ -97,10 +100,6 @@ def _from_folder(
     return {**routes, unwanted: "reject"}, taught, cycle(others)
 
 
-def _as_tile(picture: Array) -> Picture:
-    return Picture(picture, _LONG_SIDE_MM, _LONG_SIDE_MM * picture.shape[1] / picture.shape[0])
-
-
 def _loads(
     tiles: Iterator[tuple[str, Array]],
     routes: dict[str, Route],
@@ -110,7 +109,7 @@ def _loads(
     for name, picture in islice(tiles, parts):
         route = routes.get(name, "reject")
         yield Load(
-            _as_tile(picture),
+            tile_of(picture),
             should_pass=route != "reject",
             gate=route if isinstance(route, int) else None,
             across_mm=rng.uniform(-8, 8),

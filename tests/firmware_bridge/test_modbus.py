@@ -8,11 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firmware_bridge.modbus import PlcMirror, PlcSnapshot, answer, last_request, with_crc
+from edge.outputs.plc import PlcMap
+from edge.station.status import Counts, Status
+from firmware_bridge.modbus import RtuServer, answer, last_request, with_crc
 
-SNAPSHOT = PlcSnapshot(
-    "running", 65_576, 70_010, 70_000, 5, 3, 2, last_part=66_000, last_outcome="reject"
-)
+SNAPSHOT = Status(
+    "running", counts=Counts(70_000, 5, 3, 2), last_part=66_000, last_outcome="reject",
+    stepped_s=65_576 / 4,
+)  # fmt: skip
 
 
 class Bus:
@@ -20,11 +23,11 @@ class Bus:
 
     def __init__(self, folder):
         self.station, self.plc = folder / "station", folder / "plc"
-        self.snapshot, self.warnings = PlcSnapshot("starting"), []
+        self.snapshot, self.warnings = Status("starting"), []
         self.plug()
-        self.mirror = PlcMirror(
+        self.mirror = RtuServer(
             str(self.station),
-            lambda: self.snapshot,
+            PlcMap(folder, lambda: self.snapshot, writable=False),
             self.warnings.append,
             parity="none",
             unit=7,
@@ -75,7 +78,7 @@ def test_writes_and_other_addresses_are_refused_and_other_units_ignored(bus):
     assert "Illegal function" in bus.mbpoll("-t 4 -r 0", "2")
     assert "Illegal function" in bus.mbpoll("-t 4 -r 0", "2", "2")
     assert "Illegal function" in bus.mbpoll("-t 0 -r 0", "1")
-    assert "Illegal data address" in bus.mbpoll("-t 3 -r 15 -c 2")
+    assert "Illegal data address" in bus.mbpoll("-t 3 -r 23 -c 2")
     assert "timed out" in bus.mbpoll("-t 3 -r 0", unit=8, timeout_s=0.3)
     assert bus.read("-t 3 -r 0") == [1]
 
@@ -96,9 +99,14 @@ def test_the_checksum_of_a_published_frame():
 def test_a_request_is_found_after_any_noise_and_always_answered(noise, first, count):
     request = with_crc(bytes([7, 4]) + first.to_bytes(2, "big") + count.to_bytes(2, "big"))
     assert last_request(noise + request, 7) == request
-    reply = answer(request, bytes(32))
-    assert with_crc(reply[:-2]) == reply
-    assert (reply[1] == 4) == (count > 0 and first + count <= 16)
+    reply = answer(request[1:-2], PlcMap(None, lambda: SNAPSHOT, writable=False))
+    assert (reply[0] == 4) == (count > 0 and first + count <= 24)
+
+
+@given(st.sampled_from([3, 4, 6, 16, 23]), st.binary(max_size=12))
+def test_any_bytes_are_answered_or_refused(function, data):
+    reply = answer(bytes([function]) + data, PlcMap(None, lambda: SNAPSHOT, writable=False))
+    assert reply[0] & 0x7F == function and (reply[0] < 0x80) <= (len(data) == 4)
 
 
 @given(st.integers(0, 63))

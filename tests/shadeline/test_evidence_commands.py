@@ -19,7 +19,7 @@ from edge.station.liveness import read_status
 from export.packing import export_bundle
 from tests import manual
 from tests.edge.products.making import make_bundle, make_station
-from tests.edge.web.test_page import until
+from tests.edge.web.line import until
 
 CONFIG = """devices = "simulator"
 models.sticks = []
@@ -56,7 +56,7 @@ def test_from_a_captured_standard_to_the_manuals_commands(cli, tmp_path, monkeyp
             cli("capture", "swatches", "--station", "line1", "--count", 12, "--grade", 2)
         finally:
             line.terminate()
-    assert len(shown) == 7 and line.returncode == 0
+    assert len(shown) == 8 and line.returncode == 0
 
     with (tmp_path / "lot-report/rolls.csv").open(encoding="utf-8-sig") as file:
         (roll,) = csv.DictReader(file)

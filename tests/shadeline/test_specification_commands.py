@@ -58,6 +58,8 @@ def test_two_customers_hold_one_shade_to_different_terms(cli, line, tmp_path):
     assert "=Acme" in line("job", "--customer", "Nobody").refusal
     assert line("product", "remove", "navy", "--customer", "=Acme").code == 2  # It is running.
     assert run("--customer", "") == "ok"
+    assert line("job", "--customer", "=Acme", "--after-mm", 8000).code == 0
+    assert "may begin before it" in line("job", "--roll", "c", "--after-mm", 1000).refusal
 
 
 def test_a_customer_is_tightened_by_a_new_version_and_comes_back_with_a_rollback(cli, line):

@@ -127,6 +127,9 @@ def test_the_demo_sorts_its_tiles(cli, tmp_path):
     assert min(score["good"], score["bad"]) > 0
     assert score["wrongly_passed"] == score["wrongly_sorted"] == score["missed_actuations"] == 0
     assert score["wrongly_rejected"] == 0
+    config = tmp_path / "stone-station/station.toml"
+    config.write_text(config.read_text().replace("parts = 15", "parts = 4"))
+    assert any(record["label"] for record in cli("run", config, "--json").lines[:-1])
 
 
 def test_the_paper_is_reproduced_under_both_protocols(tiles, tmp_path, monkeypatch):

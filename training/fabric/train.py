@@ -25,8 +25,10 @@ from edge.checks.specification import (
 from edge.checks.verdict import Verdict, decide
 from edge.colour.difference import difference_of
 from edge.colour.spectra import DAYLIGHT, Viewing
+from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError, StainedError
+from edge.files.images import encode_image
 from edge.imaging.frames import LAMPS, Frames
 from edge.imaging.grid import Cells
 from edge.inspector import Inspector
@@ -63,7 +65,11 @@ class FabricFit:
 
     def save(self, folder: Path, samples: Iterable[Path] = ()) -> None:
         """`samples` are the files that it was taught from."""
-        self.model.save(folder, {**self.first.file(), **seen_file(samples)})
+        picture = encode_image(
+            ShadeCheck(self.model, Placement()).picture(self.model.sample), ".jpg"
+        )
+        own = {**self.first.file(), **seen_file(samples), store.STANDARD_PICTURE: picture}
+        self.model.save(folder, own)
 
 
 def train_fabric(

@@ -6,14 +6,17 @@ import numpy as np
 from edge.calibration.model import Calibration
 from edge.checks.check import Check, Placement, Sensitivity
 from edge.checks.part import Part, PartReader
+from edge.checks.shade.cloth import find_cloth
 from edge.checks.shade.model import FabricModel
+from edge.checks.shade.pictures import worst_zone
 from edge.checks.specification import Specification
-from edge.checks.verdict import Finding
+from edge.checks.verdict import Finding, Verdict
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
 from edge.imaging.imager import open_imager
 
 _PICTURE_ZOOM = 4
+_OF_A_ZONE = ("off_shade", "off_limit", "shaded", "borderline")
 _LIGHT_SHARE = 0.125  # With the watch's lag, it passes nothing that is 0.3 past a tolerance of 1.
 
 
@@ -49,6 +52,14 @@ class ShadeCheck(Check):
         first = (calibration.lamps[0], measurement["mean"][0], measurement["clipped"][0])
         cells = self._judge.meter.picture(calibration.normalise(*first)[0])
         return cv2.resize(cells, None, fx=_PICTURE_ZOOM, fy=_PICTURE_ZOOM)
+
+    def marked(self, measurement: Arrays, verdict: Verdict) -> Array | None:
+        own = verdict.checks[self.name]
+        if verdict.flaws or not verdict.zones or own.code not in _OF_A_ZONE:
+            return None
+        cloth = find_cloth(self._judge.calibration, measurement, {})
+        across, along = [zone.score for zone in verdict.zones], list(own.figures["along"])
+        return worst_zone(cloth, self._judge.meter, across, along)
 
     def self_test(self, reader: PartReader, specification: Specification) -> None:
         manifest = self.model.manifest

@@ -8,7 +8,7 @@ import numpy as np
 from edge.checks.check import Check
 from edge.checks.verdict import OK, Finding
 from edge.inspector import CHECKS
-from tests.edge.web.test_page import ask, until
+from tests.edge.web.line import ask, until
 
 
 class LengthCheck(Check):
@@ -35,7 +35,8 @@ def test_it_reaches_verdict_gate_record_replay_report_and_page(
         cli("product", "set", "shade", "--shape=any", "--station", plant.folder.root)
         plant.station.jobs.poll()
         plant.finish()
-        until(lambda: "length: too_short" in ask(plant.station.page, "/")[1])
+        url = until(lambda: plant.station.page.url)
+        until(lambda: "it is &lt;80 mm" in ask(url, "/parts/2")[1])
     assert plant.fates == ["through", "rejected", "rejected"]
     verdict = plant.records[1].verdict
     assert (verdict.code, verdict.checks["shade"].outcome) == ("too_short", "pass")

@@ -15,7 +15,7 @@ from edge.products.install import install
 from edge.station.liveness import read_status
 from tests.edge.products.making import make_bundle, make_station
 from tests.edge.products.running import recorded, running, wait_for
-from tests.edge.web.test_page import until
+from tests.edge.web.line import until
 from tests.systemd.test_service import HANGING
 
 CONFIG = """devices = "simulator"

@@ -1,3 +1,4 @@
+import base64
 import csv
 import re
 from dataclasses import replace
@@ -31,6 +32,8 @@ def write(tmp_path):
         for item in items:
             if isinstance(item, Gap):
                 writer.gap(item)
+            elif isinstance(item, float):  # The clock is set.
+                now_s[0] = item
             elif isinstance(item, Event):
                 writer.event(item)
             else:
@@ -100,11 +103,99 @@ def test_unmeasured_length_counts_all_that_was_not_seen(write, report, table):
         *roll("R1", 30, 2),
     )
     (summary,) = report("--roll", "R1").lines
-    (row,) = table("rolls")
-    assert (row["length_m"], row["unmeasured_m"], row["complete"]) == ("11.5", "4.5", "yes")
+    runs = sorted((row["run"], row["length_m"], row["unmeasured_m"]) for row in table("rolls"))
+    assert runs == [("1", "10.0", "4.0"), ("2", "1.5", "0.5")]
     assert (summary["unmeasured_m"], summary["gaps"]) == (4.5, 2)
     metres = {part["part"]: part["roll_m"] for part in table("parts")}
-    assert [metres[part] for part in ("2", "16", "30")] == ["1.00", "8.00", "10.50"]
+    assert [metres[part] for part in ("2", "16", "30")] == ["1.00", "8.00", "0.50"]
+
+
+def test_a_shift_that_begins_in_mid_roll_counts_from_its_head(write, report, table, tmp_path):
+    lengths = roll("R1", 0, 100)
+    lengths[70] = record(70, "reject", CLOTH)
+    write(*lengths, *roll("R2", 100, 10))
+    report("--shift", "2027-01-04 07:00")
+    assert [row["roll_m"] for row in table("parts") if row["outcome"] == "reject"] == ["35.00"]
+    found = {row["roll"]: (row["from_m"], row["complete"]) for row in table("rolls")}
+    assert found == {"R1": ("30.0", "no"), "R2": ("0.0", "yes")}
+    assert "35.0 to 35.5" in (tmp_path / "out/report.html").read_text()
+
+
+def test_parts_from_before_the_clock_was_set_are_in_their_shift(write, report, table):
+    write(*roll("R1", 0, 5), 40.0, *roll("R1", 5, 5), MORNING_S + 3000, *roll("R1", 10, 20))
+    done = report("--shift", "2027-01-04 06:00", "--hours", 1)
+    assert (done.lines[0]["parts"], done.lines[0]["undated"]) == (20, 5) and "clock" in done.err
+    assert report("--shift", "2027-01-04 07:00").lines[0]["undated"] == 0
+
+
+def test_a_lots_report_names_no_other(write, report, tmp_path):
+    (tmp_path / "station.toml").write_text('name = "Stenter 2"')
+    write(
+        *roll("A", 0, 3, "theirs"), *roll("R1", 3, 3), Event("fault", "ours"), *roll("R1", 6, 3),
+        Event("activated", "lot theirs", "b1"), *roll("R1", 9, 1), *roll("B", 10, 1, "theirs"),
+        Event("alarm", "during theirs"), *roll("B", 11, 3, "theirs"), *roll("R2", 14, 3),
+    )  # fmt: skip
+    report("--lot", "L1")
+    written = "".join(path.read_text() for path in (tmp_path / "out").iterdir())
+    assert "theirs" not in written and "ours" in written and "Stenter 2" in written
+
+
+def test_moved_parts_join_their_roll_and_keep_their_first_booking(
+    write, report, table, cli, tmp_path
+):
+    write(*roll("R1", 0, 14), *(replace(r, job=replace(r.job, run=9)) for r in roll("R2", 14, 6)))
+    move = "move", "--station", tmp_path, "--json", "--to-roll", "R2"
+    assert "--first" in cli(*move).refusal
+    assert cli(*move, "--lot", "L1", "--roll", "R1", "--first", 11).lines == [{"moved": 4}]
+    report()
+    assert {(row["roll"], row["length_m"]) for row in table("rolls")} == {
+        ("R1", "5.0"),
+        ("R2", "5.0"),
+    }
+    assert [row["booked_as"] for row in table("parts")][9:11] == ["", "lot L1, roll R1"]
+    assert "11 to 14" in table("events")[-1]["text"]
+
+
+def test_a_certificate_is_earned_and_prints_on_one_a4_page(write, cli, tmp_path, needs):
+    lengths = roll("R1", 20, 20)
+    lengths[5] = record(25, "review", CLOTH)
+    write(*roll("R1", -10, 20, outcome="reject"), *roll("R2", 10, 10, side_dl=1.6), *lengths)
+    station, page = ("--station", tmp_path), tmp_path / "c.html"
+
+    def certify(name):
+        options = "--lot", "L1", "--roll", name, "--order", NAMES[0], "-o", page, "--json"
+        return cli("certificate", *station, *options).lines[0]["objections"]
+
+    assert certify("R2") == ["Roll R2 is past its limit from side to side."]
+    assert certify("R1") == ["Lengths that did not pass, and are still in the roll: 1."]
+    assert "only one for review" in cli("rule", 1, "--release", *station).refusal
+    assert (
+        "middle of their roll"
+        in cli("move", *station, "--first=36", "--last=36", "--to-lot=x").refusal
+    )
+    assert cli("rule", 36, "--release", *station).code == 0 and certify("R1") == []
+    with chromium(needs) as browser:
+        browser.get(page.as_uri())
+        assert texts(browser, "#order, #result strong") == [NAMES[0], "Conforms"]
+        pdf = browser.execute_cdp_cmd("Page.printToPDF", {"preferCSSPageSize": True})["data"]
+    [size] = re.findall(rb"/MediaBox \[0 0 (\d+)\S* (\d+)", base64.b64decode(pdf))
+    assert size == (b"594", b"841")
+    assert (
+        cli("rule", 37, "--scrap", *station).code == 0 and "still in the roll" in certify("R1")[0]
+    )
+    assert cli("move", *station, "--lot=L1", "--first=36", "--to-roll=R3").code == 0
+    assert (
+        "not as long as an earlier run" in certify("R1")[0]
+        and "15 parts were moved" in page.read_text()
+    )
+
+
+def test_a_certificate_is_for_the_customer_whose_terms_graded_it(write, cli, tmp_path):
+    job = replace(CLOTH, specification='{"customer": "Zeta", "tolerance": 5}')
+    write(*(record(part, job=job) for part in range(5)))
+    options = "certificate", "--station", tmp_path, "--lot", "L1", "-o", tmp_path / "c.html"
+    assert "graded for Zeta" in cli(*options, "--customer", "Acme").refusal
+    assert cli(*options, "--json").lines[0]["conforms"]
 
 
 def test_a_roll_that_was_never_measured_has_no_shade(write, report, table):

@@ -1,128 +1,229 @@
-import http.client
-import os
-import socket
-import time
-from dataclasses import asdict, replace
-from urllib.parse import urlsplit
+"""Each thing that a person can do, in Chromium, against a simulated line that is running."""
 
+from urllib.parse import urlencode
+
+import numpy as np
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
+from selenium.webdriver import ActionChains, Keys
 
-from edge.checks.verdict import Verdict
-from edge.station.status import Counts, Status
-from edge.web import page as page_module
-from edge.web.page import PageSettings, StatusPage
-from edge.web.view import View
-from tests.browser import chromium, texts
-from tests.edge.records.samples import picture, record
+from edge.products.install import install
+from edge.simulator.belt import Load
+from edge.simulator.dyeing import depth_of, reflectance_of
+from edge.simulator.fabric import dye_piece
+from edge.simulator.library import shades
+from edge.simulator.spoiling import hole
+from export.packing import export_bundle
+from tests.browser import chromium
+from tests.edge.station import goods
+from tests.edge.station.plant import teach_shade
+from tests.edge.web.line import SIZES, Person, ask, events, records, running, until
 
-STATUS = Status(
-    "running", name="Line 1", product="<b>x</b>", lot='=1+1 "\\\n', roll="Elazığ Vişne",
-    counts=Counts(7, 2, 1, 0), drift={"D65": 0.004, "A": 0.01}, speed_mm_s=500.0, latency_ms=4.0,
-)  # fmt: skip
-
-
-def until(condition):
-    deadline = time.monotonic() + 90
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
+ODD = "<b>\"Vişne\" 'İ' a/b+#"
 
 
-@pytest.fixture
-def station():
-    class Station:
-        status, warnings, pages = STATUS, [], []
-
-        def serve(self, **settings):
-            def status():
-                return replace(self.status, stepped_s=time.monotonic())
-
-            settings = PageSettings(**{"port": 0, **settings})
-            self.pages.append(StatusPage(settings, status, self.warnings.append))
-            return self.pages[-1]
-
-    yield Station()
-    for page in Station.pages:
-        page.close()
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    return teach_shade(tmp_path_factory.mktemp("taught"))
 
 
-def ask(page, path, method="GET", **headers):
-    connection = http.client.HTTPConnection(urlsplit(until(lambda: page.url)).netloc, timeout=60)
-    connection.request(method, path, headers=headers)
-    with connection.getresponse() as answer:
-        return answer.status, answer.read().decode()
+@pytest.fixture(scope="module")
+def browser(needs):
+    with chromium(needs) as driver:
+        yield driver
 
 
-def test_the_page_in_chromium(station, needs):
-    page = station.serve()
-    page.add(record(1), picture)
-    with chromium(needs) as browser:
-        browser.get(until(lambda: page.url))
-        assert texts(browser, "#state") == ["Running"]
-        assert texts(browser, "#product, #roll") == ["<b>x</b>", "Elazığ Vişne"]
-        assert browser.execute_script("return document.images[0].naturalWidth") == 32
-        assert len(texts(browser, "svg")) == 2
-
-        page.add(record(2, verdict=Verdict("review", "<img src=x onerror=alert(1)>")))
-        station.status = replace(STATUS, state="fault", reason="lamp A is dark")
-        until(lambda: texts(browser, "#state") == ["Fault lamp A is dark"])
-        until(lambda: "<img src=x onerror=alert(1)>" in texts(browser, "#recent td"))
-        assert texts(browser, "b, #recent img") == [] and browser.get_log("browser") == []
-
-        station.status = STATUS
-        until(lambda: texts(browser, ".banner.running"))
-        page.close()
-        until(lambda: texts(browser, ".banner.silent strong") == ["No answer"])
+@pytest.fixture(scope="module")
+def line(tmp_path_factory, taught):
+    root = tmp_path_factory.mktemp("line")
+    export_bundle(taught.bundle.with_suffix(""), root / "odd.bundle", product=ODD)
+    with running(root / "station", taught, lambda n: taught.piece(seed=n), 3, name=ODD) as made:
+        install(made.folder, root / "odd.bundle", way="hold")
+        yield made
 
 
-def test_metrics_parse_and_keep_names(station):
-    page = station.serve()
-    page.add(record(1))
-    families = text_string_to_metric_families(ask(page, "/metrics")[1])
-    samples = [sample for family in families for sample in family.samples]
-    values = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
-    assert values["shadeline_parts_total", "reject"] == 2
-    assert values["shadeline_state", "running"] == 1 and values["shadeline_state", "fault"] == 0
-    assert values["shadeline_lamp_drift_ratio", "A"] == 0.01
-    assert values["shadeline_last_score",] == 0.25
-    (job,) = [sample.labels for sample in samples if sample.name == "shadeline_job_info"]
-    assert (job["product"], job["lot"], job["roll"]) == (STATUS.product, STATUS.lot, STATUS.roll)
+@pytest.fixture(params=SIZES)
+def person(request, browser, line):
+    yield Person(browser, line.url, request.param)
+    assert browser.get_log("browser") == []
 
 
-def test_it_is_private_read_only_and_at_the_lowest_priority(station):
-    page = station.serve()
-    assert ask(page, "/")[0] == 200 and page.url.startswith("http://127.0.0.1:")
-    assert ask(page, "/", "POST")[0] == 501 and ask(page, "/../station.toml")[0] == 404
-    assert ask(page, "/", Host="elsewhere.example")[0] == 403
-    assert os.getpriority(os.PRIO_PROCESS, page._server.pid) == 19
+def next_part(line, load=None, **selection):
+    """The record of the first that reaches the sensor from now on, and fits."""
+    after = len(records(line)) + (0 if load else 9)
+    line.coming.extend([load] if load else [])
+    return until(lambda: records(line, after_id=after, **selection))[0]
 
 
-def test_a_busy_port_warns_once_and_is_taken_when_free(station, monkeypatch):
-    monkeypatch.setattr(page_module, "RETRY_EVERY_S", 0.1)
-    with socket.create_server(("127.0.0.1", 0)) as busy:
-        page = station.serve(port=busy.getsockname()[1])
-        until(lambda: station.warnings)
-    assert ask(page, "/")[0] == 200
-    assert len(station.warnings) == 1 and "in use" in station.warnings[0]
+def test_a_changeover_takes_three_touches_and_a_scanner_names_the_lot(person, line):
+    other = "shade" if person.sees("#product", "") == ODD else ODD
+    person.touch("nav a", "Job")
+    person.touch(".choices label", other)
+    person.touch("button", "Start this job")
+    assert person.touches == 3 and person.sees("#said", "next part")
+    assert person.sees("#product", other) == other and person.read("b:not([id]) b") == []
+    assert next_part(line).record.job.product == other
+    assert "by the operator on the page" in events(line, "activated")[-1]
+
+    person.open("/job")
+    person.touch("button", "Start this job")
+    person.sees("#said", "nothing was changed")
+    person.run("document.activeElement.blur()")
+    lot = f"--{len(records(line))}/<i>"
+    ActionChains(person.browser).send_keys(lot, Keys.ENTER, "R-09", Keys.ENTER).perform()
+    person.touch("button", "Start this job")
+    assert (person.sees("#lot", lot), person.sees("#roll", "R")) == (lot, "R-09")
+    until(lambda: int(person.read("#count-pass")[0]))
+    assert int(person.read("#count-pass")[0]) <= len(records(line, lot=lot))
+
+    person.open("/job")
+    person.type("#seam [name=metres]", "soon")
+    person.touch("button", "at the seam")
+    person.sees("#said", "must be a number")
+    person.type("#seam [name=metres]", "1,5")
+    person.touch("button", "at the seam")
+    person.sees("#roll", "R-10")
+    until(lambda: records(line, lot=lot, roll="R-10"))
+    assert "has not finished" in ask(line.url, "/ticket?" + urlencode({"lot": lot}))[1]
+    assert "is running" in ask(line.url, "/do/roll", {"roll": "R-10"})["refused"]
+    person.open("/job")
+    person.touch("[data-print*='R-09']", "Ticket")
+    ticket = "return document.querySelector('iframe')?.contentDocument.body?.innerText ?? ''"
+    assert lot in until(lambda: person.run(ticket)) and "Conforms" in person.run(ticket)
 
 
-def test_a_page_that_is_off_starts_nothing(station):
-    page = station.serve(enabled=False)
-    page.add(record(1), picture)
-    page.close()
-    assert page.url is None and page._server is None
+def test_a_part_for_review_is_opened_and_released_with_the_pin(person, line, taught, cli):
+    [holed] = hole(taught.piece(), taught.optics, 6)
+    stored = next_part(line, holed, outcomes=("review",))
+    person.sees("#last", f"Part {stored.id} ")
+    person.touch("nav a", "Held back")
+    person.touch(".card", f"{stored.id} ")
+    assert person.sees("#findings dd", "a hole of") and person.read("#why") != [""]
+    until(lambda: person.run("return [...document.images].filter(i => i.naturalWidth).length") == 2)
+    person.touch("button", "Release")
+    person.give_pin("0000")
+    person.sees("#pin[open] .wrong", "Wrong PIN")
+    assert records(line, ids=(stored.id,))[0].ruling is None
+    person.give_pin()
+    person.sees("#ruling", "Released")
+    person.touch("button", "Scrap")
+    person.sees("#ruling", "Scrapped")
+    assert "released (by a supervisor on the page)" in events(line, "ruled")[-2]
+    replayed = cli("replay", stored.id, "--station", line.folder.root).out
+    assert replayed.startswith(f"part {stored.id}: review")
 
 
-def test_a_frozen_station_is_not_shown_running():
-    def update(age_s):
-        status = replace(STATUS, stepped_s=time.monotonic() - age_s)
-        return {"status": asdict(status), "parts": [], "frame": None}
+def test_nothing_moves_under_a_person_while_the_line_runs(person, line, taught):
+    def layout():
+        script = "return [...document.querySelectorAll('main > *, .card')].map(e => e.offsetTop)"
+        return person.run(script)
 
-    view = View(update(0))
-    assert view.state == "running"
-    view.update(update(6))
-    assert view.state == "silent" and "No answer" in view.html()
-    view.update(update(0))
-    assert view.state == "running"
+    before = layout()
+    person.sees("#last", f"Part {next_part(line, taught.piece(5), outcomes=('reject',)).id} ")
+    assert layout() == before
+    person.open("/held")
+    person.type("#find input", "1")
+    before = layout(), person.read(".card")
+    next_part(line, taught.piece(5), outcomes=("reject",))
+    until(lambda: person.read("#newer.shown"))
+    assert (layout(), person.read(".card")) == before
+    person.browser.switch_to.active_element.send_keys(Keys.ENTER)
+    person.sees("h1", "Part 1 ")
+
+
+def test_shadow_needs_the_pin_and_stays_in_sight_during_a_fault(person, line):
+    person.touch("nav a", "Station")
+    person.touch("button", "Shadow")
+    person.touch("#pin[open] button", "Cancel")
+    assert line.station.status().mode == "inspect"
+    person.touch("button", "Shadow")
+    person.give_pin()
+    person.sees("#state", "Shadow")
+    line.orders.put(lambda: line.rig.rehearsal.begin("lamp-dead", line.rig.belt.position_mm, 0))
+    person.sees("#state", "Fault")
+    assert "lamp" in person.read("#cause")[0] and "lamp" in person.read("#remedy")[0]
+    assert person.read("#mode") == ["shadowevery part passes"]
+    person.touch("nav a", "Station")
+    person.touch("button", "Inspect")
+    until(lambda: not person.read("#mode") and not line.station.status().permit)
+    person.touch("nav a", "Station")
+    person.touch("button", "Bypass")
+    person.give_pin()
+    person.touch("#consent[open] button", "No")
+    assert line.station.status().mode == "inspect"
+    line.orders.put(line.rig.rehearsal.mend)
+    person.sees("#state", "Running")
+    assert "shadow. (by a supervisor on the page)" in events(line, "page")[-2]
+
+
+def test_a_specification_is_changed_and_the_station_verified(person, line):
+    person.open("/station")
+    person.touch("a", "Change")
+    person.type("[name=dl_min]", "-0,9")
+    person.type("[name=dl_max]", "")
+    person.touch("button", "Save")
+    person.give_pin()
+    person.sees("#said", "both limits")
+    person.type("[name=dl_max]", most := f"0.9{len(events(line, 'page'))}1")
+    person.touch("button", "Save")
+    person.give_pin()
+    person.sees(".facts", f"-0.9 to +{most}")
+    person.open("/station")
+    person.touch("button", "Verify")
+    person.sees("#said", "the station is proven")
+
+
+def test_a_drift_is_told_before_it_reaches_a_limit_and_an_alarm_is_acknowledged(
+    browser, tmp_path, taught
+):
+    def darker(number):
+        shade = reflectance_of(depth_of(taught.standard) + 0.0018 * min(number, 70))
+        return Load(dye_piece(shade, np.random.default_rng(number)), None)
+
+    with running(tmp_path, taught, darker, 6) as line:
+        person = Person(browser, line.url, "tablet")
+        assert "darker" in person.sees("#drift", "Drifting")
+        assert person.read("#count-reject") == ["0"]
+        person.sees("#calls", "in a row were held back")
+        person.touch("button", "Acknowledge")
+        until(lambda: person.read("#calls") == [""])
+        assert "in a row" in events(line, "acknowledged")[0]
+
+        line.usual = lambda number: Load(dye_piece(shades()[1], np.random.default_rng(number)))
+        person.open("/teach")
+        person.type("[name=name]", "Shade")
+        person.touch("button", "Teach")
+        person.give_pin()
+        person.sees("#said", "on the station already")
+        person.type("[name=name]", ODD)
+        person.touch("button", "Teach")
+        person.give_pin()
+        person.sees("#product", ODD)
+        assert next_part(line).record.verdict.outcome == "pass"
+    person.sees("#state", "Stopped")
+
+
+def test_tiles_are_counted_by_class_and_a_corrected_one_is_offered_to_training(
+    browser, tmp_path, cli
+):
+    tiles = goods.tiles(tmp_path)
+    lot = tiles.lot(10_000, 0)
+    with running(tmp_path / "line", tiles.taught, lambda _: next(lot), 4) as line:
+        person = Person(browser, line.url, "phone")
+        person.sees("#classes", "white marble")
+        person.open(f"/parts/{until(lambda: records(line, outcomes=('reject',)))[0].id}")
+        person.touch("button", "grey granite")
+        person.sees("#ruling", "Grey granite")
+        [pulled] = cli(
+            "capture", tmp_path / "more", "--ruled", "--station", tmp_path / "line", "--json"
+        ).lines
+        assert "/more/grey granite/" in pulled["sample"]
+
+        line.orders.put(
+            lambda: line.rig.rehearsal.begin("gate-stuck", line.rig.belt.position_mm, 0)
+        )
+        person.sees("#calls", "The belt stands")
+        line.orders.put(line.rig.rehearsal.mend)
+        person.touch("button", "Resume")
+        person.touch("#consent[open] button", "Yes")
+        person.sees("#said", "may run again")
+        until(lambda: line.station.status().permit)
