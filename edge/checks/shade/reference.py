@@ -23,6 +23,7 @@ from edge.core.settings import Settings
 
 _LEAST_DE00 = 0.03  # What the references and the flat field leave over
 _ZONE_NOISE = 1.5  # A quarter's, beside that of two wholes
+_CLEAR_OF_NOISE_DE00 = 0.4  # From the whole to a zone
 _UNKNOWN_CAMERA = 0.07  # A share of a difference: what one lamp's 3x3 usually gets wrong
 
 
@@ -73,7 +74,10 @@ class Reference:
         """The same, for the whole of a piece and then its zones."""
         to_xyz, to_zone, own_xyz, _ = self._under(illuminants)
         whole = (means[:1] - self.channels) @ to_xyz + own_xyz
-        return xyz_to_lab(whole + (means - means[0]) @ to_zone, 1.0)
+        wary, bold = (xyz_to_lab(whole + (means - means[0]) @ e, 1.0) for e in (to_zone, to_xyz))
+        # The wary map understates a zone that is truly off, and is only needed against noise.
+        off = ciede2000(wary[0, 0], wary[0])[:, None] ** 2
+        return np.asarray(wary + (bold - wary) * off / (off + _CLEAR_OF_NOISE_DE00**2))
 
     def standard_labs(self, illuminants: tuple[str, ...]) -> Array:
         """(illuminants, 1, 3): of the digital standard, if there is one."""
