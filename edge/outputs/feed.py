@@ -88,4 +88,5 @@ def fed() -> Iterator[Update]:
 
 def tell(text: str) -> None:
     with suppress(OSError):
-        print(" ".join(text.split()), flush=True)
+        # One write, since two threads may tell at once.
+        os.write(sys.stdout.fileno(), f"{' '.join(text.split())}\n".encode(errors="replace"))
