@@ -47,7 +47,7 @@ PROBE_EVERY_NS = 200_000_000  # The rated duty, so that probing also warms the l
 STUCK_NS = 2_000_000_000
 CONSENT_LASTS_NS = 2_000_000_000  # From one of a command's requests to its next
 DRAIN_NS = 3_000_000_000
-FAREWELL_NS = 300_000_000
+FAREWELL_NS = 1_500_000_000  # Unanswered, the fate of a part at the gate is not known.
 LEDS = {
     "starting": wire.STARTING,
     "running": wire.RUNNING,
