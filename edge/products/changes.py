@@ -165,10 +165,19 @@ def remove_product(station: StationFolder, name: str, customer: str | None = Non
     )
 
 
+def taught_classes(bundle: Path) -> list[str]:
+    return list(getattr(store.read_document(bundle, store.Header), "classes", ()))
+
+
+def taught_lab(manifest: store.Header) -> list[float] | None:
+    """A shade's standard. Format 1 has only its sample's."""
+    return getattr(manifest, "standard_lab", None) or getattr(manifest, "sample_lab", None)
+
+
 def classes_of(station: StationFolder, product: Product) -> list[str]:
     """Those of its newest version, and those that have a route from an older one."""
-    manifest = store.read_document(station.bundles / product.versions[-1], store.Header)
-    return sorted({*getattr(manifest, "classes", ()), *(product.specification.routes or ())})
+    taught = taught_classes(station.bundles / product.versions[-1])
+    return sorted({*taught, *(product.specification.routes or ())})
 
 
 def unrouted_classes(station: StationFolder, product: Product) -> list[str]:

@@ -10,7 +10,7 @@ from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.core.settings import RunnerName
-from edge.products.changes import unrouted_classes
+from edge.products.changes import taught_lab, unrouted_classes
 from edge.products.loading import check_calibrated, load_for_station
 from edge.products.state import StationState, read_state
 
@@ -34,10 +34,7 @@ def _describe(
     unrouted: list[str] = []
     try:
         manifest = store.read_document(station.bundles / newest, store.Header)
-        kind, lab = (
-            manifest.kind,
-            getattr(manifest, "standard_lab", None) or getattr(manifest, "sample_lab", None),
-        )
+        kind, lab = manifest.kind, taught_lab(manifest)
         unrouted = unrouted_classes(station, product)
         with closing(load_for_station(station, newest, runner).inspector) as inspector:
             check_calibrated(station, inspector, real)

@@ -17,7 +17,7 @@ from edge.recipe.descent import Aim, descend
 from edge.recipe.model import RecipeModel, listed
 
 REACH_DE00 = 0.5  # The limit of grade 1
-USUAL_DYES, USUAL_RECIPES = 3, 3
+USUAL_DYES = 3
 OTHER_ILLUMINANTS = ("A", "TL84")
 
 _FIRST_STEPS, _FINALISTS = 5, 60

@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Literal
 
-from edge.core import store
 from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.events import Event
 from edge.core.folder import StationFolder
+from edge.products.changes import taught_classes
 from edge.records import schema
 from edge.records.database import Database
 from edge.records.reader import RecordReader, Selection, Stored
@@ -53,7 +53,7 @@ def classes_for(station: StationFolder, job: JobName) -> list[str]:
     bundle = station.bundles / str(job.bundle)
     if not (job.has_check("class") and bundle.is_dir()):
         return []
-    return list(getattr(store.read_document(bundle, store.Header), "classes", ()))
+    return taught_classes(bundle)
 
 
 def rule(

@@ -13,7 +13,7 @@ from edge.colour.spaces import hex_codes
 from edge.core import store
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
-from edge.products.changes import classes_of
+from edge.products.changes import classes_of, taught_lab
 from edge.products.state import StationState, read_state
 from edge.records.corrections import classes_for, stored_part
 from edge.records.reader import RecordReader, Selection
@@ -142,7 +142,7 @@ class Screens:
                 header = store.read_document(
                     self.station.bundles / product.versions[-1], store.Header
                 )
-                lab = getattr(header, "standard_lab", None) or getattr(header, "sample_lab", None)
+                lab = taught_lab(header)
             choices += [(name, customer, lab) for customer in ("", *product.customers)]
         with suppress(InputError), RecordReader(self.station.records) as reader:
             jobs = (job for job in reversed(reader.jobs.values()) if job.checks)

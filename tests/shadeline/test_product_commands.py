@@ -13,15 +13,10 @@ KINDS = ("grey granite", "travertine", "white marble")
 
 
 @pytest.fixture
-def line(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cli("init", "line")
-    (tmp_path / "line/station.toml").write_text(
-        'devices = "simulator"\npage.enabled = false\n[simulator]\npace = 0\nreplay = "../belt"'
-    )
+def line(replaying, tmp_path):
     for name, rgb in (("navy", BLUE), ("red", RED)):
         write_image(tmp_path / f"{name}.png", cloth(rgb))
-    return lambda *arguments: cli(*arguments, "--station", "line", "--json")
+    return replaying
 
 
 @pytest.fixture

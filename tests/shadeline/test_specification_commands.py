@@ -22,19 +22,12 @@ from tests.edge.station.plant import commission, teach_shade
 
 
 @pytest.fixture
-def line(cli, tmp_path, monkeypatch):
+def line(replaying, tmp_path):
     """It runs navy, and on its belt is one piece that is a little light."""
-    monkeypatch.chdir(tmp_path)
-    cli("init", "line")
-    (tmp_path / "line/station.toml").write_text(
-        'devices = "simulator"\npage.enabled = false\n[simulator]\npace = 0\nreplay = "../belt"'
-    )
     write_image(tmp_path / "belt/light.png", cloth(np.add(BLUE, 2)))
     for name, rgb in (("red", RED), ("navy", BLUE)):
-        assert (
-            cli("flash", make_bundle(tmp_path, name, rgb, name)[0], "--station", "line").code == 0
-        )
-    return lambda *arguments: cli(*arguments, "--station", "line", "--json")
+        assert replaying("flash", make_bundle(tmp_path, name, rgb, name)[0]).code == 0
+    return replaying
 
 
 def test_two_customers_hold_one_shade_to_different_terms(cli, line, tmp_path):
