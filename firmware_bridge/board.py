@@ -10,27 +10,28 @@ class Board(Protocol):
     def encoder(self) -> int:
         """The signed count; only its low 16 bits are used."""
 
-    def sensor(self) -> bool:
-        """True while a part is in front of it."""
+    def is_blocked(self, sensor: int) -> bool:
+        """Of PART_SENSOR or EXIT_SENSOR: True while a part is in front of it."""
 
-    def exit_sensor(self) -> bool:
-        """The same, for the sensor past the reject gate."""
+    def edge_age_us(self, sensor: int) -> int:
+        """Since it last changed, timed by the hardware."""
 
     def read(self) -> bytes:
         """What the host has sent, without waiting."""
 
-    def write(self, data: bytes) -> None:
-        """Never waits; what does not fit is lost."""
+    def write(self, data: bytes) -> int:
+        """How many of the bytes it took. It never waits."""
 
     def set_gate(self, number: int, energised: bool) -> None:
         """0 is the reject gate, which must be energised for a part to pass."""
 
     def set_permit(self, energised: bool) -> None: ...
 
-    def set_lamp(self, number: int) -> None:
-        """Light this one alone; 0 is none."""
+    def strobe(self, lamp: int, lead_us: int, length_us: int) -> None:
+        """Light a lamp (0: none), and after the lead raise the trigger. The hardware ends both."""
 
-    def set_trigger(self, high: bool) -> None: ...
+    def collect_garbage(self) -> None:
+        """Nothing else runs meanwhile, for up to COLLECTING_US."""
 
     def set_led(self, colours: int) -> None: ...
 

@@ -14,6 +14,8 @@ class ControllerState:
     encoder_silent: bool
     sensor_blocked: bool
     host_alive: bool
+    at_sensor: bool  # Something is in front of the part sensor now,
+    at_exit: bool  # or of the exit sensor.
 
 
 @dataclass(frozen=True)

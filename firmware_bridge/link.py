@@ -35,6 +35,8 @@ STATE_FLAGS = (
     wire.ENCODER_SILENT,
     wire.SENSOR_BLOCKED,
     wire.HOST_ALIVE,
+    wire.AT_SENSOR,
+    wire.AT_EXIT,
 )
 
 
@@ -147,6 +149,10 @@ class Link:
     def distrust(self) -> None:
         """Nothing that is on the belt now may pass."""
         self._command(wire.DISTRUST, self._epoch)
+
+    def exercise(self, gate: int) -> None:
+        """Move a gate and let it return. The controller does so only while the belt is held."""
+        self._command(wire.EXERCISE, gate)
 
     def close(self) -> None:
         self.mode = wire.LEAVING

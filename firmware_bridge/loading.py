@@ -17,10 +17,12 @@ PACKAGE = "/lib/firmware_bridge"
 MPREMOTE_S = 120
 RESET_S = 1.0  # Until it has left the bus
 RETURN_S = 15.0
+MICROPYTHON = (1, 25, 0)  # The oldest whose behaviour on an RP2040 is known
 
 # main.py goes first and comes back last: a load that is cut short leaves every output off.
 CLEAR = f"""
 import os, sys
+assert sys.implementation.version[:3] >= {MICROPYTHON}, "its MicroPython is too old"
 def remove(path):
     if os.stat(path)[0] & 0x4000:
         for name in os.listdir(path):
@@ -121,7 +123,7 @@ def _mpremote(port: str, *commands: list[str]) -> None:
         cause = (done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2]
         raise LoadError(
             f"mpremote could not load the board on {port} ({cause}); "
-            "check that it is a Pico with MicroPython, replug it and try again"
+            "check that it is a Pico with MicroPython 1.25.0 or later, replug it and try again"
         )
 
 

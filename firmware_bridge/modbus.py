@@ -20,6 +20,7 @@ MAX_FRAME_BYTES = 256
 SILENCE_S = 0.1
 RETRY_S = 0.5
 IDLE_S = 120.0
+_COUNT_AT = {15: 6, 16: 6, 20: 2, 21: 2, 23: 10}  # Where a function has its count of bytes
 _TCP_HEADER = struct.Struct(">3HB")  # Transaction, protocol, length and unit
 
 
@@ -51,12 +52,14 @@ def last_request(heard: bytes, unit: int) -> bytes | None:
 
 
 def _length(request: bytes) -> int | None:
+    """As its function says. Where that is not known, the checksum alone finds the end."""
     function = request[1]
-    if function in (15, 16):  # The writes that carry a byte count
-        return 9 + request[6] if len(request) > 6 else None
-    if function in (7, 11, 12, 17):  # Diagnostics without data
-        return 4
-    return 8 if 1 <= function <= 8 else None
+    if function in _COUNT_AT:
+        at = _COUNT_AT[function]
+        return at + 3 + request[at] if len(request) > at else None
+    if function >= 0x80:  # A reply
+        return None
+    return 8 if 1 <= function <= 6 else len(request)
 
 
 def answer(request: bytes, registers: Registers) -> bytes:

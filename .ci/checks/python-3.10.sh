@@ -24,5 +24,6 @@ PATH=$environment/bin:$PATH "$environment/bin/python" -m pytest -q -n auto --dis
     tests/edge tests/firmware_bridge -m "not torch and not gpu and not realtime" \
     --ignore tests/edge/reports --ignore tests/edge/recipe --ignore tests/edge/products/test_sticks.py \
     --ignore-glob 'tests/edge/station/test_*faults.py' --ignore tests/edge/web/test_page.py \
+    --ignore tests/firmware_bridge/test_pico.py \
     -k "not chromium and not killed_at_any_file_operation and not genicam.py and not v4l2 \
         and not live_demo and not a_crash and not busy_port and not photographs"

@@ -89,17 +89,30 @@ class SimulatedBoard:
     """A Board whose inputs the rig sets, and whose outputs it reads."""
 
     def __init__(self, cable: Cable) -> None:
-        self.read, self.write = cable.read, cable.write
+        self.read, self._send = cable.read, cable.write
         self.time_us = self.count = 0
-        self.blocked = self.exit_blocked = False
-        self.triggered = False  # A rising edge that the rig has not yet taken
+        self._blocked, self._edge_us = [False, False], [0, 0]
+        self.triggered = self.collected = False  # Each until the rig has taken note
         self.in_service = False
         self.lose_power()
 
+    @property
+    def lamp(self) -> int:
+        """The one that is lit now; 0 is none."""
+        return self._lamp if self.time_us < self._dark_at_us else 0
+
     def lose_power(self) -> None:
         self.gates = [False] * (1 + wire.SORT_GATES)
-        self.permit = self.trigger = False
-        self.lamp = self.led = 0
+        self.permit = False
+        self._lamp = self._dark_at_us = self.led = 0
+
+    def block(self, sensor: int, blocked: bool) -> None:
+        if blocked != self._blocked[sensor]:
+            self._blocked[sensor], self._edge_us[sensor] = blocked, self.time_us
+
+    def write(self, data: bytes) -> int:
+        self._send(data)
+        return len(data)
 
     def ticks_us(self) -> int:
         return self.time_us & wire.TIME_MASK
@@ -107,11 +120,11 @@ class SimulatedBoard:
     def encoder(self) -> int:
         return self.count & 0xFFFF
 
-    def sensor(self) -> bool:
-        return self.blocked
+    def is_blocked(self, sensor: int) -> bool:
+        return self._blocked[sensor]
 
-    def exit_sensor(self) -> bool:
-        return self.exit_blocked
+    def edge_age_us(self, sensor: int) -> int:
+        return self.time_us - self._edge_us[sensor]
 
     def set_gate(self, number: int, energised: bool) -> None:
         self.gates[number] = energised
@@ -119,12 +132,12 @@ class SimulatedBoard:
     def set_permit(self, energised: bool) -> None:
         self.permit = energised
 
-    def set_lamp(self, number: int) -> None:
-        self.lamp = number
+    def strobe(self, lamp: int, lead_us: int, length_us: int) -> None:
+        self._lamp, self._dark_at_us = lamp, self.time_us + lead_us + length_us
+        self.triggered = True
 
-    def set_trigger(self, high: bool) -> None:
-        self.triggered |= high and not self.trigger
-        self.trigger = high
+    def collect_garbage(self) -> None:
+        self.collected = True
 
     def set_led(self, colours: int) -> None:
         self.led = colours

@@ -26,14 +26,15 @@ from edge.simulator.renderer import Renderer
 from edge.simulator.settings import SimulatorSettings
 from edge.station.hardware import Clock, Hardware, SystemClock, open_link
 from edge.station.settings import LineSettings
+from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.firmware import Controller
 from firmware_bridge.controller.tracker import Tracker
 
 LONGEST_STEP_S = 0.005
 STEPS_PER_GAP = 7
 MARKED_VALUES = 32
-# MicroPython's collections, as measured on an emulated RP2040. How often they come is a guess.
-PAUSE_S, PAUSE_EVERY_S = (0.005, 0.015), (0.5, 2.0)
+# MicroPython's collections, as measured on an emulated RP2040. It makes one unasked if it must.
+PAUSE_S, HEAP_LASTS_NS = (0.005, 0.015), 2e9
 SLIDE_AT_MM = 250.0  # Past the camera
 UNLIT = np.zeros((64, 64, 3), np.uint8)
 
@@ -61,8 +62,7 @@ class Rig:
         self.chatter_mm = self.slide_mm = self.gate_late_ms = 0.0
         self.gate_stuck: bool | None = None  # At divert, or at pass
         self.rehearsal = Rehearsal(self)
-        # The end of this pause, and the start of the next
-        self._pause_ns: tuple[float, float] = (0, 0 if settings.controller_pauses else math.inf)
+        self._pauses, self._paused_until_ns = settings.controller_pauses, 0
         self._slid: WeakSet[Passage] = WeakSet()
         self.belt = Belt(config.belt, loads, settings.speed_mm_s)
         self.idle: Item | Shown | None = None  # What is Shown while the belt carries nothing
@@ -158,8 +158,9 @@ class Rig:
         self._counted_mm += (belt.position_mm - before_mm) * self.encoder_gain
         if self.slide_mm:
             self._slide()
-        if self.controller is not None and not self._pauses():
-            self._step_controller(self.controller)
+        at_sensor = self._set_inputs()
+        if self.controller is not None and self._now_ns >= self._paused_until_ns:
+            self._step_controller(self.controller, at_sensor)
         pulsed, board.triggered = board.triggered, False
         if self.camera.exposes(self._now_ns, pulsed):
             self.camera.expose(self._now_ns, self._scene(board.lamp))
@@ -173,31 +174,30 @@ class Rig:
                 raise InputError(f"{text} cannot befall continuous cloth; choose another fault")
             self.rehearsal.begin(text, 1e3 * settings.faults_from_m, 1e3 * settings.faults_ramp_m)
 
-    def _pauses(self) -> bool:
-        if self._now_ns >= self._pause_ns[1]:
-            lasts_s, next_s = self._rng.uniform(*PAUSE_S), self._rng.uniform(*PAUSE_EVERY_S)
-            self._pause_ns = (
-                self._now_ns + round(1e9 * (lasts_s - self.step_s)),
-                self._now_ns + 1e9 * next_s,
-            )
-        return self._now_ns < self._pause_ns[0]
-
-    def _step_controller(self, controller: Controller) -> None:
+    def _set_inputs(self) -> Passage | None:
+        """Returns what is at the part sensor."""
         belt, board, settings = self.belt, self.board, self._config.belt
         board.time_us = self._now_ns // 1000
         board.count = math.floor(self._counted_mm * settings.ticks_per_mm)
         passage = belt.at_sensor()
-        board.blocked = self.sensor_stuck or (passage is not None and not self.sensor_dead)
+        blocked = self.sensor_stuck or (passage is not None and not self.sensor_dead)
         for near in belt.near(0, self.chatter_mm) if self.chatter_mm else ():
             if (
                 min(abs(belt.position_mm - mm) for mm in (near.lead_mm, near.trail_mm))
                 < self.chatter_mm
             ):
-                passage, board.blocked = near, self._rng.random() < 0.5
+                passage, blocked = near, self._rng.random() < 0.5
+        board.block(wire.PART_SENSOR, blocked)
         at_exit = settings.exit_mm is not None and belt.blocks_exit(settings.exit_mm)
-        board.exit_blocked = self.exit_stuck or (at_exit and not self.exit_dead)
+        board.block(wire.EXIT_SENSOR, self.exit_stuck or (at_exit and not self.exit_dead))
+        return passage
+
+    def _step_controller(self, controller: Controller, passage: Passage | None) -> None:
         tracker, before = controller.tracker, controller.tracker.count
         controller.step()
+        asked, self.board.collected = self.board.collected, False
+        if self._pauses and (asked or self._now_ns > self._paused_until_ns + HEAP_LASTS_NS):
+            self._paused_until_ns = self._now_ns + round(1e9 * self._rng.uniform(*PAUSE_S))
         self.sensed[controller.boot_id] = tracker.count
         for number in range(before, tracker.count):
             if numbered := self._numbered(tracker, number, passage):

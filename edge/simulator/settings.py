@@ -42,7 +42,7 @@ class SimulatorSettings(Settings):
     )
     controller_pauses: bool = Field(
         default=True,
-        description="The controller stops for up to 15 ms now and then, as a Pico does.",
+        description="The controller stops for up to 15 ms to collect garbage, as a Pico does.",
     )
     faults: tuple[Annotated[str, AfterValidator(known_fault)], ...] = Field(
         default=(),

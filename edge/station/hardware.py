@@ -58,9 +58,8 @@ def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
 
     sort1, sort2, sort3 = (*belt.sort_gates_mm, 0, 0, 0)[: wire.SORT_GATES]
     # A camera that runs freely needs the lamp lit until a whole frame has fallen within it.
-    strobe_us = (
-        camera.exposure_us + STROBE_MARGIN_US if camera.triggered else 1e3 * config.frame_gap_ms
-    )
+    whole_gap_us = 1e3 * config.frame_gap_ms - config.lamps.lead_us - STROBE_MARGIN_US
+    strobe_us = camera.exposure_us + STROBE_MARGIN_US if camera.triggered else whole_gap_us
     setup = wire.Setup(
         camera=ticks(belt.camera_mm),
         reject=ticks(belt.reject_mm),
@@ -77,6 +76,7 @@ def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
         gate_delay_ms=belt.gate_delay_ms,
         gate_max_on_ms=belt.gate_max_on_ms,
         strobe_us=round(strobe_us),
+        lead_us=config.lamps.lead_us,
         frame_gap_ms=config.frame_gap_ms,
     )
     return Link(path, setup, belt.ticks_per_mm, clock.now_ns)

@@ -107,6 +107,12 @@ class LampSettings(Settings):
     warm_up_s: float = Field(
         default=2.0, ge=0, le=3600, description="The lamps strobe for this long before grading."
     )
+    lead_us: int = Field(
+        default=200,
+        ge=0,
+        le=2000,
+        description="A lamp is lit this long before the camera is triggered, to reach full light.",
+    )
     frame_gap_ms: int = Field(
         default=25,
         ge=5,

@@ -3,7 +3,8 @@
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.framing import Decoder, encode
 from firmware_bridge.controller.gates import Part
-from firmware_bridge.controller.odometer import Odometer
+from firmware_bridge.controller.odometer import RECOUNT_AT, Odometer
+from firmware_bridge.controller.outbox import Outbox
 from firmware_bridge.controller.outputs import NO_HOST, Outputs
 from firmware_bridge.controller.strobe import Strobe
 from firmware_bridge.controller.tracker import Tracker
@@ -16,6 +17,9 @@ HEARTBEAT_TIMEOUT_US = 1_000_000
 EVENT_BACKLOG = 64  # Past this, new parts go unannounced, and so are rejected.
 RESENT_AT_ONCE = 8
 WORD_MASK = 0xFFFFFFFF
+# Long before the heap is full, so that MicroPython never chooses the moment.
+COLLECT_EVERY_US = 500_000
+COLLECTING_MS, SENDING_MS = 20, 5  # The longest that each holds up the next step
 
 
 class Controller:
@@ -23,8 +27,9 @@ class Controller:
 
     def __init__(self, board: "Board", boot_id: int) -> None:
         self._board, self.boot_id = board, boot_id
-        self._decoder = Decoder()
+        self._decoder, self._outbox = Decoder(), Outbox(board)
         self._now_us = board.ticks_us()
+        self._elapsed_us = self._uncollected_us = 0
         self._odometer = Odometer(board.encoder())
         self.tracker = Tracker(self._odometer, self)
         self._strobe = Strobe(board, self._exposed)
@@ -44,12 +49,14 @@ class Controller:
         board, odometer, tracker = self._board, self._odometer, self.tracker
         now_us = board.ticks_us()
         elapsed_us, self._now_us = (now_us - self._now_us) & wire.TIME_MASK, now_us
+        self._elapsed_us = elapsed_us
         if self._alive_us:
             self._alive_us = max(self._alive_us - elapsed_us, 0)
             if not self._alive_us:
                 self._host_lost()
         odometer.update(board.encoder(), elapsed_us)
-        tracker.update(board.sensor(), board.exit_sensor(), elapsed_us)
+        at_sensor, at_exit = board.is_blocked(wire.PART_SENSOR), board.is_blocked(wire.EXIT_SENSOR)
+        tracker.update(at_sensor, at_exit, elapsed_us)
         if tracker.setup is not None:
             self._strobe.update(tracker.setup, tracker, odometer.speed, self._outputs.permit)
         self._outputs.update(tracker, self._mode, self._led, odometer.speed > 0, elapsed_us)
@@ -57,7 +64,38 @@ class Controller:
         if data:
             for message in self._decoder.feed(data):
                 self._receive(*message)
+        self._use_lull()
         board.feed_watchdog()
+
+    def _use_lull(self) -> None:
+        """What takes milliseconds is done only while no gate is about to move."""
+        tracker, speed, setup = self.tracker, self._odometer.speed, self.tracker.setup
+        self._uncollected_us = min(self._uncollected_us + self._elapsed_us, COLLECT_EVERY_US)
+        if self._outbox.frames and self._outputs.steady_for(tracker, speed * SENDING_MS // 1000):
+            self._outbox.send()
+        if self._uncollected_us == COLLECT_EVERY_US and not self._outbox.frames:
+            ticks = speed * COLLECTING_MS // 1000
+            idle = setup is None or self._strobe.idle_for(setup, tracker, speed, ticks)
+            if idle and self._outputs.steady_for(tracker, ticks):
+                if abs(self._odometer.position) >= RECOUNT_AT:
+                    self._recount(self._odometer.position)
+                self._board.collect_garbage()
+                self._uncollected_us = 0
+
+    def _recount(self, shift: int) -> None:
+        for keeper in (self._odometer, self.tracker, self._strobe):
+            keeper.recount(shift)
+
+    def _since_boot(self, position: int) -> int:
+        """As the host knows positions."""
+        return self._odometer.origin + position
+
+    def since_edge(self, sensor: int) -> int:
+        """How far the belt has moved since the edge that this step found."""
+        age_us = self._board.edge_age_us(sensor)
+        if age_us >= self._elapsed_us:  # Its timer has yet to see it, or a restart found it so.
+            return 0
+        return max(self._odometer.moved, 0) * age_us // self._elapsed_us
 
     def _receive(self, kind: int, boot_id: int, sequence: int, fields: "tuple[int, ...]") -> None:
         if kind == wire.HEARTBEAT:
@@ -79,6 +117,8 @@ class Controller:
             answer = self._from_camera(kind, *fields)
         elif kind == wire.WATCH and fields[0] == self._session:
             self._watch, answer = (fields[1], fields[2]), wire.ACCEPTED
+        elif kind == wire.EXERCISE:
+            answer = self._exercise(fields[0])
         elif kind == wire.SERVICE and fields[0] == wire.SERVICE_KEY:
             self._outputs.release_all()
             self._board.write(encode(wire.ACK, self.boot_id, sequence, wire.ACCEPTED))
@@ -86,7 +126,7 @@ class Controller:
             return
         else:
             return
-        self._board.write(encode(wire.ACK, self.boot_id, sequence, answer))
+        self._outbox.put(encode(wire.ACK, self.boot_id, sequence, answer))
 
     def _heartbeat(self, next_event: int, led: int, mode: int) -> None:
         self._alive_us, self._led, self._mode = HEARTBEAT_TIMEOUT_US, led, mode
@@ -99,7 +139,7 @@ class Controller:
             return
         self._events, self._first_event = self._events[confirmed:], next_event
         for event in self._events[: max(0, min(self._overdue - confirmed, RESENT_AT_ONCE))]:
-            self._board.write(event)
+            self._outbox.put(event)
         self._overdue = len(self._events)
         self._tell_loss()
 
@@ -141,10 +181,17 @@ class Controller:
             self._last_probe = number
         return wire.ACCEPTED
 
+    def _exercise(self, gate: int) -> int:
+        if self.tracker.setup is None or self._outputs.permit or self._odometer.speed:
+            return wire.BUSY
+        self._outputs.exercise(self.tracker.setup, gate)
+        return wire.ACCEPTED
+
     def _from_camera(self, kind: int, epoch: int, start: int = 0, length: int = 0) -> int:
         tracker, setup = self.tracker, self.tracker.setup
         if setup is None or epoch != tracker.epoch:
             return wire.TOO_LATE
+        start -= self._odometer.origin
         if kind == wire.CLEAR:
             tracker.plan.clear(start, start + length)
         elif kind == wire.FOUND:
@@ -173,13 +220,13 @@ class Controller:
         part.announced = self._has_room()
         if part.announced:
             sensed = part.cause != wire.UNSENSED
-            self._emit(wire.ENTERED, part.count & WORD_MASK, part.lead, sensed)
+            self._emit(wire.ENTERED, part.count & WORD_MASK, self._since_boot(part.lead), sensed)
 
     def lost(self, why: int) -> None:
         if why == wire.INTRUDER:
             self._outputs.hold()
         # The host must hear of the latest; of a flood, that alone.
-        self._unsent_loss = (self.tracker.epoch, why, self.tracker.furthest)
+        self._unsent_loss = (self.tracker.epoch, why, self._since_boot(self.tracker.furthest))
         self._tell_loss()
 
     def _tell_loss(self) -> None:
@@ -189,10 +236,11 @@ class Controller:
 
     def exit_changed(self, blocked: bool) -> None:
         if len(self._events) < EVENT_BACKLOG:
-            self._emit(wire.EXIT, blocked, self.tracker.furthest)
+            position = self.tracker.furthest - self.since_edge(wire.EXIT_SENSOR)
+            self._emit(wire.EXIT, blocked, self._since_boot(position))
 
     def _exposed(self, subject: "tuple[int, int, int]", lamp: int) -> None:
-        position = self._odometer.position_at(self._board.encoder())
+        position = self._since_boot(self._odometer.position_at(self._board.encoder()))
         trigger, time_us = self._strobe.triggers & WORD_MASK, self._strobe.strobed_us
         number, what, length = subject
         if what != wire.OF_BELT or len(self._events) < EVENT_BACKLOG // 2:
@@ -204,16 +252,15 @@ class Controller:
             self._outputs.bad_cloth(setup)
         if part.announced:
             number, length = part.count & wire.NUMBER_MASK, part.trail - part.lead
-            self._emit(
-                wire.DECIDED, number, part.route or 0, part.cause, length, self.tracker.furthest
-            )
+            position = self._since_boot(self.tracker.furthest)
+            self._emit(wire.DECIDED, number, part.route or 0, part.cause, length, position)
 
     def _emit(self, kind: int, *fields: int) -> None:
         sequence = (self._first_event + len(self._events)) & wire.NUMBER_MASK
         event = encode(kind, self.boot_id, sequence, self._session, *fields)
         self._events.append(event)
-        if self._alive_us:  # Writing to a host that does not read can stall a USB port.
-            self._board.write(event)
+        if self._alive_us:
+            self._outbox.put(event)
 
     def _send_status(self, sequence: int) -> None:
         tracker = self.tracker
@@ -223,9 +270,12 @@ class Controller:
             | wire.ENCODER_SILENT * tracker.encoder_silent
             | wire.SENSOR_BLOCKED * tracker.sensor_blocked
             | wire.HOST_ALIVE * (self._alive_us > 0)
+            | wire.AT_SENSOR * self._board.is_blocked(wire.PART_SENSOR)
+            | wire.AT_EXIT * self._board.is_blocked(wire.EXIT_SENSOR)
         )
         fields = (
             wire.VERSION, self._session, self._board.ticks_us(), tracker.count & WORD_MASK,
-            self._odometer.position, self._odometer.speed, flags, min(len(self._events), 255),
+            self._since_boot(self._odometer.position), self._odometer.speed, flags,
+            min(len(self._events), 255),
         )  # fmt: skip
-        self._board.write(encode(wire.STATUS, self.boot_id, sequence, *fields))
+        self._outbox.put(encode(wire.STATUS, self.boot_id, sequence, *fields))

@@ -5,6 +5,7 @@ Places are belt positions at the part sensor, so a place keeps its number as it 
 """
 
 from firmware_bridge.controller import messages as wire
+from firmware_bridge.controller.odometer import recounted
 
 MAX_STRETCHES = 64
 
@@ -65,6 +66,12 @@ class GatePlan:
         self._cleared, self._routed = [], []
         if reversing:
             self._sorted = []
+
+    def recount(self, shift: int, others: "list[Part]") -> None:
+        """With `others`, since a part may be in several lists and must move once."""
+        self._cleared = [(first - shift, last - shift) for first, last in self._cleared]
+        for part in set(self._routed + self._sorted + others):
+            part.lead, part.trail = recounted(part.lead, shift), recounted(part.trail, shift)
 
     def forget(self, setup: wire.Setup, position: int) -> None:
         """What has left the line."""

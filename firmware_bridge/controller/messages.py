@@ -1,6 +1,6 @@
 """The messages of the serial protocol. Host and firmware share this file."""
 
-VERSION = 2
+VERSION = 3
 
 # Host to controller. Each may be sent again without harm.
 CONFIGURE = 1
@@ -13,6 +13,7 @@ CLEAR = 7
 FOUND = 8
 DISTRUST = 9
 WATCH = 10
+EXERCISE = 11
 # Controller to host. Those from ENTERED on are events: resent until a heartbeat names them.
 STATUS = 16
 ACK = 17
@@ -25,7 +26,7 @@ EXIT = 22
 # HEARTBEAT, STATUS and SERVICE are the same in every version, so that any host can name and replace
 # any firmware. An epoch is the count of times that the controller has lost its place, as LOST gave.
 LAYOUTS = {
-    CONFIGURE: "<17I",  # session, then the arguments of Setup
+    CONFIGURE: "<18I",  # session, then the arguments of Setup
     HEARTBEAT: "<IHBB",  # session, next event wanted, LED state, mode
     EXPOSE: "<HB",  # part, lamps
     PROBE: "<HB",  # probe, lamps
@@ -35,6 +36,7 @@ LAYOUTS = {
     FOUND: "<HqI",  # epoch, start, length: the camera saw a part here that the sensor missed
     DISTRUST: "<H",  # epoch: the camera contradicts the encoder
     WATCH: "<IBI",  # session, the lamp to watch the belt by (0: none), the most belt between frames
+    EXERCISE: "<B",  # The gate to move for a moment, while the belt stands and has no permit
     STATUS: "<BIIIqiBB",  # version, session, time_us, parts seen, position, speed, flags, events
     ACK: "<B",  # answer; the header's sequence is the command's
     ENTERED: "<IIqB",  # session, parts seen before it, leading edge, whether the sensor saw it
@@ -59,6 +61,8 @@ REJECT = 255
 
 # `lamps` holds up to three lamp numbers, two bits each, first in the low bits; 0 is one dark frame.
 LAMPS = 3
+
+PART_SENSOR, EXIT_SENSOR = range(2)
 
 # Subjects of an exposure
 OF_PART, OF_PROBE, OF_BELT = range(3)
@@ -99,6 +103,8 @@ CLEARING = 2  # Rejecting until the belt has run from the sensor to the last gat
 ENCODER_SILENT = 4
 SENSOR_BLOCKED = 8
 HOST_ALIVE = 16
+AT_SENSOR = 32
+AT_EXIT = 64
 
 
 class Setup:
@@ -108,12 +114,12 @@ class Setup:
         self, camera: int, reject: int, sort1: int, sort2: int, sort3: int, max_part: int,
         min_gap: int, exit_sensor: int, cloth_length: int, cloth_output: int, jitter: int,
         stall_speed: int, gate_delay_ms: int, gate_max_on_ms: int, strobe_us: int,
-        frame_gap_ms: int,
+        lead_us: int, frame_gap_ms: int,
     ) -> None:  # fmt: skip
         self.fields = (
             camera, reject, sort1, sort2, sort3, max_part, min_gap, exit_sensor, cloth_length,
             cloth_output, jitter, stall_speed, gate_delay_ms, gate_max_on_ms, strobe_us,
-            frame_gap_ms,
+            lead_us, frame_gap_ms,
         )  # fmt: skip
         self.camera, self.reject = camera, reject
         self.gates = (reject, 0, 0, 0) if cloth_length else (reject, sort1, sort2, sort3)
@@ -123,7 +129,7 @@ class Setup:
         self.jitter = jitter  # The belt may rock back this far without having reversed.
         self.stall_speed = stall_speed  # Below this, stopping dead is no sign of a fault.
         self.gate_delay_ms, self.gate_max_on_us = gate_delay_ms, 1000 * gate_max_on_ms
-        self.strobe_us, self.frame_gap_ms = strobe_us, frame_gap_ms
+        self.strobe_us, self.lead_us, self.frame_gap_ms = strobe_us, lead_us, frame_gap_ms
         # A passing part's room. Gates and encoders err towards late, so it has more ahead.
         self.ahead, self.behind = min_gap // 2, min_gap // 3
         # A reject takes this much belt on each side, where no passing part needs it.

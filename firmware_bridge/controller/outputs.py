@@ -23,6 +23,7 @@ PATTERNS = {
 
 # After a fault the permit returns unless the host withholds it: only a moving belt shows it mended.
 FAULT_HOLD_US = 3_000_000
+EXERCISE_US = 700_000
 
 
 class SortingGate:
@@ -52,7 +53,21 @@ class Outputs:
         self._alarm_us = 0  # Count down
         self._hold_us = 0
         self._encoder_was_silent = False
+        self._exercised = self._exercise_us = 0
+        self._wanted = 0
         self.permit = False
+
+    def exercise(self, setup: wire.Setup, gate: int) -> None:
+        self._exercised, self._exercise_us = gate, min(EXERCISE_US, setup.gate_max_on_us)
+
+    def steady_for(self, tracker: "Tracker", ticks: int) -> bool:
+        """Whether no gate is due to move within this much belt."""
+        setup = tracker.setup
+        if setup is None or ticks <= 0:
+            return True
+        if tracker.decides_within(setup, ticks):
+            return False
+        return _gates_wanted(tracker, setup, tracker.reach + ticks) == self._wanted
 
     def bad_cloth(self, setup: wire.Setup) -> None:
         if setup.cloth_output == wire.ALARM:
@@ -73,6 +88,8 @@ class Outputs:
         self._encoder_was_silent = tracker.encoder_silent
         self.permit = mode == wire.LETTING_THROUGH or (mode == wire.ACTING and not self._hold_us)
         self._board.set_permit(self.permit)
+        # An open reject gate must not meet a moving belt.
+        self._exercise_us = 0 if self.permit or moving else max(self._exercise_us - elapsed_us, 0)
         self._gates(tracker, moving, elapsed_us)
         if led != NO_HOST and (tracker.encoder_silent or tracker.sensor_blocked):
             led = wire.FAULT
@@ -85,19 +102,27 @@ class Outputs:
         setup = tracker.setup
         if setup is None:
             return
-        ejects = not setup.cloth_length or setup.cloth_output == wire.MARK
-        plan, reach = tracker.plan, tracker.reach
-        diverts = tracker.clearing or (ejects and plan.diverts(setup, reach, tracker.waiting))
+        wanted = self._wanted = _gates_wanted(tracker, setup, tracker.reach)
+        passes = tracker.letting_through or not (tracker.clearing or wanted & 1)
+        exercised = self._exercised if self._exercise_us else -1
         # Released is this gate's safe state, so it has no time limit.
-        self._board.set_gate(0, not self._alarm_us and (tracker.letting_through or not diverts))
-        for index, gate in enumerate(self._sorting):
-            wanted = plan.sorts(setup, reach, index + 1)
-            energised = gate.energised(wanted, moving, elapsed_us, setup.gate_max_on_us)
-            self._board.set_gate(index + 1, energised)
+        self._board.set_gate(0, (passes and not self._alarm_us) != (exercised == 0))
+        for number in range(1, 1 + wire.SORT_GATES):
+            gate, sorts = self._sorting[number - 1], bool(wanted >> number & 1)
+            energised = gate.energised(sorts, moving, elapsed_us, setup.gate_max_on_us)
+            self._board.set_gate(number, energised or exercised == number)
 
     def release_all(self) -> None:
         for number in range(1 + wire.SORT_GATES):
             self._board.set_gate(number, False)
         self._board.set_permit(False)
-        self._board.set_lamp(0)
         self._board.set_led(0)
+
+
+def _gates_wanted(tracker: "Tracker", setup: wire.Setup, reach: int) -> int:
+    """A bit for each gate that acts on the belt there, the reject gate's lowest."""
+    ejects = not setup.cloth_length or setup.cloth_output == wire.MARK
+    wanted = int(ejects and tracker.plan.diverts(setup, reach, tracker.waiting))
+    for number in range(1, 1 + wire.SORT_GATES):
+        wanted |= tracker.plan.sorts(setup, reach, number) << number
+    return wanted

@@ -1,6 +1,7 @@
 """Strobes the lamps and triggers the camera: for each part, and for the belt between parts."""
 
 from firmware_bridge.controller import messages as wire
+from firmware_bridge.controller.odometer import recounted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Strobe:
         self._subject = (0, 0, 0)  # Its number, what it is, and its length
         self.watch_lamp = self.watch_step = 0
         self._watched_at = self._watched_us = self._watched_speed = 0
-        self._lit = self._resting = False
+        self._resting = False
         self.strobed_us = 0
 
     def probe(self, number: int, lamps: int, tracker: "Tracker", speed: int) -> bool:
@@ -41,17 +42,20 @@ class Strobe:
     def cancel(self) -> None:
         self._lamps, self.watch_lamp = [], 0
 
+    def recount(self, shift: int) -> None:
+        self._watched_at = recounted(self._watched_at, shift)
+
+    def idle_for(self, setup: wire.Setup, tracker: "Tracker", speed: int, ticks: int) -> bool:
+        """Whether no part's burst is under way, or begins within this much belt."""
+        for part in tracker.waiting:
+            if part.lamps and part.whole and ticks > 0:
+                return not self._lamps and _burst_at(setup, part, speed) > tracker.furthest + ticks
+        return not self._lamps
+
     def update(self, setup: wire.Setup, tracker: "Tracker", speed: int, permit: bool) -> None:
         if self._resting:
-            # Timed from the trigger itself, so that a pause for garbage cannot shorten a strobe.
-            since_us = (self._board.ticks_us() - self.strobed_us) & wire.TIME_MASK
-            if self._lit:
-                if since_us >= setup.strobe_us:
-                    self._board.set_trigger(False)
-                    self._board.set_lamp(0)
-                    self._lit = False
-                return  # The trigger stays low for a step at least.
-            if since_us < 1000 * setup.frame_gap_ms:
+            since_us = wire.ahead(self._board.ticks_us(), self.strobed_us, wire.TIME_MASK)
+            if -setup.lead_us <= since_us < 1000 * setup.frame_gap_ms - setup.lead_us:
                 return
             self._resting = False
         if not self._lamps:
@@ -60,10 +64,9 @@ class Strobe:
             self._lamps, self._subject = [self.watch_lamp], (0, wire.OF_BELT, 0)
         if self._lamps:
             lamp = self._lamps.pop(0)
-            self._board.set_lamp(lamp)
-            self._board.set_trigger(True)
-            self.strobed_us = self._board.ticks_us()
-            self._lit = self._resting = True
+            self._board.strobe(lamp, setup.lead_us, setup.strobe_us)
+            self.strobed_us = (self._board.ticks_us() + setup.lead_us) & wire.TIME_MASK
+            self._resting = True
             self.triggers += 1
             if lamp == self.watch_lamp:
                 self._watched_at, self._watched_us = tracker.furthest, self.strobed_us

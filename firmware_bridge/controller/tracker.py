@@ -5,6 +5,7 @@ Whenever it cannot be sure what lies on the belt, it rejects until that stretch 
 
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.gates import GatePlan, Part
+from firmware_bridge.controller.odometer import recounted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,6 +95,17 @@ class Tracker:
             self._watch_exit(setup, exit_blocked)
         self.plan.forget(setup, self.furthest)
 
+    def decides_within(self, setup: wire.Setup, ticks: int) -> bool:
+        return bool(self.waiting) and self._due(setup, self.waiting[0], ticks)
+
+    def recount(self, shift: int) -> None:
+        self.plan.recount(shift, self.waiting + ([self._last] if self._last else []))
+        self.furthest, self.reach = self.furthest - shift, self.reach - shift
+        self._clear_at = recounted(self._clear_at, shift)
+        self._exit_known_at = recounted(self._exit_known_at, shift)
+        self._edge_at = recounted(self._edge_at, shift)
+        self._travelled_to = recounted(self._travelled_to, shift)
+
     def lose_track(self, setup: wire.Setup, why: int = wire.ASTRAY) -> None:
         self.epoch = (self.epoch + 1) & wire.NUMBER_MASK
         self._begin_here(setup)
@@ -154,18 +166,20 @@ class Tracker:
 
     def _watch_sensor(self, setup: wire.Setup, blocked: bool, elapsed_us: int) -> None:
         self._since_edge_us = min(self._since_edge_us + elapsed_us, CHATTER_US + 1)
-        last = self._last
+        last, at = self._last, self.furthest
+        if blocked != self._blocked:
+            at -= self._listener.since_edge(wire.PART_SENSOR)
         if self._blocked and last is not None:
-            last.trail, last.whole = self.furthest, not blocked
+            last.trail, last.whole = at, not blocked
         if blocked == self._blocked:
             return
         settled = self._since_edge_us > CHATTER_US
-        if blocked and (settled or last is None or self.furthest - last.trail > setup.jitter):
-            part = self._enter(setup, self.furthest)
+        if blocked and (settled or last is None or at - last.trail > setup.jitter):
+            part = self._enter(setup, at)
             if last is not None and part.lead - last.trail < setup.min_gap:
                 part.condemn(wire.TOO_CLOSE)
                 last.condemn(wire.TOO_CLOSE)
-        self._blocked, self._edge_at, self._since_edge_us = blocked, self.furthest, 0
+        self._blocked, self._edge_at, self._since_edge_us = blocked, at, 0
         self._edges_without_travel += settled
         if self._edges_without_travel > EDGES_WITHOUT_TRAVEL:
             self._encoder_failed(setup)
@@ -189,8 +203,8 @@ class Tracker:
         self._listener.entered(part)
         return part
 
-    def _due(self, setup: wire.Setup, part: Part) -> bool:
-        return self.reach >= part.lead - part.ahead - setup.ahead + setup.reject
+    def _due(self, setup: wire.Setup, part: Part, within: int = 0) -> bool:
+        return self.reach + within >= part.lead - part.ahead - setup.ahead + setup.reject
 
     def _decide(self, setup: wire.Setup, part: Part) -> None:
         front, back = part.lead - part.ahead, part.trail + part.behind

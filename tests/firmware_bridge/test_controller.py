@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.simulator.board import SimulatedBoard
+from firmware_bridge.controller import firmware
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.controller.firmware import EVENT_BACKLOG, Controller
 from firmware_bridge.controller.framing import Decoder, encode
@@ -17,7 +18,7 @@ SETUP = {
     "camera": 100, "reject": 300, "sort1": 400, "sort2": 0, "sort3": 0, "max_part": 80,
     "min_gap": 30, "exit_sensor": 0, "cloth_length": 0, "cloth_output": wire.MARK, "jitter": 5,
     "stall_speed": 300, "gate_delay_ms": 0, "gate_max_on_ms": 1000, "strobe_us": 2000,
-    "frame_gap_ms": 10,
+    "lead_us": 200, "frame_gap_ms": 10,
 }  # fmt: skip
 
 
@@ -59,7 +60,8 @@ class Line:
         board = self.board
         for _ in range(steps):
             board.time_us += 5000
-            board.count, board.blocked = board.count + speed, blocked
+            board.count += speed
+            board.block(wire.PART_SENSOR, blocked)
             if self.alive and board.time_us // 5000 % 5 == 0:
                 self.send(wire.HEARTBEAT, SESSION, self.next_event, wire.RUNNING, self.mode)
                 if self.sees_empty:  # A careless camera: it clears the parts too.
@@ -165,9 +167,9 @@ def test_what_the_camera_said_before_the_place_was_lost_counts_for_nothing():
 def test_only_a_passed_part_may_block_the_exit_sensor_and_only_on_time(route, early, intrudes):
     line = Line(exit_sensor=350)
     line.part(route, gap=300 - early)
-    line.board.exit_blocked = True
+    line.board.block(wire.EXIT_SENSOR, True)
     line.run(50)
-    line.board.exit_blocked = False
+    line.board.block(wire.EXIT_SENSOR, False)
     line.run(1)
     assert (line.said(wire.LOST)[-1][2] == wire.INTRUDER) == intrudes
     assert line.board.permit == line.board.gates[0] == (not intrudes)
@@ -400,3 +402,71 @@ def test_random_bytes_move_no_gate_and_the_next_command_is_obeyed(noises):
     lead = line.part(wire.THROUGH, gap=500)
     assert line.firings() == [(501 + 285, min(501 + 410, lead + 284))] and lead > 600
     assert not line.firings(1) and not line.board.in_service
+
+
+def busy_line():
+    line = Line(exit_sensor=350)
+    for number, route in enumerate([wire.THROUGH, wire.REJECT, 1, None] * 3):
+        line.send(wire.EXPOSE, max(number - 1, 0), wire.pack_lamps([1, 2, 3]))
+        line.part(route, length=40, gap=30 + number)
+    line.run(500)
+    return line
+
+
+def test_counting_positions_afresh_changes_nothing_and_keeps_them_small(monkeypatch):
+    plain = busy_line()
+    monkeypatch.setattr(firmware, "RECOUNT_AT", 10)
+    recounting = busy_line()
+    assert (recounting.trace, recounting.heard) == (plain.trace, plain.heard)
+    assert recounting.controller.tracker.furthest < 200 < plain.controller.tracker.furthest
+
+
+def test_garbage_is_collected_often_and_never_just_before_a_gate_moves_or_a_burst(monkeypatch):
+    at_us = []
+    monkeypatch.setattr(SimulatedBoard, "collect_garbage", lambda own: at_us.append(own.time_us))
+    monkeypatch.setattr(firmware, "COLLECT_EVERY_US", 35_000)
+    line = busy_line()
+    assert max(later - earlier for earlier, later in pairwise(at_us)) < 150_000
+    outputs = {5000 * position: (gates, lamp) for position, gates, _, lamp in line.trace}
+    for start_us in at_us:
+        during = [outputs.get(start_us + 5000 * step) for step in range(4)]
+        if None not in during:
+            assert all(gates == during[0][0] for gates, _ in during)
+            assert not any(lamp for _, lamp in during[1:])
+    assert len(line.firings()) > 3 and any(lamp for _, lamp in outputs.values())
+
+
+def test_an_edge_that_came_during_a_pause_is_put_where_it_was():
+    line = Line()
+    board, lead = line.board, line.position + 3
+    board.time_us += 3750
+    board.block(wire.PART_SENSOR, True)
+    board.time_us, board.count = board.time_us + 11_250, board.count + 12
+    line.controller.step()
+    line.run(1, blocked=True)
+    assert line.said(wire.ENTERED)[-1][2] == lead
+
+
+def test_a_port_that_takes_nothing_holds_up_no_gate_and_then_loses_no_event():
+    line, free = Line(), Line()
+    line.board.write = lambda data: 0
+    for each in (line, free):
+        each.part(wire.REJECT, gap=400)
+    assert line.firings() == free.firings() != []
+    line.board.write = lambda data: SimulatedBoard.write(line.board, data[:20])
+    line.run(200)
+    assert line.decisions == free.decisions
+
+
+@pytest.mark.parametrize("gate", range(4))
+def test_a_gate_is_exercised_only_while_the_belt_is_held_and_stands(gate):
+    line = Line(cleared=False)
+    for mode, speed, moves in [(wire.ACTING, 0, 0), (wire.HOLDING, 1, 0), (wire.HOLDING, 0, 1)]:
+        line.mode = mode
+        line.run(20, speed)
+        before = line.board.gates[gate]
+        line.send(wire.EXERCISE, gate)
+        line.run(5, speed)
+        assert line.board.gates[gate] == before ^ moves
+    line.run(200, speed=0)
+    assert not any(line.board.gates)

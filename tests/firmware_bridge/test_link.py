@@ -55,7 +55,10 @@ def test_other_firmware_is_refused(rig, monkeypatch):
 
         rig.controller.step = newer
         talk(rig, link, 0.2)
-        assert "has firmware 3" in link.problem and "shadeline firmware" in link.problem
+        assert (
+            f"has firmware {wire.VERSION + 1}" in link.problem
+            and "shadeline firmware" in link.problem
+        )
         assert rig.controller.tracker.setup is None
 
 

@@ -17,17 +17,19 @@ class UnderMicroPython:
     boot_id = BOOT_ID
 
     def __init__(self, process, board):
-        self.process, self.board = process, board
+        self.process, self.board, self.most_garbage_bytes = process, board, 0
         self.tracker = SimpleNamespace(count=SENSED_BEFORE, waiting=[])
 
     def step(self):
         board = self.board
-        sensors = int(board.blocked), int(board.exit_blocked)
+        sensors = [int(ask(n)) for ask in (board.is_blocked, board.edge_age_us) for n in (0, 1)]
         print(board.ticks_us(), board.encoder(), *sensors, file=self.process.stdin)
         answer = map(int, self.process.stdout.readline().split())
-        self.tracker.count, *gates, permit, board.lamp, trigger, board.led = answer
+        self.tracker.count, garbage_bytes, *gates, permit, lamp, strobe_us, board.led = answer
         board.gates, board.permit = list(map(bool, gates)), bool(permit)
-        board.set_trigger(bool(trigger))
+        self.most_garbage_bytes = max(self.most_garbage_bytes, garbage_bytes)
+        if strobe_us:
+            board.strobe(lamp, 0, strobe_us)
 
 
 def test_the_real_host_runs_a_line_with_the_firmware_under_micropython(needs, tmp_path):
@@ -48,8 +50,10 @@ def test_the_real_host_runs_a_line_with_the_firmware_under_micropython(needs, tm
         ) as process,
         plant,
     ):
-        plant.rig.controller = UnderMicroPython(process, plant.rig.board)
+        controller = plant.rig.controller = UnderMicroPython(process, plant.rig.board)
         plant.finish()
+    # Between two collections. A Pico has 230 kB, and its objects are half this size.
+    assert 0 < controller.most_garbage_bytes < 150_000
     assert plant.fates == ["through", "rejected", "through"] * 4
     assert [record.part - SENSED_BEFORE for record in plant.records] == list(range(12))
     assert {(record.boot_id, record.acknowledgement) for record in plant.records} == {

@@ -114,3 +114,13 @@ def test_a_damaged_request_gets_no_answer(bit):
     request = bytearray(with_crc(bytes([7, 3, 0, 0, 0, 4])))
     request[bit // 8] ^= 1 << bit % 8
     assert last_request(bytes(request), 7) is None
+
+
+@pytest.mark.parametrize(
+    "body", ["1600040002000f", "170003000600 0e000102 00ff", "2b0e0100", "1804de", "07", "410102"]
+)
+def test_any_other_function_is_answered_as_illegal(body):
+    request = with_crc(bytes.fromhex("07" + body))
+    assert last_request(b"\x07" + request, 7) == request
+    reply = answer(request[1:-2], PlcMap(None, lambda: SNAPSHOT, writable=True))
+    assert reply == bytes([request[1] | 0x80, 1])

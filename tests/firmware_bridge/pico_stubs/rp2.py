@@ -1,8 +1,8 @@
-"""An encoder that never turns."""
+"""State machines that do nothing; test_pico.py runs their programs."""
 
 
 class PIO:
-    SHIFT_LEFT = 0
+    SHIFT_LEFT, SHIFT_RIGHT, OUT_LOW = range(3)
 
 
 def asm_pio(**options):
