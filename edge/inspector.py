@@ -67,9 +67,26 @@ class Inspector:
 
     def measured_part(self, frames: Frames, sensed: Sensed | None = None) -> Part:
         part = self._reader.read(frames, sensed)
-        for check in self.checks.values():
-            part.measured.update(check.measure(part))
+        self._measure(part, colour=False)
+        return self.finish(part, frames)
+
+    def prepare(self, part: Part | None, frames: Frames, count: int, sensed: Sensed | None) -> Part:
+        """All that can be done with the first `count` lamps' frames, while the rest are coming."""
+        if part is None:
+            part = self._reader.begin(frames, sensed)
+            self._measure(part, colour=False)
+        self._reader.extend(part, frames, count)
         return part
+
+    def finish(self, part: Part, frames: Frames) -> Part:
+        self._reader.extend(part, frames)
+        self._measure(part, colour=True)
+        return part
+
+    def _measure(self, part: Part, colour: bool) -> None:
+        for check in self.checks.values():
+            if check.measures_colour == colour:
+                part.measured.update(check.measure(part))
 
     def judge(
         self, measurement: Arrays, specification: Specification | None = None

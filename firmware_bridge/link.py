@@ -47,6 +47,7 @@ class _Command:
     last_ns: int
     part: int | None = None  # Of a verdict
     watch: tuple[int, int] | None = None
+    setup: wire.Setup | None = None
 
 
 class Link:
@@ -59,7 +60,8 @@ class Link:
         self, path: str, setup: wire.Setup, ticks_per_mm: float, now_ns: Callable[[], int]
     ) -> None:
         self.port = Port(path)
-        self.setup = setup
+        self.setup = setup  # Another may be put here at any time.
+        self._setup_in_force: wire.Setup | None = None
         self.led, self.mode = wire.STARTING, wire.HOLDING
         self.state: ControllerState | None = None  # The last known
         # Where each boot began, so that positions run on across restarts of either side.
@@ -93,6 +95,10 @@ class Link:
             return f"{where} does not answer; check its power, or run `shadeline firmware`"
         return None
 
+    @property
+    def is_set_up(self) -> bool:
+        return self._setup_in_force is self.setup
+
     def poll(self) -> list[LinkEvent]:
         data = self.port.read(self._now_ns())
         now_ns = self._now_ns()
@@ -106,6 +112,8 @@ class Link:
                     events.append(Answered(command.part, fields[0]))
                 elif command is not None and command.watch is not None:
                     self._watch = command.watch
+                elif command is not None and command.setup is not None:
+                    self._setup_in_force = command.setup
             elif boot_id == self._boot_id and kind >= wire.ENTERED:
                 events += self._event(kind, sequence, fields)
         if now_ns - self._beat_ns >= HEARTBEAT_NS:
@@ -189,10 +197,11 @@ class Link:
         if boot_id != self._boot_id:
             self._start_session(boot_id)
         self._follow_clock(time_us, now_ns)
+        configuring = any(command.setup for command in self._unanswered.values())
+        if (session != self._session or not self.is_set_up) and not configuring:
+            self._command(wire.CONFIGURE, self._session, *self.setup.fields).setup = self.setup
         if session != self._session:
             self._in_session = False
-            if not self._unanswered:
-                self._command(wire.CONFIGURE, self._session, *self.setup.fields)
             return []
         asking = any(command.watch for command in self._unanswered.values())
         if self._watch != self._asked_watch and not asking:

@@ -37,7 +37,7 @@ class Simulation:
         line = station.line
         line.capture.step(0)
         line.step()
-        if self.inspecting and line.inspection.queued:
+        if self.inspecting and line.inspection.has_work:
             line.inspection.step(0)
             line.step()
         self._keep_house(station)

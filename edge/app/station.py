@@ -157,7 +157,8 @@ class Station:
             shape = calibration.frame_shape or (0, 0)
             self._config.check_view(calibration.scene.view_length_mm(shape))
             # The line reads the belt on the CPU, and must not wait for that to be compiled.
-            list(PartReader(calibration, open_imager("cpu"), False, True).plain_parts())
+            reader = PartReader(calibration, open_imager("cpu"), False, True, takes_grey=True)
+            list(reader.plain_parts())
 
     def _follow_stop(self, stop: str | None) -> None:
         if self._stop is not None and not self.folder.stop.exists():

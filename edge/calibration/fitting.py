@@ -12,7 +12,7 @@ from edge.calibration.chart import find_chart
 from edge.calibration.dyed import usual_difference_error
 from edge.calibration.model import Calibration, CalibrationManifest, Repeatability
 from edge.calibration.patches import draw_boxes, linear_picture, patch_boxes
-from edge.calibration.readings import LampReadings, read_lamp
+from edge.calibration.readings import LampReadings, read_lamp, read_mono_lamp
 from edge.calibration.references import mean_colour
 from edge.calibration.response import Response
 from edge.calibration.scene import Scene
@@ -46,10 +46,10 @@ class Shots:
 @dataclass(frozen=True)
 class CalibrationFit:
     calibration: Calibration
-    held_out_de00: float  # The mean over the patches, each left out of the fit in turn
-    plain_de00: float  # The same for the first lamp's 3x3
-    difference_error: float  # What a difference of 1 dE00 is usually out by
-    picture: Array
+    picture: Array | None = None  # This and the rest are None for a mono camera.
+    held_out_de00: float | None = None  # The mean over the patches, each left out in turn
+    plain_de00: float | None = None  # The same for the first lamp's 3x3
+    difference_error: float | None = None  # What a difference of 1 dE00 is usually out by
 
 
 def calibrate(
@@ -116,7 +116,26 @@ def calibrate(
     )
     difference_error = usual_difference_error(calibration)
     checks.check_fit(difference_error, error)
-    return CalibrationFit(calibration.sealed(), error, plain, difference_error, np.vstack(pictures))
+    return CalibrationFit(calibration.sealed(), np.vstack(pictures), error, plain, difference_error)
+
+
+def calibrate_mono(
+    shots: Shots, form: PixelFormat, scene: Scene, camera_settings: Mapping[str, str | float]
+) -> Calibration:
+    """The light and the belt under the first lamp, for products that have no colour to grade."""
+    lamp, imager = next(lamp for lamp in LAMPS if shots.white.get(lamp)), open_imager("cpu")
+    form, shape = _common_format(shots.frames(), form)
+    taken = shots.dark[lamp], shots.white[lamp], shots.belt[lamp]
+    manifest = CalibrationManifest(
+        lamps=(lamp,),
+        pixel_format=form,
+        frame_shape=shape,
+        scene=scene,
+        camera_settings=dict(camera_settings),
+    )
+    responses = {lamp: read_mono_lamp(lamp, taken, form, scene, imager)}
+    plain = replace(assume_srgb([lamp]), manifest=manifest, responses=responses)
+    return _with_belt(plain, shots.belt, imager).sealed()
 
 
 def _in_right_order(read: Callable[[PixelFormat], LampReadings], form: PixelFormat) -> LampReadings:

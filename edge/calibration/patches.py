@@ -85,6 +85,8 @@ def linear_picture(pixels: Array, form: PixelFormat) -> Array:
     """Float RGB at the frame's own size, for finding and showing the chart."""
     if form.bayer:
         pixels = cv2.cvtColor(pixels, getattr(cv2, f"COLOR_Bayer{form.bayer}2RGB"))
+    elif form.mono:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
     levels = np.arange(np.iinfo(pixels.dtype).max + 1) / form.full_scale(pixels)
     table = srgb_decode(levels) if form.encoding == "srgb" else levels
     return np.asarray(table.astype(np.float32)[pixels[..., :3]])

@@ -19,6 +19,7 @@ from edge.imaging.imager import Imager
 
 _UNLIT = 0.2  # Of the white sheet's typical signal
 _LEAST_WHITE = 0.03  # Of full scale
+_SHEET_REFLECTANCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -48,19 +49,8 @@ def read_lamp(
     for each in patches:
         checks.check_exposure(each, lamp)
 
-    response = Response()
-    if dark_grids:
-        response = replace(response, dark=_average(dark_grids))
-        if np.median(response.dark) > 0.5 * patches[0].mean.max():
-            raise InputError(
-                f"the dark shot of lamp {lamp} is not dark; take it with the lamps off"
-            )
-    if white_grids:
-        response = replace(response, flat=_flat_field(lamp, white_grids, response, scene, cells))
-    if scene.white:
-        response = replace(response, baseline=response.signal(_average(chart_grids)))
-        _check_references(lamp, response, scene, cells)
-
+    brightest = float(patches[0].mean.max())
+    response = _even_response(lamp, dark_grids, white_grids, chart_grids, brightest, scene, cells)
     references = response.references(scene, cells)
     dark, flat = (under_boxes(grid, boxes, cells) for grid in (response.dark, response.flat))
     even = np.empty((len(charts), *patches[0].mean.shape))
@@ -77,6 +67,45 @@ def read_lamp(
         response, seen, reflectances, offset=not darks, curve=form.encoding == "srgb"
     )
     return LampReadings(response, response.toned(even), errors)
+
+
+def read_mono_lamp(
+    lamp: str,
+    shots: Sequence[Sequence[Exposure]],
+    form: PixelFormat,
+    scene: Scene,
+    imager: Imager,
+) -> Response:
+    """From shots of the dark, the white sheet and the belt. With no chart, the sheet is white."""
+    darks, whites, belts = ([imager.reduce(each.pixels, form) for each in kind] for kind in shots)
+    cells, white = Cells(*shots[0][0].pixels.shape), _average(whites)
+    response = _even_response(lamp, darks, whites, belts, float(white.max()), scene, cells)
+    typical = np.median(response.signal(white)[cells.inside(scene.view)].reshape(-1, 3), axis=0)
+    return replace(response, level=_SHEET_REFLECTANCE / typical.astype(float))
+
+
+def _even_response(
+    lamp: str,
+    darks: list[Grid],
+    whites: list[Grid],
+    with_references: list[Grid],
+    brightest: float,
+    scene: Scene,
+    cells: Cells,
+) -> Response:
+    response = Response()
+    if darks:
+        response = replace(response, dark=_average(darks))
+        if np.median(response.dark) > 0.5 * brightest:
+            raise InputError(
+                f"the dark shot of lamp {lamp} is not dark; take it with the lamps off"
+            )
+    if whites:
+        response = replace(response, flat=_flat_field(lamp, whites, response, scene, cells))
+    if scene.white:
+        response = replace(response, baseline=response.signal(_average(with_references)))
+        _check_references(lamp, response, scene, cells)
+    return response
 
 
 def _average(grids: list[Grid]) -> Array:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edge.calibration.fitting import CalibrationFit, Shots, calibrate
+from edge.calibration.fitting import CalibrationFit, Shots, calibrate, calibrate_mono
 from edge.calibration.fusion import smoothest_spectra
 from edge.calibration.patches import NAMES
 from edge.calibration.scene import Scene
@@ -22,7 +22,7 @@ from edge.files.tables import read_table
 from edge.imaging.frames import LAMPS, Encoding, Exposure, PixelFormat
 
 
-def read_shots(path: Path, position_mm: dict[str, float]) -> Shots:
+def read_shots(path: Path, position_mm: dict[str, float], needed: Sequence[str]) -> Shots:
     """One chart image, or a folder per lamp. `position_mm` is by "<lamp>/<file name>"."""
     if not path.is_dir():
         return Shots({LAMPS[0]: [read_image(path)]})
@@ -35,8 +35,8 @@ def read_shots(path: Path, position_mm: dict[str, float]) -> Shots:
                 for file in files
                 if file.name.lower().startswith(kind)
             ]
-        if not shots["chart"][lamp]:
-            raise InputError(f"{folder} has no image named chart*; add a shot of the chart")
+        if kind := next((kind for kind in needed if not shots[kind][lamp]), ""):
+            raise InputError(f"{folder} has no image named {kind}*; add a shot of the {kind}")
     return Shots(**shots)
 
 
@@ -105,8 +105,12 @@ def calibrate_from_files(
     else:
         encoding: Encoding = "linear" if stated.get("bayer") else "srgb"
         notes = ShotNotes(pixel_format=PixelFormat(encoding=encoding), scene=scene)
+    if notes.pixel_format.mono:
+        taken = read_shots(shots, notes.position_mm, ("white", "dark", "belt"))
+        form, settings = notes.pixel_format, notes.camera_settings
+        return CalibrationFit(calibrate_mono(taken, form, notes.scene, settings))
     return calibrate(
-        read_shots(shots, notes.position_mm),
+        read_shots(shots, notes.position_mm, ("chart",)),
         notes.pixel_format.model_copy(update=stated),
         scene=notes.scene,
         corners=corners,

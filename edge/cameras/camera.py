@@ -17,6 +17,7 @@ LockedSettings = Mapping[str, SettingValue]
 ROUNDING_SHARE = 0.02
 # Between two connections the same request must give the same value.
 REPEAT_SHARE = 1e-4
+_UNKNOWN_TO_FORMAT_1 = {"sharpness", "focus_absolute"}  # A calibration may have no value for them.
 
 
 class CameraError(InputError):
@@ -42,6 +43,7 @@ class Frame:
     # Free-running cameras: no row was exposed before this time, on the same clock.
     exposed_after_ns: int | None = None
     camera_ns: int | None = None  # The exposure by the camera's own clock, where it has one
+    transfer_ns: int = 0  # From the arrival of its first bytes to `host_ns`
     # The next two are set by GuardedCamera.
     connection: int = 0  # Counters of different connections cannot be compared
     repeated: bool = False  # The pixels of an earlier frame: the camera is frozen
@@ -59,6 +61,10 @@ class Camera(Protocol):
     @property
     def triggered(self) -> bool:
         """True: one frame for each pulse of the controller. False: it runs at its own rate."""
+
+    @property
+    def least_gap_ms(self) -> float:
+        """From one lamp's exposure to the next, as its payload, its link or its rate demand."""
 
     def read(self, timeout_s: float) -> Frame | None:
         """The oldest unread frame, or None if none came in time. Raises CameraError."""
@@ -79,7 +85,7 @@ def confirm(
 
 def difference(expected: LockedSettings, found: LockedSettings) -> str | None:
     """The first setting that is not as expected, in words; None if all agree."""
-    for name in sorted({*expected, *found}):
+    for name in sorted({*expected, *found.keys() - _UNKNOWN_TO_FORMAT_1}):
         before, now = expected.get(name, "absent"), found.get(name, "absent")
         if not _same(before, now, REPEAT_SHARE, 0.0):
             return f"the camera's {name} was {_words(before)} and is now {_words(now)}"

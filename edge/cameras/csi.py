@@ -42,7 +42,8 @@ class CsiSource:
             )
         self._pipeline = pipeline(settings)
         self._sensor = f"/dev/video{settings.device or 0}"
-        self._latency_ns = round(1e9 * CSI_LATENCY_FRAMES / settings.frames_per_s)
+        self.period_ms = 1e3 / settings.frames_per_s
+        self._latency_ns = round(1e6 * CSI_LATENCY_FRAMES * self.period_ms)
         self._capture = cv2.VideoCapture(self._pipeline, cv2.CAP_GSTREAMER)
         self._capture.set(cv2.CAP_PROP_READ_TIMEOUT_MSEC, TIMEOUT_MS)
         try:

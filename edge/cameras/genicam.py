@@ -6,16 +6,13 @@ import traceback
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from edge.cameras.aravis import Aravis, AravisError
 from edge.cameras.camera import CameraError, CameraLost, CameraRefused, Frame, LockedSettings
 from edge.cameras.counting import ArrivalClock, FrameCounter
-from edge.cameras.genicam_features import COLOUR_FORMAT, lock
+from edge.cameras.genicam_features import lock
+from edge.cameras.genicam_timing import least_gap_ms, transfer_ms
 from edge.cameras.settings import CameraSettings
-from edge.imaging.frames import BayerOrder, PixelFormat
 
-BAYER_ORDERS: dict[str, BayerOrder] = {"RG": "RGGB", "BG": "BGGR", "GR": "GRBG", "GB": "GBRG"}
 BUFFERS = 4  # A part under three lamps, and the next frame
 SOCKET_BUFFER_BYTES = 32 << 20  # The kernel cuts this down to net.core.rmem_max.
 QUIET_S = 1.0
@@ -31,10 +28,12 @@ class GenicamCamera:
         self._stream: Any = None
         self._camera: Any = _connect(settings.device)
         try:
-            self.locked: LockedSettings = lock(self._camera, settings)
-            self.pixel_format = _pixel_format(str(self.locked["PixelFormat"]), settings)
-            self._window_ns = 0 if self.triggered else self._free_running_window_ns()
+            self.locked: LockedSettings
+            self.locked, self._transport = lock(self._camera, settings)
+            self.pixel_format = self._transport.pixel_format(settings.encoding or "linear")
+            self._transport.pixels(bytes(12), 2, 2)  # The first frame must not wait for a compiler.
             self._start()
+            self._time_frames(settings)
         except (AravisError, CameraError) as error:
             traceback.clear_frames(error.__traceback__)  # They would keep the camera held.
             self.close()
@@ -65,12 +64,22 @@ class GenicamCamera:
             releasing.start()
             releasing.join(CLOSE_S)
 
-    def _free_running_window_ns(self) -> int:
-        """The exposure, and one frame's time in which the sensor is read out."""
-        return int(1e3 * self._camera.get_exposure_time() + 1e9 / self._camera.get_frame_rate())
+    def _time_frames(self, settings: CameraSettings) -> None:
+        camera = self._camera
+        sending_ms = transfer_ms(camera.get_device(), camera.get_payload(), camera.is_gv_device())
+        self._transfer_ns = round(1e6 * sending_ms)
+        if self.triggered:
+            self.least_gap_ms = least_gap_ms(camera.get_device(), sending_ms, settings.exposure_us)
+            return
+        period_ms = max(1e3 / camera.get_frame_rate(), sending_ms)
+        self.least_gap_ms = settings.free_running_gap_ms(period_ms)
+        # The exposure, and one frame's time in which the sensor is read out
+        self._window_ns = round(1e3 * camera.get_exposure_time() + 1e6 * period_ms)
 
     def _start(self) -> None:
         camera = self._camera
+        if camera.is_uv_device():  # Aravis 0.8.20 would take the slow, synchronous way.
+            camera.uv_set_usb_mode(Aravis.UvUsbMode.ASYNC)
         if camera.is_gv_device():
             # Packet sockets would need CAP_NET_RAW, which the service does not have.
             camera.gv_set_stream_options(Aravis.GvStreamOption.PACKET_SOCKET_DISABLED)
@@ -89,20 +98,19 @@ class GenicamCamera:
         counter = self._counter.count(buffer.get_frame_id())
         if counter is None:
             raise CameraLost("the camera started counting frames again; check its power")
-        host_ns = self._clock.monotonic_ns(buffer.get_system_timestamp())
-        if host_ns is None:
+        began_ns = self._clock.monotonic_ns(buffer.get_system_timestamp())  # At its first packet
+        if began_ns is None:
             return None
-        shape = (buffer.get_image_height(), buffer.get_image_width())
-        pixels = np.ndarray(
-            shape if self.pixel_format.bayer else (*shape, 3),
-            np.uint8 if self.pixel_format.bits == 8 else np.uint16,
-            buffer.get_data(),  # A copy, so the buffer can go back to the stream
+        host_ns = min(began_ns + self._transfer_ns, time.monotonic_ns())
+        # The data is a copy, so the buffer can go back to the stream.
+        pixels = self._transport.pixels(
+            buffer.get_data(), buffer.get_image_height(), buffer.get_image_width()
         )
-        after_ns = None if self.triggered else host_ns - self._window_ns
+        after_ns = None if self.triggered else began_ns - self._window_ns
         # Aravis puts the host's time in the place of a camera's that is missing.
         own_clock = buffer.get_timestamp() != buffer.get_system_timestamp()
         camera_ns = buffer.get_timestamp() if own_clock else None
-        return Frame(pixels, counter, host_ns, after_ns, camera_ns=camera_ns)
+        return Frame(pixels, counter, host_ns, after_ns, camera_ns, host_ns - began_ns)
 
     def _check_present(self) -> None:
         if time.monotonic() - self._heard_s < QUIET_S:
@@ -138,16 +146,6 @@ def _only_camera() -> str:
     if len(names) > 1:
         raise CameraRefused(f"several cameras answer; set device to one of: {', '.join(names)}")
     return str(names[0])
-
-
-def _pixel_format(name: str, settings: CameraSettings) -> PixelFormat:
-    match = COLOUR_FORMAT.fullmatch(name)
-    assert match is not None, "lock() sets no other format"
-    return PixelFormat(
-        bayer=BAYER_ORDERS.get(match["order"]),
-        encoding=settings.encoding or "linear",
-        bits=int(match["bits"] or 8),
-    )
 
 
 def _not_set_up(error: Any) -> CameraLost:

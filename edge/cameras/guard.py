@@ -65,6 +65,10 @@ class GuardedCamera:
     def triggered(self) -> bool:
         return self._connected().triggered
 
+    @property
+    def least_gap_ms(self) -> float:
+        return self._connected().least_gap_ms
+
     def read(self, timeout_s: float) -> Frame | None:
         if self._device is None:
             self._sleep(min(timeout_s, max(0.0, self._retry_at_s - self._monotonic())))

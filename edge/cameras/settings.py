@@ -22,13 +22,13 @@ class CameraSettings(Settings):
     )
     pixel_format: str | None = Field(
         default=None,
-        description="genicam: a name such as BayerRG12; by default the camera's deepest Bayer. "
+        description="genicam: a name such as BayerRG12p or Mono8; by default the deepest, packed. "
         "v4l2: a four-letter code; by default YUYV.",
     )
     width_px: int | None = Field(default=None, gt=0, description="By default the camera's own.")
     height_px: int | None = Field(default=None, gt=0, description="By default the camera's own.")
     exposure_us: float = Field(
-        default=2000.0, gt=0, description="Exposure time. The lamp must stay lit for all of it."
+        default=2000.0, gt=0, le=5e5, description="Exposure time. The lamp is lit for all of it."
     )
     gain: float = Field(
         default=0.0,
@@ -40,6 +40,9 @@ class CameraSettings(Settings):
     )
     white_balance_k: int = Field(
         default=6500, ge=2000, le=10000, description="v4l2: the fixed white balance, in kelvin."
+    )
+    focus: int | None = Field(
+        default=None, ge=0, description="v4l2: for a camera that can focus, where it stays."
     )
     encoding: Encoding | None = Field(
         default=None, description="linear or srgb; by default linear for genicam, else srgb."
@@ -61,11 +64,10 @@ class CameraSettings(Settings):
     def triggered(self) -> bool:
         return self.driver == "genicam" and self.trigger != "off"
 
-    @property
-    def least_frame_gap_ms(self) -> float:
-        """From one lamp to the next. Running freely, a whole frame must surely fall between."""
+    def free_running_gap_ms(self, period_ms: float) -> float:
+        """From one lamp to the next, so that a whole frame surely falls between."""
         frames = CSI_LATENCY_FRAMES + 2 if self.driver == "gstreamer" else 4
-        return self.exposure_us / 1e3 + (0 if self.triggered else 1e3 * frames / self.frames_per_s)
+        return self.exposure_us / 1e3 + frames * period_ms
 
     @model_validator(mode="after")
     def _fits_the_driver(self) -> "CameraSettings":

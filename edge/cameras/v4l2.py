@@ -19,6 +19,7 @@ DRIVER_BUFFERS = 4
 SETTLING_FRAMES = DRIVER_BUFFERS + 2
 TO_RGB = {"YUYV": cv2.COLOR_YUV2RGB_YUYV, "UYVY": cv2.COLOR_YUV2RGB_UYVY}
 END_ROWS = 4
+LARGEST_PX = 16384  # A driver gives the nearest size that it has.
 JPEG_END = b"\xff\xd9"
 
 CONTROLS = {
@@ -31,12 +32,14 @@ CONTROLS = {
     "gain": cv2.CAP_PROP_GAIN,
     "backlight_compensation": cv2.CAP_PROP_BACKLIGHT,
     "focus_automatic_continuous": cv2.CAP_PROP_AUTOFOCUS,
+    "focus_absolute": cv2.CAP_PROP_FOCUS,
     # These have no neutral value that all cameras share; they only have to stay as calibrated.
     "gamma": cv2.CAP_PROP_GAMMA,
     "brightness": cv2.CAP_PROP_BRIGHTNESS,
     "contrast": cv2.CAP_PROP_CONTRAST,
     "saturation": cv2.CAP_PROP_SATURATION,
     "hue": cv2.CAP_PROP_HUE,
+    "sharpness": cv2.CAP_PROP_SHARPNESS,
 }
 
 
@@ -95,16 +98,17 @@ class V4l2Source:
             raise CameraRefused(
                 f"the camera does not offer {self._format}; set another pixel_format"
             )
-        self._width = settings.width_px or round(capture.get(cv2.CAP_PROP_FRAME_WIDTH))
-        self._height = settings.height_px or round(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        size = {"width": self._width, "height": self._height}
-        self._set(size)
-        self._confirm(size)
+        size = {"width": settings.width_px, "height": settings.height_px}
+        # OpenCV has opened it at 640x480, whatever its own size is.
+        self._set({name: px or LARGEST_PX for name, px in size.items()})
+        self._confirm({name: px for name, px in size.items() if px})
+        self._width, self._height = (round(capture.get(CONTROLS[name])) for name in size)
         capture.set(cv2.CAP_PROP_FPS, settings.frames_per_s)
         # Undecoded, because a decoder would paper over a frame that was cut short.
         capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         rate = capture.get(cv2.CAP_PROP_FPS)
-        self._period_ns = round(1e9 / (rate if rate > 0 else settings.frames_per_s))
+        self.period_ms = 1e3 / (rate if rate > 0 else settings.frames_per_s)
+        self._period_ns = round(1e6 * self.period_ms)
         self._exposure_ns = round(1e3 * settings.exposure_us)
 
     def _lock(self, settings: CameraSettings) -> None:
@@ -122,6 +126,13 @@ class V4l2Source:
         for name, value in optional.items():
             if value or self._capture.get(CONTROLS[name]) != ABSENT:
                 wanted[name] = value
+        if settings.focus is not None:
+            wanted["focus_absolute"] = settings.focus
+        elif (focus := self._capture.get(cv2.CAP_PROP_FOCUS)) != ABSENT:
+            raise CameraRefused(
+                "the camera's focus would stay wherever its automatic left it; "
+                f"set focus under [camera] (it is {focus:g} now), and look at doctor's picture"
+            )
         self._skip(1)  # Some cameras reset their controls when the stream starts.
         self._set(wanted)
         self._skip(SETTLING_FRAMES)

@@ -25,6 +25,8 @@ CLOSE_S = 1.0
 class VideoSource(Protocol):
     """A driver's stream of frames, open, locked and running once made."""
 
+    period_ms: float  # As it really runs, which may be slower than was asked
+
     def read_back(self) -> LockedSettings: ...
 
     def next_frame(self) -> Frame | None:
@@ -44,6 +46,7 @@ class VideoCamera:
     def __init__(self, source: VideoSource, settings: CameraSettings) -> None:
         self.pixel_format = PixelFormat(encoding=settings.encoding or "srgb", bits=8)
         self.locked = source.read_back()
+        self.least_gap_ms = settings.free_running_gap_ms(source.period_ms)
         self._source = source
         self._frames: deque[Frame] = deque(maxlen=WAITING_FRAMES)
         self._error: CameraError | None = None

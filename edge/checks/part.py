@@ -108,23 +108,40 @@ class PartReader:
         takes_grey: bool = False,
     ) -> None:
         self.calibration, self.imager = calibration, imager
+        if calibration and calibration.pixel_format.mono and not takes_grey:
+            raise InputError(
+                "the calibrated camera is mono, so it can grade no shade and sort no stone; "
+                "use a surface product, or a colour camera"
+            )
         self._strict, self._takes_grey = strict, takes_grey
         lamps = calibration.lamps if calibration else LAMPS
         self.lamps = lamps if all_lamps else lamps[:1]
 
     def read(self, frames: Frames, sensed: Sensed | None = None) -> Part:
         """Frames that cannot fit raise InputError."""
-        exposures = _by_lamp(frames, self.lamps)
-        calibration = self._calibration_for(exposures[0].pixels)
-        pixel_format = calibration.pixel_format if calibration else PixelFormat()
-        if self._takes_grey and exposures[0].pixels.ndim == 2 and not pixel_format.bayer:
-            # To the reduction, a grey frame is a mosaic whose sites are all alike.
-            pixel_format = pixel_format.model_copy(update={"bayer": "RGGB"})
-        loaded = [
-            self.imager.load(exposure.pixels, pixel_format, slot)
-            for slot, exposure in enumerate(exposures)
-        ]
-        return Part(exposures, loaded, calibration, sensed, sensed.to_arrays() if sensed else {})
+        part = self.begin(frames, sensed)
+        self.extend(part, frames)
+        return part
+
+    def begin(self, frames: Frames, sensed: Sensed | None = None) -> Part:
+        """A part with the first lamp's frame alone, which all but the shade check make do with."""
+        [first] = _by_lamp(frames, self.lamps, 1)
+        calibration = self._calibration_for(first.pixels)
+        part = Part([], [], calibration, sensed, sensed.to_arrays() if sensed else {})
+        self._load(part, first)
+        return part
+
+    def extend(self, part: Part, frames: Frames, count: int | None = None) -> None:
+        """Add the frames of the first `count` lamps that it lacks; by default, of all."""
+        for exposure in _by_lamp(frames, self.lamps, count)[len(part.frames) :]:
+            self._load(part, exposure)
+
+    def _load(self, part: Part, exposure: Exposure) -> None:
+        form = part.pixel_format
+        if self._takes_grey and exposure.pixels.ndim == 2 and not form.is_planar:
+            form = form.model_copy(update={"mono": True})
+        part.frames.append(self.imager.load(exposure.pixels, form, len(part.frames)))
+        part.exposures.append(exposure)
 
     def plain_parts(self) -> Iterator[Part]:
         """A grey one at each depth that the camera may give.
@@ -135,7 +152,8 @@ class PartReader:
         form = calibration.pixel_format if calibration else PixelFormat()
         size = (calibration and calibration.frame_shape) or (64, 64)
         for bits in [form.bits] if form.bits else [8, 16]:
-            shape, depth = size if form.bayer else (*size, 3), np.uint8 if bits == 8 else np.uint16
+            shape = size if form.is_planar else (*size, 3)
+            depth = np.uint8 if bits == 8 else np.uint16
             part = self.read(dict.fromkeys(self.lamps, np.full(shape, (2**bits - 1) // 3, depth)))
             expected = srgb_decode(1 / 3) if form.encoding == "srgb" else 1 / 3
             if not np.allclose(part.grids["mean"], expected, rtol=0.005):
@@ -149,7 +167,7 @@ class PartReader:
         calibration = self.calibration
         if calibration is None:
             return None
-        raw = calibration.pixel_format.bayer is not None
+        raw = calibration.pixel_format.is_planar
         if self._strict or (raw and pixels.ndim == 2):
             calibration.check_shape(pixels.shape)
             return calibration
@@ -157,14 +175,14 @@ class PartReader:
         return calibration if same_size and not raw else None
 
 
-def _by_lamp(frames: Frames | None, lamps: Sequence[str]) -> list[Exposure]:
+def _by_lamp(frames: Frames | None, lamps: Sequence[str], count: int | None) -> list[Exposure]:
     """A frame without a lamp's name is the first lamp's. Floats run from 0 to 1."""
     named = frames if isinstance(frames, Mapping) else {lamps[0]: frames}
     missing = [lamp for lamp in lamps if named.get(lamp) is None]
-    if missing:
+    if set(missing) & set(lamps[:count]):
         reason = f"no frame for lamp {', '.join(missing)}; this product needs {', '.join(lamps)}"
         raise UnmeasuredError("no_frame", reason)
-    exposures = [_whole_numbers(named[lamp]) for lamp in lamps]
+    exposures = [_whole_numbers(named[lamp]) for lamp in lamps[:count]]
     if len({(each.pixels.shape[:2], each.pixels.dtype) for each in exposures}) > 1:
         raise InputError("the lamps' frames differ in size or depth; take them with one camera")
     return exposures

@@ -1,5 +1,6 @@
 """The fastest that the belt may run, and what sets that limit."""
 
+import math
 from dataclasses import dataclass
 
 from edge.imaging.grid import CELLS_ACROSS
@@ -8,7 +9,9 @@ from edge.station.watch.belt import STEP_SHARE
 from firmware_bridge.controller.messages import MAX_TICKS_PER_S
 
 TIME_MARGIN = 2.0  # On the times that were measured here: the host has slow moments.
-BURST_TRAVEL_SHARE = 0.2  # Of the view's length, from a part's first exposure to its last
+ROOM_SHARE = 0.7  # Of the view that a part leaves free; nearer its ends, good parts are held.
+OVERLAP_SHARE = 0.1  # Of the view's length, which two frames of the belt must share
+FASTER_CAMERA = "use a packed or smaller picture, a faster link, or a camera with a trigger"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class SpeedLimit:
 
 def speed_limits(
     config: LineSettings,
+    frame_gap_ms: int,
     lamps: int,
     inspect_s: float,
     round_trip_s: float,
@@ -29,8 +33,10 @@ def speed_limits(
     belt = config.belt
     part_mm = belt.cloth_length_mm or belt.max_part_mm
     pitch_mm = belt.cloth_length_mm or belt.max_part_mm + belt.min_gap_mm
-    gap_s, gate_s = config.frame_gap_ms / 1e3, belt.gate_delay_ms / 1e3
+    gap_s, gate_s = frame_gap_ms / 1e3, belt.gate_delay_ms / 1e3
     verdict_s = lamps * gap_s + TIME_MARGIN * (inspect_s + round_trip_s) + gate_s
+    # A part's first frame shows the belt too; more are taken only where that leaves some unseen.
+    belt_frames = math.ceil(pitch_mm / (STEP_SHARE * view_mm)) - 1 if view_mm else 1
     shares = [
         (
             belt.reject_mm - belt.camera_mm - part_mm / 2 - belt.min_gap_mm / 2,
@@ -40,9 +46,9 @@ def speed_limits(
         ),
         (
             pitch_mm,
-            max((lamps + 1) * gap_s, TIME_MARGIN * inspect_s),  # One more frame is of the belt.
+            max((lamps + belt_frames) * gap_s, TIME_MARGIN * inspect_s),
             f"the station must keep up with one part every {pitch_mm:g} mm",
-            "shorten lamps.frame_gap_ms, use the GPU, or space the parts out",
+            f"space the parts out, use the GPU, or {FASTER_CAMERA}",
         ),
         (
             MAX_TICKS_PER_S / belt.ticks_per_mm,
@@ -55,18 +61,20 @@ def speed_limits(
         cause = f"the gate must move within the {belt.min_gap_mm:g} mm between parts"
         shares.append((belt.min_gap_mm, gate_s, cause, "raise belt.min_gap_mm"))
     if view_mm:
+        # Running freely, a camera takes each frame late in its lamp's time.
+        late_s = 0.0 if config.camera.triggered else gap_s
         shares += [
             (
-                BURST_TRAVEL_SHARE * view_mm,
-                (lamps - 1) * gap_s,
-                "every lamp must see the same cloth",
-                "shorten lamps.frame_gap_ms, or widen the view",
+                min(ROOM_SHARE * max(view_mm - part_mm, 0), part_mm / 2 if late_s else part_mm),
+                (lamps - 1) * gap_s + 2 * late_s,
+                f"all of a part of {part_mm:g} mm must be in the view under every lamp",
+                f"lower belt.max_part_mm, widen the view, or {FASTER_CAMERA}",
             ),
             (
-                (1 - STEP_SHARE) * view_mm,
-                gap_s,
+                (1 - OVERLAP_SHARE) * view_mm,
+                max(lamps, 2) * gap_s + late_s,
                 "the camera must see all the belt between parts",
-                "shorten lamps.frame_gap_ms, or widen the view",
+                f"widen the view, or {FASTER_CAMERA}",
             ),
             (
                 view_mm / CELLS_ACROSS,

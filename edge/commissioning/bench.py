@@ -56,7 +56,7 @@ class Bench:
         self.config, self.technician = config, technician
         self._consent = False
         self._capture = Capture(self.camera, lambda: None)
-        self._bursts = Bursts(self.link, self._capture, config.frame_gap_ms)
+        self._bursts = Bursts(self.link, self._capture, config)
         self._wanted: tuple[str, ...] = ()  # The lamps for each part that enters
 
     def connect(self) -> None:
@@ -64,8 +64,12 @@ class Bench:
         self.link.round_trip_ns = None
 
         def answered(_: list[Burst]) -> bool:
-            state = self.link.state
-            return bool(self.link.round_trip_ns is not None and state and state.host_alive)
+            link, state = self.link, self.link.state
+            return (
+                link.round_trip_ns is not None
+                and link.is_set_up
+                and bool(state and state.host_alive)
+            )
 
         if not self._until(answered, CONNECT_S):
             raise InputError(self.link.problem or "the controller is slow; check its cable")
@@ -107,7 +111,8 @@ class Bench:
         for _ in range(TRIES):
             self.connect()
             burst = self._bursts.probe(lamps, self._clock.now_ns())
-            self._until(lambda done: any(each.is_probe for each in done), CONNECT_S)
+            allowed_s = CONNECT_S + len(lamps) * self._bursts.gap_ms / 1e3
+            self._until(lambda done: any(each.is_probe for each in done), allowed_s)
             if burst.frames and not burst.problem:
                 return burst.frames
         raise InputError(self._capture.problem or STALLED)

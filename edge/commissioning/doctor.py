@@ -104,10 +104,9 @@ class Doctor:
             yield Diagnosis("calibration", "warning", "there is none yet", remedy)
             return
 
-        detail = (
-            f"{calibration.id}, lamps {', '.join(calibration.lamps)}, "
-            f"held-out error {calibration.manifest.held_out_de00 or 0:.2f} dE00"
-        )
+        detail = f"{calibration.id}, lamps {', '.join(calibration.lamps)}"
+        if calibration.is_measured:
+            detail += f", held-out error {calibration.manifest.held_out_de00:.2f} dE00"
         if self._real:
             calibration.check_references()
         self._config.check_view(calibration.scene.view_length_mm(calibration.frame_shape or (0, 0)))
@@ -178,7 +177,10 @@ class Doctor:
     def _camera(self, bench: Bench) -> Diagnoses:
         form = bench.camera.pixel_format
         simulated = "" if self._real else "simulated, "
-        detail = f"{simulated}{form.bayer or 'RGB'}, {form.bits or 8} bits, {form.encoding}"
+        sites = "mono" if form.mono else form.bayer or "RGB"
+        gap_ms = self._config.frame_gap_ms(bench.camera.least_gap_ms)
+        detail = f"{simulated}{sites}, {form.bits or 8} bits, {form.encoding}, "
+        detail += f"{gap_ms} ms from one exposure to the next"
         yield Diagnosis("camera", "ok", detail)
 
     def _settings(self, bench: Bench) -> Diagnoses:
@@ -231,9 +233,11 @@ class Doctor:
         scene, shape = bench.config.scene, next(iter(self._frames.values())).pixels.shape
         lamps = len(self._inspector.lamps if self._inspector else self._frames)
         inspect_s = self._time_inspection(self._frames, bench.camera.pixel_format)
-        length_mm = scene.view_length_mm(shape)
+        length_mm, gap_ms = scene.view_length_mm(shape), bench.link.setup.frame_gap_ms
         self._config.check_view(length_mm)
-        limit = speed_limits(self._config, lamps, inspect_s, self._round_trip_s, length_mm)[0]
+        limit = speed_limits(self._config, gap_ms, lamps, inspect_s, self._round_trip_s, length_mm)[
+            0
+        ]
         detail = f"at most {limit.mm_s:.0f} mm/s ({0.06 * limit.mm_s:.1f} m/min): {limit.cause}"
         if self._inspector is None or length_mm is None:
             missing = "a model" if self._inspector is None else "scene.mm_per_px"

@@ -54,7 +54,8 @@ def check_lamps(
                 yield Diagnosis(name, "ok", detail)
         else:
             yield Diagnosis(name, "ok", detail)
-    yield from _check_order(signals)
+    if not pixel_format.mono:
+        yield from _check_order(signals)
     yield from _check_stray_light(unlit, signals)
 
 

@@ -38,6 +38,11 @@ class ShotTaker:
         self._bench, self._technician, self._view = bench, bench.technician, view
         self._scene, self._lamps = bench.config.scene, tuple(bench.config.lamps.fitted)
         self._format = bench.camera.pixel_format
+        self._steps = dict(STILL_STEPS)
+        if self._format.mono:  # It sees no colour, so one lamp tells all.
+            self._lamps = self._lamps[:1]
+            self._steps["white"] = f"Stop the belt. {self._steps['white']}"
+            del self._steps["chart"]
         self._imager = open_imager("cpu")
         self._white_sum = 0.0
 
@@ -47,7 +52,7 @@ class ShotTaker:
         store.check_replaceable(folder, "shots")
         bench.get_ready()
         self._technician.tell(f"Each try is saved as {self._view}, with clipping in red.")
-        for number, (kind, instruction) in enumerate(STILL_STEPS.items(), 1):
+        for number, (kind, instruction) in enumerate(self._steps.items(), 1):
             self._set_up(kind, f"Step {number}. {instruction}")
             shots[kind] = self._by_lamp([bench.sample(self._lamps) for _ in range(REPEATS)])
         dark = [bench.expose(None) for _ in range(REPEATS)]

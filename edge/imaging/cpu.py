@@ -8,6 +8,7 @@ from numba import njit
 
 from edge.colour.spaces import SRGB_KNEE, SRGB_TOE_SLOPE, srgb_decode
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 from edge.imaging.filtering_cpu import filter_rows
 from edge.imaging.grid import SLOTS, Layout
 from edge.imaging.sampling import Plan
@@ -105,7 +106,7 @@ def _sum_across(even: Array, odd: Array, counts: Array, channels: int) -> Any:
     return first, second, third, fourth, np.float32(count)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=_FAST)
 def _sum_rows(
     lines: Array,
     sums: Array,

@@ -4,13 +4,14 @@ import numpy as np
 from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 
 _CHUNK = 128  # Columns at a time, so that the working rows stay in the first cache
 
 
 # Indices are unsigned, which spares numba its test for negative ones; and no slice is made in a
 # loop, since each would count a reference.
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=True)
 def filter_rows(
     plane: Array, valid: Array, filters: Array, cell_px: int, sums: Array, first: int, end: int
 ) -> None:

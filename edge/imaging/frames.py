@@ -17,9 +17,15 @@ LAMPS = ("D65", "D50", "A")
 
 class PixelFormat(Settings):
     bayer: BayerOrder | None = None
+    mono: bool = Field(default=False, exclude_if=lambda mono: not mono)
     encoding: Encoding = "srgb"
     # None: the whole range of the array's type. 10 and 12 sit in the low bits of a uint16.
     bits: int | None = Field(default=None, ge=8, le=16)
+
+    @property
+    def is_planar(self) -> bool:
+        """Whether a frame has one value for each pixel."""
+        return self.mono or self.bayer is not None
 
     def full_scale(self, pixels: Array) -> int:
         return (1 << (self.bits or 8 * pixels.itemsize)) - 1
@@ -27,7 +33,7 @@ class PixelFormat(Settings):
 
 @dataclass(frozen=True)
 class Exposure:
-    """One frame: uint8 or uint16, shaped (h, w) for Bayer, (h, w, 3) for RGB or (h, w, 4) RGBA."""
+    """One frame: uint8 or uint16, shaped (h, w) if Bayer or mono, else (h, w, 3 or 4)."""
 
     pixels: Array
     position_mm: float = 0.0  # Of the belt, at the middle of the exposure.

@@ -70,6 +70,8 @@ class Imager:
         """Frames that are needed together, as a part's are, each take their own slot."""
         check_frame(pixels, pixel_format)
         pixels = np.ascontiguousarray(pixels)
+        if pixel_format.mono:  # To the kernels, it is a mosaic whose sites are all alike.
+            pixel_format = pixel_format.model_copy(update={"bayer": "RGGB", "mono": False})
         layout, mixing = _plan(pixels.shape, pixel_format, pixel_format.full_scale(pixels))
         cells, address = layout.cells, self.kernels.upload(pixels, slot)
         sums = self.kernels.cell_sums(pixels, address, layout)
@@ -102,17 +104,17 @@ def open_imager(runner: RunnerName = "auto") -> Imager:
 def check_frame(pixels: Array, pixel_format: PixelFormat) -> None:
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"the frame holds {pixels.dtype} values; give uint8 or uint16")
-    if pixel_format.bayer and pixels.ndim != 2:
+    if pixel_format.is_planar and pixels.ndim != 2:
         raise InputError(
-            f"the image is in colour, but raw {pixel_format.bayer} frames are expected; "
+            f"the image is in colour, but raw {pixel_format.bayer or 'mono'} frames are expected; "
             "give single-channel frames from the calibrated camera"
         )
-    if not pixel_format.bayer and pixels.ndim == 2:
+    if not pixel_format.is_planar and pixels.ndim == 2:
         raise InputError(
             "the image is grey, so it has no colour to grade; give a colour image, or calibrate "
             "with --bayer if it is a raw frame"
         )
-    if not pixel_format.bayer and (pixels.ndim != 3 or pixels.shape[2] not in (3, 4)):
+    if not pixel_format.is_planar and (pixels.ndim != 3 or pixels.shape[2] not in (3, 4)):
         raise InputError(f"the frame has shape {pixels.shape}; give (height, width, 3)")
     if min(pixels.shape[:2]) < 2:
         raise InputError("the frame is under 2 pixels across; give a larger one")

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 from edge.imaging.frames import PixelFormat
 from edge.imaging.threads import in_bands
 
@@ -62,7 +63,7 @@ def _log(value: Any) -> Any:
     return np.float32(np.log(2)) * linear + bend * rest * (np.float32(1) - rest)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=_FAST)
 def _brightness(
     lines: Array, channels: int, top: int, left: int, black: Any, toe: Any, exponent: Any,
     mosaic: bool, plane: Array, first: int, end: int,
@@ -93,7 +94,7 @@ def _brightness(
             out[x] = exponent * _log(max(out[x] - black, zero) + toe)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=_FAST)
 def _colour(
     lines: Array, channels: int, top: int, left: int, black: Any, toe: Any, exponent: Any,
     sites: Array, plane: Array, first: int, end: int,

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 from edge.imaging import sampling as at
 from edge.imaging.sampling import ENCODE, Plan
 
@@ -92,7 +93,7 @@ def _blend(cells: Array, rows: Any, columns: Any, item: int) -> Any:
     return upper * (_ONE - down) + lower * down
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=_FAST)
 def _sample_tile(
     values: Array,
     height: int,

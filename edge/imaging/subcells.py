@@ -4,9 +4,9 @@ They are a small share of the frame, so this reads the host's copy on every kind
 """
 
 import numpy as np
-from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 from edge.imaging.imager import LoadedFrame
 from edge.imaging.sampling import decode_table
 
@@ -32,7 +32,7 @@ def read_subcells(frame: LoadedFrame, rows: Array, columns: Array) -> Array:
     return means
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@kernel(fastmath=True)
 def _read(
     lines: Array, channels: int, sites: Array, decode: Array, rows: Array, columns: Array,
     quads: int, count: int, means: Array,

@@ -4,7 +4,7 @@ import random
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.cameras.camera import CameraLost, Frame, LockedSettings
 from edge.cameras.settings import CameraSettings
@@ -47,6 +47,11 @@ class SimulatedCamera:
         self._period_ns, self._transfer_ns = (
             round(1e9 / (frames_per_s or 1)),
             round(1e6 * transfer_ms),
+        )
+        self.least_gap_ms = (
+            CameraSettings().free_running_gap_ms(max(1e3 / frames_per_s, transfer_ms))
+            if frames_per_s
+            else 1.03 * transfer_ms
         )
         self._busy_until_ns = 0
         self.pixel_format, self.locked = pixel_format, LOCKED
@@ -99,10 +104,11 @@ class SimulatedCamera:
         exposed = self._exposed.popleft()
         if not self.frozen or self._last is None:
             self._last = exposed.develop()
+        frame = Frame(self._last, None, exposed.arrives_ns, transfer_ns=self._transfer_ns)
         if not self.triggered:  # Its driver knows only that it was exposed within the last period.
-            return Frame(self._last, None, exposed.arrives_ns, exposed.exposed_ns - self._period_ns)
+            return replace(frame, exposed_after_ns=exposed.exposed_ns - self._period_ns)
         camera_ns = exposed.exposed_ns + CLOCK_OFFSET_NS
-        return Frame(self._last, exposed.counter, exposed.arrives_ns, camera_ns=camera_ns)
+        return replace(frame, counter=exposed.counter, camera_ns=camera_ns)
 
     def close(self) -> None:
         self._open = False

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import cv2
@@ -50,6 +51,8 @@ def build_rig(
         camera, usual = config.camera, CameraSettings()
         light = camera.exposure_us / usual.exposure_us * 10 ** (camera.gain / 20)
         view = Optics(width, height, white_level=Optics.white_level * light)
+        if (camera.pixel_format or "").startswith("Mono"):
+            view = replace(view, pixel_format=PixelFormat(mono=True, encoding="linear", bits=12))
         loads = fabric_loads(standard_reflectance(), rng, cloth_length_mm=belt.cloth_length_mm)
         active = None if calibrating else read_state(folder).active
         if active and store.read_kind(folder.bundles / active) == "stone":

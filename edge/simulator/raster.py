@@ -1,14 +1,14 @@
 """The renderer's two per-pixel loops. They work on a band of rows, which stays in the cache."""
 
 import numpy as np
-from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled = kernel(fastmath=True)
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def paint(
     band: Array, top: int, channels: Array, texture: Array, to_item: Array, weave: Array,
     wave: Array, to_weave: Array, translucent: bool,
@@ -64,7 +64,7 @@ def paint(
                 band[row, x, plane] = gain * (above + down * (below - above))
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def read_out(
     light: Array, row_gain: Array, column_gain: Array, normals: Array, starts: Array,
     sensor: Array, counts: Array,

@@ -46,7 +46,7 @@ class Renderer:
     def __init__(self, optics: Optics | None = None, seed: int = 0) -> None:
         self.optics = optics = optics or Optics()
         self._rng = np.random.default_rng(seed)
-        bayer = optics.pixel_format.bayer
+        bayer = "GGGG" if optics.pixel_format.mono else optics.pixel_format.bayer
         self._planes = 1 if bayer else 3
         self._channels = np.array(["RGB".index(c) for c in bayer or "RRRR"], np.uint64).reshape(
             2, 2

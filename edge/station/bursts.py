@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from edge.imaging.frames import LAMPS, Exposure
 from edge.station.capture import Capture
-from edge.station.hardware import lamp_numbers
+from edge.station.hardware import controller_setup, lamp_numbers
 from edge.station.pairing import WAIT_NS, Pair, Pairer
+from edge.station.settings import LineSettings
 from firmware_bridge.controller import messages as wire
 from firmware_bridge.events import Connected, Decided, Exposed, LinkEvent
 from firmware_bridge.link import Link
@@ -39,10 +40,9 @@ class Burst:
 class Bursts:
     """The bursts that have been asked for and are not yet whole."""
 
-    def __init__(self, link: Link, capture: Capture, frame_gap_ms: int) -> None:
-        self._link, self._capture = link, capture
-        self._gap_ns = 1_000_000 * frame_gap_ms
-        self._pairer = Pairer(frame_gap_ms)
+    def __init__(self, link: Link, capture: Capture, settings: LineSettings) -> None:
+        self._link, self._capture, self._settings = link, capture, settings
+        self._pairer = Pairer(self.gap_ms)
         self._open: dict[tuple[bool, int], Burst] = {}
         self.misses = 0  # Exposures in a row that gave no usable frame
         self._reconnect_at_ns = 0
@@ -50,6 +50,17 @@ class Bursts:
     @property
     def stalled(self) -> bool:
         return self.misses >= MISSES_BEFORE_RECONNECTING
+
+    @property
+    def gap_ms(self) -> int:
+        return self._link.setup.frame_gap_ms
+
+    def unfinished(self, pair: Pair) -> Burst | None:
+        """The part's burst that this exposure joined, if more are to come."""
+        is_part = pair.report.subject == wire.OF_PART
+        burst = self._open.get((False, pair.report.number)) if is_part else None
+        waits = burst and not burst.problem and 0 < len(burst.frames) < len(burst.lamps)
+        return burst if waits else None
 
     def of_part(self, part: int, lamps: tuple[str, ...], now_ns: int) -> None:
         self._link.expose(part, lamp_numbers(lamps))
@@ -74,6 +85,7 @@ class Bursts:
         self, now_ns: int, each: Callable[[Pair], None] = lambda pair: None
     ) -> list[Burst]:
         """Those that have every frame, or a problem. `each` gets every exposure as it is paired."""
+        self._follow_camera()
         while self._capture.frames:
             self._pairer.add_frame(self._capture.frames.popleft())
         state = self._link.state
@@ -83,17 +95,24 @@ class Bursts:
             each(pair)
         done = []
         for key, burst in list(self._open.items()):
-            allowed_ns = PROBE_TIMEOUT_NS + len(burst.lamps) * self._gap_ns
+            allowed_ns = PROBE_TIMEOUT_NS + len(burst.lamps) * 1_000_000 * self.gap_ms
             if burst.is_probe and not burst.problem and now_ns - burst.asked_ns > allowed_ns:
                 burst.problem = "the controller did not strobe the lamps"
             if burst.problem or len(burst.frames) == len(burst.lamps):
                 done.append(self._open.pop(key))
         return done
 
+    def _follow_camera(self) -> None:
+        """Only an open camera knows how long its frames take."""
+        facts = self._capture.facts
+        if facts and (gap_ms := self._settings.frame_gap_ms(facts.least_gap_ms)) != self.gap_ms:
+            self._link.setup = controller_setup(self._settings, gap_ms)
+            self._pairer.set_gap(gap_ms)
+
     def _count_misses(self, pair: Pair, now_ns: int) -> None:
         if pair.exposure:
             self.misses = 0
-        elif now_ns - pair.report.host_ns < self._gap_ns + LATE_REPORT_NS:
+        elif now_ns - pair.report.host_ns < 1_000_000 * self.gap_ms + LATE_REPORT_NS:
             self.misses += 1
             if self.stalled and pair.report.host_ns > self._reconnect_at_ns:
                 self._reconnect_at_ns = now_ns + RECONNECT_EVERY_NS

@@ -26,6 +26,7 @@ class CameraFacts:
 
     locked: LockedSettings
     pixel_format: PixelFormat
+    least_gap_ms: float
 
 
 class Capture:
@@ -54,7 +55,8 @@ class Capture:
                 self.frames.append(frame)
                 self._wake()
             if self.facts is None:
-                self.facts = CameraFacts(self._camera.locked, self._camera.pixel_format)
+                camera = self._camera
+                self.facts = CameraFacts(camera.locked, camera.pixel_format, camera.least_gap_ms)
             self.problem = None
         except CameraError as error:
             self.problem, self.facts = str(error), None
@@ -71,7 +73,7 @@ def check_camera(calibration: Calibration | None, camera: Camera | CameraFacts) 
     changed = None
     if calibration.camera_settings:
         changed = difference(calibration.camera_settings, camera.locked)
-    for name in ("bayer", "encoding"):
+    for name in ("bayer", "mono", "encoding"):
         if not changed and getattr(made, name) != getattr(live, name):
             changed = f"its {name} was {getattr(made, name)} and is now {getattr(live, name)}"
     if changed:

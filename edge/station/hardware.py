@@ -51,6 +51,11 @@ def lamp_numbers(lamps: tuple[str, ...]) -> list[int]:
 
 
 def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
+    setup = controller_setup(config, config.frame_gap_ms())
+    return Link(path, setup, config.belt.ticks_per_mm, clock.now_ns)
+
+
+def controller_setup(config: LineSettings, frame_gap_ms: int) -> wire.Setup:
     belt, camera = config.belt, config.camera
 
     def ticks(distance_mm: float) -> int:
@@ -58,9 +63,9 @@ def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
 
     sort1, sort2, sort3 = (*belt.sort_gates_mm, 0, 0, 0)[: wire.SORT_GATES]
     # A camera that runs freely needs the lamp lit until a whole frame has fallen within it.
-    whole_gap_us = 1e3 * config.frame_gap_ms - config.lamps.lead_us - STROBE_MARGIN_US
+    whole_gap_us = 1e3 * frame_gap_ms - config.lamps.lead_us - STROBE_MARGIN_US
     strobe_us = camera.exposure_us + STROBE_MARGIN_US if camera.triggered else whole_gap_us
-    setup = wire.Setup(
+    return wire.Setup(
         camera=ticks(belt.camera_mm),
         reject=ticks(belt.reject_mm),
         sort1=ticks(sort1),
@@ -75,8 +80,7 @@ def open_link(path: str, config: LineSettings, clock: Clock) -> Link:
         stall_speed=ticks(STALL_SPEED_MM_S),
         gate_delay_ms=belt.gate_delay_ms,
         gate_max_on_ms=belt.gate_max_on_ms,
-        strobe_us=round(strobe_us),
+        strobe_us=min(round(strobe_us), wire.MAX_STROBE_US),
         lead_us=config.lamps.lead_us,
-        frame_gap_ms=config.frame_gap_ms,
+        frame_gap_ms=frame_gap_ms,
     )
-    return Link(path, setup, belt.ticks_per_mm, clock.now_ns)

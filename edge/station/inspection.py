@@ -4,12 +4,14 @@ import queue
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
-from edge.checks.part import Sensed
+from edge.checks.part import Part, Sensed
 from edge.checks.verdict import Finding
 from edge.core.arrays import Arrays
 from edge.core.errors import FRAME_MISFIT, MODEL_FAILED, InputError
+from edge.imaging.frames import Exposure
 from edge.products.job import Job
 from edge.station.bursts import Burst
 from edge.station.hardware import Clock
@@ -39,30 +41,54 @@ class Inspection:
 
     def __init__(self, clock: Clock, wake: Callable[[], None]) -> None:
         self._clock, self._wake = clock, wake
-        self._tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
+        # Each with the frames that had come, or None once all have
+        self._tasks: queue.SimpleQueue[tuple[Task, dict[str, Exposure] | None]] = (
+            queue.SimpleQueue()
+        )
+        self._offered = self._taken = 0  # Whole parts; each is counted by one thread
+        self._prepared: tuple[Burst, Part] | None = None
         self.results: deque[Result] = deque()
         self.busy_since_ns: int | None = None
         self.stepped_s = 0.0
 
     @property
     def queued(self) -> int:
-        return self._tasks.qsize()
+        return self._offered - self._taken
+
+    @property
+    def has_work(self) -> bool:
+        return not self._tasks.empty()
+
+    def prepare(self, task: Task) -> None:
+        """Begin on a burst that is not yet whole, if there is time."""
+        if not self.queued and self._tasks.qsize() < len(task.burst.lamps):
+            self._tasks.put((task, dict(task.burst.frames)))
 
     def offer(self, task: Task) -> bool:
         size = sum(exposure.pixels.nbytes for exposure in task.burst.frames.values())
         if self.queued >= min(QUEUED_PARTS, max(1, QUEUED_BYTES // size)):
             return False
-        self._tasks.put(task)
+        self._offered += 1
+        self._tasks.put((task, None))
         return True
 
     def step(self, timeout_s: float) -> None:
         self.stepped_s = time.monotonic()
         try:
-            task = self._tasks.get(timeout_s > 0, timeout_s)
+            task, so_far = self._tasks.get(timeout_s > 0, timeout_s)
         except queue.Empty:
             return
         self.busy_since_ns = self._clock.now_ns()
-        result = None if task.cancelled else _inspect(task)
+        part = self._prepared[1] if self._prepared and self._prepared[0] is task.burst else None
+        self._prepared = None
+        if so_far is not None:
+            with suppress(Exception):  # It will fail again, and be told, once the burst is whole.
+                part = task.job.inspector.prepare(part, so_far, len(so_far), task.sensed)
+                self._prepared = task.burst, part
+            self.busy_since_ns = None
+            return
+        self._taken += 1
+        result = None if task.cancelled else _inspect(task, part)
         task.burst.frames = {}  # The part holds its task until the gate; the pixels can go now.
         self.busy_since_ns = None
         if result is not None:
@@ -70,10 +96,13 @@ class Inspection:
             self._wake()
 
 
-def _inspect(task: Task) -> Result:
-    inspector = task.job.inspector
+def _inspect(task: Task, prepared: Part | None) -> Result:
+    inspector, frames = task.job.inspector, task.burst.frames
     try:
-        measurement = inspector.measure(task.burst.frames, task.sensed)
+        if prepared is None:
+            measurement = inspector.measure(frames, task.sensed)
+        else:
+            measurement = inspector.finish(prepared, frames).measured
         findings = inspector.judge(measurement, task.job.specification)
     except Exception as error:  # Whatever a model raises, the part must not pass nor the line end.
         return Result(task, {}, [_failure(error)])

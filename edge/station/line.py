@@ -83,7 +83,7 @@ class Line:
         self._cross = cross = CrossChecks(settings, hardware, reporter.tell)
         self._ledger = Ledger(last, settings, cross.gates, reporter.record, reporter.gap)
         self._health = Health(settings, reporter.tell, cross.machinery, cross.light)
-        self._bursts = Bursts(self._link, self.capture, settings.frame_gap_ms)
+        self._bursts = Bursts(self._link, self.capture, settings)
         reporter.listeners.append(lambda part, _: self._health.recorded(part, self._clock.now_ns()))
         self._mode: Mode = settings.mode
         self._phase: Phase = "working"
@@ -193,6 +193,17 @@ class Line:
             self._cross.see(pair, self._ledger.sensed_spans)
         except InputError as error:
             self._health.stop_grading(str(error))
+        burst = self._bursts.unfinished(pair)
+        if burst and (entry := self._awaiting_frames(burst)) and entry.job:
+            self.inspection.prepare(Task(entry.job, burst, self._cross.sensed(entry, burst)))
+
+    def _awaiting_frames(self, burst: Burst) -> Entry | None:
+        """The burst's part, unless it has had its answer. It is told of the frames so far."""
+        entry = self._ledger.entries.get(burst.number)
+        if entry is None or entry.route is not None or entry.decided:
+            return None
+        entry.exposures = tuple((lamp, each.position_mm) for lamp, each in burst.frames.items())
+        return entry
 
     def _exposed(self, burst: Burst) -> None:
         request = self._request
@@ -203,10 +214,9 @@ class Line:
         if burst.is_probe:
             self._probed(burst)
             return
-        entry = self._ledger.entries.get(burst.number)
-        if entry is None or entry.job is None or entry.route is not None or entry.decided:
+        entry = self._awaiting_frames(burst)
+        if entry is None or entry.job is None:
             return
-        entry.exposures = tuple((lamp, each.position_mm) for lamp, each in burst.frames.items())
         if burst.problem:
             self._answer(entry, Finding("uninspected", "no_frame", burst.problem))
             return

@@ -31,13 +31,16 @@ class Pairer:
     """The frames and reports that wait for each other."""
 
     def __init__(self, frame_gap_ms: int) -> None:
-        self._gap_ns = 1_000_000 * frame_gap_ms
-        self._slack_ns = min(SLACK_NS, self._gap_ns // 4)
+        self.set_gap(frame_gap_ms)
         self._reports: deque[Exposed] = deque()
         self._frames: deque[tuple[int, Frame]] = deque(maxlen=WAITING_FRAMES)
         self._connection: int | None = None
         self._camera_clock = ClockMap()
         self._missed: int | None = None  # Triggers less exposures, at the last pair
+
+    def set_gap(self, frame_gap_ms: int) -> None:
+        self._gap_ns = 1_000_000 * frame_gap_ms
+        self._slack_ns = min(SLACK_NS, self._gap_ns // 4)
 
     def restart(self) -> None:
         """The controller's reports and count of triggers begin again."""
@@ -50,9 +53,9 @@ class Pairer:
     def add_frame(self, frame: Frame) -> None:
         if frame.connection != self._connection:
             self._connection, self._camera_clock, self._missed = frame.connection, ClockMap(), None
-        time_ns = frame.host_ns
+        time_ns = frame.host_ns - frame.transfer_ns
         if frame.camera_ns is not None:  # Exact, however long the frame lay in a buffer
-            self._camera_clock.observe(frame.camera_ns, frame.host_ns)
+            self._camera_clock.observe(frame.camera_ns, time_ns)
             time_ns = self._camera_clock.host_ns(frame.camera_ns)
         self._frames.append((time_ns, frame))
 
@@ -88,9 +91,10 @@ class Pairer:
             return Pair(report, None, "the camera repeated an earlier frame")
         position_mm, slack_mm = report.position_mm, 0.0
         if frame.exposed_after_ns is not None:
-            middle_ns = (frame.exposed_after_ns + frame.host_ns) / 2
+            began_ns = frame.host_ns - frame.transfer_ns
+            middle_ns = (frame.exposed_after_ns + began_ns) / 2
             position_mm += speed_mm_s * (middle_ns - report.host_ns) / 1e9
-            slack_mm = abs(speed_mm_s) * (frame.host_ns - middle_ns) / 1e9
+            slack_mm = abs(speed_mm_s) * (began_ns - middle_ns) / 1e9
         elif frame.counter is not None and frame.camera_ns is None:
             # By arrival alone, a late frame looks like the one after a missed trigger.
             before, self._missed = self._missed, report.trigger - frame.counter

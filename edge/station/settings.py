@@ -16,6 +16,8 @@ from edge.records.cap import RecordSettings
 from edge.records.record import Mode
 from firmware_bridge.controller.messages import SORT_GATES
 
+_DARK_MS = 5  # After an exposure, so that its frame cannot be taken for the next one's
+
 
 class ControllerSettings(Settings):
     port: str = Field(
@@ -117,8 +119,8 @@ class LampSettings(Settings):
         default=25,
         ge=5,
         le=500,
-        description="From one exposure to the next: at least the time that the camera takes "
-        "to send a frame (90 for 5 MP at 12 bits over GigE). A camera that runs freely gets more.",
+        description="The least time from one exposure to the next. The station lengthens it by "
+        "itself to what the camera needs; doctor shows the result.",
     )
     drift_warning: float = Field(
         default=0.05,
@@ -178,10 +180,9 @@ class LineSettings(Settings):
     models: ModelSettings = Field(default=ModelSettings(), description="Models and bundles.")
     records: RecordSettings = Field(default=RecordSettings(), description="The records.")
 
-    @property
-    def frame_gap_ms(self) -> int:
-        """A camera that runs freely needs longer: a whole frame must fall within each strobe."""
-        return max(self.lamps.frame_gap_ms, math.ceil(self.camera.least_frame_gap_ms))
+    def frame_gap_ms(self, camera_needs_ms: float = 0.0) -> int:
+        lit_ms = (self.lamps.lead_us + self.camera.exposure_us) / 1e3 + _DARK_MS
+        return max(self.lamps.frame_gap_ms, math.ceil(max(camera_needs_ms, lit_ms)))
 
     def check_view(self, view_mm: float | None) -> None:
         """`view_mm` is the view's length along the belt, where it is known."""
@@ -202,13 +203,4 @@ class LineSettings(Settings):
                 )
         if camera.height_px and camera.width_px:
             self.check_view(scene.view_length_mm((camera.height_px, camera.width_px)))
-        return self
-
-    @model_validator(mode="after")
-    def _exposure_fits(self) -> "LineSettings":
-        if self.camera.exposure_us + 2000 > 1000 * self.frame_gap_ms:
-            raise ValueError(
-                "camera.exposure_us does not fit in lamps.frame_gap_ms; "
-                "shorten the exposure or lengthen the gap"
-            )
         return self

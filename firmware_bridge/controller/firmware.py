@@ -163,6 +163,8 @@ class Controller:
             self.tracker.configure(setup)
             if self.tracker.epoch == epoch:  # A new host, too, must learn where its parts begin.
                 self.lost(wire.ASTRAY)
+        else:  # The host has learnt how long its camera takes.
+            self.tracker.configure(setup)
         return wire.ACCEPTED
 
     def _expose(self, number: int, lamps: int) -> int:

@@ -53,6 +53,7 @@ SERVICE_KEY = 0x5E41CE
 
 # The Pico's counter takes four cycles of 2 MHz for each edge; this leaves a margin.
 MAX_TICKS_PER_S = 200_000
+MAX_STROBE_US = (1 << 22) - 1
 
 # Routes: straight on, to sorting gates 1 to SORT_GATES, or off the line.
 THROUGH = 0
@@ -121,6 +122,7 @@ class Setup:
             cloth_output, jitter, stall_speed, gate_delay_ms, gate_max_on_ms, strobe_us,
             lead_us, frame_gap_ms,
         )  # fmt: skip
+        self.geometry = self.fields[:-3]  # All but the exposures' timing
         self.camera, self.reject = camera, reject
         self.gates = (reject, 0, 0, 0) if cloth_length else (reject, sort1, sort2, sort3)
         self.max_part, self.min_gap = max_part, min_gap

@@ -51,8 +51,9 @@ class Tracker:
         return self._blocked and self.furthest - self._edge_at > longest
 
     def configure(self, setup: wire.Setup) -> None:
-        if self.setup is None or setup.fields != self.setup.fields:
-            self.setup, self.plan = setup, GatePlan()
+        before, self.setup = self.setup, setup
+        if before is None or setup.geometry != before.geometry:
+            self.plan = GatePlan()
             self.lose_track(setup)
 
     def find(self, number: int) -> "Part | None":

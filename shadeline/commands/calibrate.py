@@ -88,7 +88,7 @@ def calibrate(
         products = after_calibrating(folder, fit.calibration, config.models.runner)
         _tell_of(products, ask=sys.stdin.isatty() and not dry_run)
     if not dry_run:
-        fit.calibration.save(output, encode_image(fit.picture))
+        fit.calibration.save(output, None if fit.picture is None else encode_image(fit.picture))
     _report(fit, None if dry_run else output, products, as_json)
 
 
@@ -133,8 +133,11 @@ def _report(
         "fused": manifest.fused,
         "difference_error": fit.difference_error,
         "products": products,
-        "picture": output and str(output / PICTURE),
+        "picture": str(output / PICTURE) if output and fit.picture is not None else None,
     }
+    if fit.picture is None:
+        saved = f"Wrote {output}" if output else "The calibration was not saved"
+        return report(as_json, values, f"{saved}. A mono camera serves surface products alone.")
     lines = (
         f"Held-out error {fit.held_out_de00:.2f} dE00 ({how}).",
         f"A difference of 1 dE00 is usually measured to {fit.difference_error:.2f}.",

@@ -7,9 +7,9 @@ is cancelled at whatever turn it lies, and a response is in units of the part's 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from edge.core.arrays import Array
+from edge.core.compiling import compiled
 
 _WHITE = 5  # After the spot, and the four lines that are each an eighth of a turn on
 _SAMPLES = 2000
@@ -116,7 +116,7 @@ def _patches(plane: Array, valid: Array) -> Array:
     return np.asarray(_pairs(plane.reshape(-1), at.copy(), _DOWN * width + _ACROSS) @ _BASIS)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _pairs(values: Array, places: Array, offsets: Array) -> Array:
     pairs = np.empty((len(places), len(offsets)))
     for row, at in enumerate(places):

@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
 from edge.checks.surface.filters import middle_and_spread, robust_scatter
 from edge.core.arrays import Array
+from edge.core.compiling import kernel
 
 # Each with how many cells it pools along its longer side
 DETECTORS = {
@@ -18,7 +18,7 @@ _BLOCK_CELLS, _SURROUND_BLOCKS = 8, 5
 _MOST_USUAL = np.float32(3)  # An energy counts for no more in a mean, so that a flaw moves none.
 _MOST_MOTTLE = 0.2  # A block counts for no more in the mean, so that a few holes do not move it.
 _HUE_DOUBT = np.float32(0.1**2)  # How brightness goes with hue holds less, the further out.
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_compiled = kernel(fastmath=True)
 
 
 def brightness_maps(sums: Array) -> Array:
@@ -76,7 +76,7 @@ def _pooled(values: Array, rows: int, columns: int) -> Array:
     return cv2.blur(values, (columns, rows), borderType=cv2.BORDER_CONSTANT)
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _block_means(sums: Array, usual: Array) -> Array:
     """(rows, columns, 6): each filter's energy. What is off the part counts as usual."""
     _, rows, columns = sums.shape
@@ -101,7 +101,7 @@ def _block_means(sums: Array, usual: Array) -> Array:
     return means
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _combine(sums: Array, usual: Array, gains: Array, maps: Array, sources: Array) -> None:
     """The spots' and lines' maps; and to be pooled, four leanings, all energy, and white energy.
 
@@ -144,7 +144,7 @@ def _combine(sums: Array, usual: Array, gains: Array, maps: Array, sources: Arra
                 everything[x] += level[index, x] * np.float32(1 / 12)
 
 
-@_compiled  # type: ignore[untyped-decorator]
+@_compiled
 def _distances(
     own: Array, surround: Array, whitening: Array, step: int, brightness_too: bool, out: Array
 ) -> None:

@@ -28,7 +28,7 @@ HEAD = 'devices = "real"\n'
         (HEAD + "[belt]\ncamera_mm = nan", "belt.camera_mm"),
         (HEAD + "[belt]\nreject_mm = 300", "reject_mm must be past the camera"),
         (HEAD + "[belt]\nsort_gates_mm = [500]", "must lie after reject_mm"),
-        (HEAD + "[camera]\nexposure_us = 90000", "does not fit in lamps.frame_gap_ms"),
+        (HEAD + "[camera]\nexposure_us = 900000", "camera.exposure_us = 900000"),
         (HEAD + 'mode = "off"', "'inspect', 'shadow' or 'bypass'"),
         (HEAD + "name = 1,5", "line 2"),
     ],
@@ -49,6 +49,7 @@ def test_changing_the_mode_keeps_the_comments_of_a_file_saved_on_windows(tmp_pat
     assert "# Elazığ" in path.read_text(encoding="utf-8")
 
 
-def test_a_camera_that_runs_freely_gets_a_longer_flash(tmp_path):
-    (tmp_path / "station.toml").write_text(HEAD + '[camera]\ndriver = "v4l2"')
-    assert load_config(tmp_path / "station.toml").frame_gap_ms > 4 * 1000 / 30
+def test_the_gap_between_exposures_is_the_longest_that_anything_needs(tmp_path):
+    (tmp_path / "station.toml").write_text(HEAD + "[camera]\nexposure_us = 40000")
+    config = load_config(tmp_path / "station.toml")
+    assert (config.frame_gap_ms(10), config.frame_gap_ms(62.5)) == (46, 63)

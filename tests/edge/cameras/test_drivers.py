@@ -14,8 +14,9 @@ OWN_NETWORK = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set l
 
 
 def run_isolated(*arguments, **environment):
+    command = [sys.executable, "-m", "pytest", "--tb=short", "-p", "no:cacheprovider"]
     done = subprocess.run(
-        [*OWN_NETWORK, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments],
+        [*OWN_NETWORK, *command, *arguments],
         env={**os.environ, **environment},
         cwd=ISOLATED,
         capture_output=True,
@@ -31,7 +32,7 @@ def _own_network(needs):
     needs(allowed, "network namespaces and iproute2")
 
 
-@pytest.mark.parametrize("suite", ["contract.py", "genicam.py"])
+@pytest.mark.parametrize("suite", ["contract.py", "genicam.py", "makers.py"])
 def test_genicam_against_the_fake_gige_camera(needs, suite):
     needs(importlib.util.find_spec("gi"), "the genicam extra and Aravis")
     run_isolated(suite, "-k", "genicam")

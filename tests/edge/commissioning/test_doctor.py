@@ -80,16 +80,17 @@ def test_a_running_station_keeps_its_devices(cli, station):
 @pytest.mark.parametrize(
     ("changes", "inspect_s", "mm_s", "cause"),
     [
-        ({}, 0.005, 0.2 * 160 / 0.05, "same cloth"),
-        ({}, 0.3, 180 / 0.6, "keep up"),
+        ({}, 0.005, 0.7 * (160 - 110) / 0.05, "under every lamp"),
+        ({}, 0.3, 140 / 0.6, "keep up"),
         ({"camera": {"exposure_us": 10_000}}, 0.005, 2 / 0.01, "blur"),
         ({"belt": {"gate_delay_ms": 200}}, 0.005, 30 / 0.2, "gate must move"),
-        ({"belt": {"reject_mm": 400}}, 0.1, 60 / (0.075 + 0.204 + 0.01), "reach the gate"),
+        ({"belt": {"reject_mm": 400}}, 0.1, 80 / (0.075 + 0.204 + 0.01), "reach the gate"),
     ],
 )
 def test_the_slowest_limit_sets_the_top_speed(changes, inspect_s, mm_s, cause):
-    config = StationConfig(devices="real", **changes)
-    limit = speed_limits(config, 3, inspect_s, 0.002, 160)[0]
+    belt = {"max_part_mm": 110, **changes.get("belt", {})}
+    config = StationConfig(devices="real", **changes | {"belt": belt})
+    limit = speed_limits(config, 25, 3, inspect_s, 0.002, 160)[0]
     assert limit.mm_s == pytest.approx(mm_s)
     assert cause in limit.cause
 

@@ -10,6 +10,7 @@ from edge.cameras.opening import open_camera
 from edge.imaging.frames import PixelFormat
 from tests.edge.cameras.isolated import gige
 from tests.edge.cameras.isolated.contract import keep_reading, photograph
+from tests.edge.cameras.test_pixel_formats import packed
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_every_automatic_is_off_in_the_cameras_own_registers(rig):
         ({"features": {"ExposureAuto": "Continuous"}}, "ExposureAuto is Off"),
         ({"features": {"ReverseZ": True}}, "no feature ReverseZ"),
         ({"features": {"AcquisitionStart": True}}, "AcquisitionStart"),
-        ({"pixel_format": "Mono8"}, "choose from .*BayerRG12"),
+        ({"pixel_format": "Mono9"}, "choose from .*BayerRG12"),
         ({"trigger": "Line7"}, "one of: Line0, off"),
     ],
 )
@@ -62,6 +63,16 @@ def test_eight_bit_rgb(rig):
         assert np.array_equal(photograph(rig, camera, pixels).pixels, pixels)
 
 
+@pytest.mark.parametrize("name", ["Mono12p", "Mono12Packed"])
+def test_packed_mono_frames_cross_the_wire(rig, name):
+    pixels = rig.picture(1)
+    with opened(rig, pixel_format=name) as camera:
+        sent = np.frombuffer(packed(pixels, name), np.uint8)
+        assert np.array_equal(photograph(rig, camera, sent).pixels, 16 * pixels)
+        assert camera.pixel_format == PixelFormat(mono=True, encoding="linear", bits=16)
+        assert 0.24 < camera.least_gap_ms < 0.28  # 30,720 bytes at a gigabit
+
+
 def test_the_counter_runs_on_through_the_wrap_of_frame_ids(rig):
     with opened(rig, height_px=8) as camera:
         counters = [photograph(rig, camera, rig.picture(0)[:8]).counter for _ in range(150)]
@@ -73,7 +84,7 @@ def test_a_free_running_camera_bounds_its_exposure(rig):
     with opened(rig, trigger="off", frames_per_s=20.0, height_px=8) as camera:
         frame = camera.read(10)
     assert not camera.triggered
-    assert frame.host_ns - frame.exposed_after_ns == 52_000_000
+    assert frame.host_ns - frame.transfer_ns - frame.exposed_after_ns == 52_000_000
 
 
 def test_a_camera_that_restarts_between_two_looks_is_lost(rig):

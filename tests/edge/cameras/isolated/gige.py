@@ -13,6 +13,7 @@ LIBRARY = ctypes.CDLL("libaravis-0.8.so.0")
 LIBRARY.arv_buffer_get_data.restype = ctypes.c_void_p
 FILL = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, *3 * [ctypes.c_uint32])
 BAYER_RG12 = 0x01100010
+FORMATS = {"BayerRG12": BAYER_RG12, "Mono12p": 0x010C0047, "Mono12Packed": 0x010C0006}
 AUTOMATIC = {"ExposureAuto": 0x500, "BalanceWhiteAuto": 0x504}
 GAMMA, RATIOS, LUT = 0x508, 0x510, 0x520
 
@@ -43,7 +44,10 @@ def description():
     the only one that the fake obeys, so that a test can pulse it as the controller would."""
     xml = Aravis.FakeCamera.new("stock").get_genicam_xml()[0]
     xml = xml.replace('"Line0"', '"Unwired"').replace('Name="Software"', 'Name="Line0"')
-    deep = f'<EnumEntry Name="BayerRG12"><Value>{BAYER_RG12}</Value></EnumEntry>'
+    deep = "".join(
+        f'<EnumEntry Name="{name}"><Value>{code}</Value></EnumEntry>'
+        for name, code in FORMATS.items()
+    )
     xml = xml.replace('<EnumEntry Name="Mono8"', deep + '<EnumEntry Name="Mono8"')
     added = [
         f'<Enumeration Name="{name}">{_entries("Off", "Continuous")}'

@@ -17,11 +17,12 @@ enum { WIDTH = 320, HEIGHT = 256, BYTES = 2 * WIDTH * HEIGHT, BUFFERS = 4, RATE 
 static unsigned char picture[BYTES];
 static int picture_bytes;
 static pthread_mutex_t scene = PTHREAD_MUTEX_INITIALIZER;
-int uvc_unplugged, uvc_exposure_stuck, uvc_frozen;
+int uvc_unplugged, uvc_exposure_stuck, uvc_frozen, uvc_focuses, uvc_asked_width;
 static const unsigned ids[] = {
     V4L2_CID_EXPOSURE_AUTO, V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_AUTO_WHITE_BALANCE,
-    V4L2_CID_WHITE_BALANCE_TEMPERATURE, V4L2_CID_GAIN, V4L2_CID_GAMMA};
-int uvc_controls[6];
+    V4L2_CID_WHITE_BALANCE_TEMPERATURE, V4L2_CID_GAIN, V4L2_CID_GAMMA, V4L2_CID_SHARPNESS,
+    V4L2_CID_FOCUS_ABSOLUTE};
+int uvc_controls[8];
 
 static unsigned char *mapped[BUFFERS];
 static int unmapped = -1, next;
@@ -36,7 +37,7 @@ void uvc_show(const char *data, int bytes) {
 static int fail(int code) { errno = code; return -1; }
 
 static int *control(unsigned id) {
-    for (int i = 0; i < 6; i++)
+    for (int i = 0; i < 7 + uvc_focuses; i++)
         if (ids[i] == id) return &uvc_controls[i];
     return NULL;
 }
@@ -76,6 +77,7 @@ static int video_ioctl(unsigned request, void *argument) {
             V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING;
         return 0;
     case VIDIOC_S_FMT:
+        uvc_asked_width = pixels->width;
         if (pixels->pixelformat == V4L2_PIX_FMT_YUYV || pixels->pixelformat == V4L2_PIX_FMT_MJPEG)
             format = pixels->pixelformat;
         /* fall through */

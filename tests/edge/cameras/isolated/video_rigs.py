@@ -24,7 +24,7 @@ class UvcRig:
     def __init__(self, folder):
         self._device = folder / "video0"
         self._library = ctypes.CDLL(os.environ["LD_PRELOAD"])
-        self.controls = (ctypes.c_int * 6).in_dll(self._library, "uvc_controls")
+        self.controls = (ctypes.c_int * 8).in_dll(self._library, "uvc_controls")
         self.settings = CameraSettings(
             driver="v4l2", device=str(self._device), pixel_format=self.pixel_format
         )
@@ -35,7 +35,8 @@ class UvcRig:
         self.plug()
 
     def plug(self):
-        self.controls[:] = [3, 156, 1, 4000, 32, 100]  # Automatic exposure and white balance
+        self.controls[:] = [3, 156, 1, 4000, 32, 100, 3, 70]  # Automatic exposure and balance
+        self._set("uvc_focuses", 0)
         self._set("uvc_unplugged", 0)
         self._device.symlink_to("/dev/zero")
 
