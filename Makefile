@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint gpu-check
+.PHONY: demo test lint gpu-check system-check
 
 demo: .venv-demo/.installed
 	.venv-demo/bin/shadeline demo
@@ -16,6 +16,12 @@ lint: .venv/.installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+# As root, on Debian: the Arm wheels under qemu, and a guest with a live systemd whose power is cut
+system-check: .venv/.installed
+	bash tests/system/roots.sh
+	PATH=$$PWD/.venv/bin:$$PATH bash .ci/checks/installer.sh
+	.venv/bin/pytest -v -s tests/system/check_arm.py tests/system/check_guest.py
 
 gpu-check: .venv-gpu/.installed
 	PYTHONPATH=.venv-gpu/mealpy .venv-gpu/bin/python -m benchmarks.gpu_check

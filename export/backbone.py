@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -73,15 +73,33 @@ def _halve(graph: bytes) -> bytes:
     pooling = [node for node in nodes if "/pooling" in node.name or "features" in node.output]
     exact = [node.name for node in (*stem, *pooling)]
     model = convert_float_to_float16(model, keep_io_types=True, node_block_list=exact)
+    _join_exact_nodes(model.graph)
     OnnxModel.graph_topological_sort(model.graph)
     onnx.checker.check_model(model, full_check=True)
     return bytes(model.SerializeToString())
 
 
-def _run(graph: bytes, tile: Array) -> Array:
-    import onnxruntime
+def _join_exact_nodes(graph: Any) -> None:
+    """The converter rounds to FP16 and back between any two of them, and before the output."""
+    from onnx import TensorProto
 
+    def casts(to: int) -> dict[str, Any]:
+        nodes = (node for node in graph.node if node.op_type == "Cast")
+        return {node.output[0]: node for node in nodes if node.attribute[0].i == to}
+
+    halved = casts(TensorProto.FLOAT16)
+    for cast in casts(TensorProto.FLOAT).values():
+        if cast.input[0] in halved:  # What is left casts to the type that it has, or to FP32.
+            cast.input[0] = halved[cast.input[0]].input[0]
+    used = {name for node in graph.node for name in node.input}
+    for name, cast in halved.items():
+        if name not in used:
+            graph.node.remove(cast)
+
+
+def _run(graph: bytes, tile: Array) -> Array:
     from edge.inference.onnx_cpu import session_options
+    from edge.inference.runtime import onnxruntime
 
     session = onnxruntime.InferenceSession(graph, session_options(), ["CPUExecutionProvider"])
     return np.asarray(session.run(None, {"tile": tile})[0])

@@ -1,15 +1,24 @@
-"""Run a command on a station over ssh."""
+"""Run a command on a station over ssh, with the files that it reads and writes."""
 
 import json
+import os
 import re
 import shlex
+import shutil
 import subprocess
-from collections.abc import Sequence
+import tarfile
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, BinaryIO
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
+from edge.core.durable import scratch_beside
 from edge.core.errors import InputError
+from edge.core.workers import CALLER
 
 DEFAULT_FOLDER = "/var/lib/shadeline"
 
@@ -17,52 +26,15 @@ _ADDRESS = re.compile(r"(\w[\w.-]*)@(\w[\w.-]*|\[[0-9a-fA-F:]+\])(?::(.*))?", re
 _SSH_FAILED, _NOT_FOUND = 255, 127
 # A link that drops must end in an error, not a wait for ever.
 _PATIENCE = ("-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15")
+_RECEIVE = 'type shadeline >&2 || exit 127; d=$(mktemp -d -p /var/tmp) && tar -xC "$d" && echo "$d"'
+
+Tell = Callable[[str], None]
 
 
 @dataclass(frozen=True)
 class Remote:
     login: str  # user@host
     folder: str
-
-    def run(
-        self,
-        arguments: Sequence[str],
-        last: Sequence[str],
-        ssh: str,
-        stdin: BinaryIO | None,
-        may_be_empty: bool,
-    ) -> list[dict[str, Any]]:
-        """The JSON lines of `shadeline ARGUMENTS` there. The station does all its own checks."""
-        # Names come `last`, after --, where none can be taken for an option.
-        # ssh hands one string to the far shell, so every word is quoted for that shell.
-        options = [*arguments, f"--station={self.folder}", "--json"]
-        command = shlex.join(["shadeline", *options, "--", *last])
-        try:
-            done = subprocess.run(
-                [*shlex.split(ssh), "-T", *_PATIENCE, self.login, command],
-                stdin=stdin or subprocess.DEVNULL,
-                capture_output=True,
-                encoding="utf-8",
-                errors="replace",
-                check=False,
-            )
-        except (FileNotFoundError, ValueError) as error:
-            raise InputError(f"cannot run {ssh!r}; install the OpenSSH client") from error
-        if done.returncode:
-            raise InputError(self._failure(done.returncode, done.stderr))
-        # A login script may print a greeting first.
-        lines = [json.loads(line) for line in done.stdout.split("\n") if line.startswith('{"')]
-        if not lines and not may_be_empty:
-            raise InputError(f"{self.login} gave no answer; check with: shadeline status")
-        return lines
-
-    def _failure(self, code: int, errors: str) -> str:
-        last = (errors.strip().splitlines() or [f"exit status {code}"])[-1]
-        if code == _SSH_FAILED:
-            return f"ssh to {self.login} failed ({last}); check that `ssh {self.login}` logs in"
-        if code == _NOT_FOUND:
-            return f"{self.login} has no shadeline command; run the installer there"
-        return f"{self.login}: {last.removeprefix('shadeline: ')}"
 
 
 def parse_station(text: str) -> Remote | None:
@@ -73,3 +45,149 @@ def parse_station(text: str) -> Remote | None:
     user, host, folder = address.groups()
     # ssh starts in the home folder, and the quoted tilde would not be expanded.
     return Remote(f"{user}@{host.strip('[]')}", (folder or DEFAULT_FOLDER).removeprefix("~/"))
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A file or folder here that the command works on there."""
+
+    path: Path
+    sent: Sequence[Path]  # Itself, or those of its files that the command must see
+    comes_back: bool
+
+
+class Connection:
+    """One login, for all the steps of a command."""
+
+    def __init__(self, remote: Remote, ssh: Sequence[str]) -> None:
+        self._login, self._ssh = remote.login, ssh
+        self.places: dict[Path, str] = {}  # Where each carried path is on the station
+
+    @contextmanager
+    def carrying(self, carried: Sequence[Carried]) -> Iterator[None]:
+        """What the command wrote comes back, also if it failed half way."""
+        names = [f"{number}/{each.path.resolve().name}" for number, each in enumerate(carried)]
+        with tempfile.TemporaryFile() as file:
+            _pack(file, carried, names)
+            scratch = self._step(_RECEIVE, file, subprocess.PIPE).decode().split()[-1]
+        self.places = {c.path: f"{scratch}/{n}" for c, n in zip(carried, names, strict=True)}
+        wanted = {n: c for c, n in zip(carried, names, strict=True) if c.comes_back}
+        try:
+            yield
+        finally:
+            folders, quoted = " ".join(n.partition("/")[0] for n in wanted), shlex.quote(scratch)
+            send = f"echo && echo {quoted} && tar -cC {quoted} {folders} && " if wanted else ""
+            with tempfile.TemporaryFile() as file:
+                self._step(f"{send}rm -r {quoted}", subprocess.DEVNULL, file)
+                file.seek(0)
+                # A login script may have printed a greeting first.
+                if any(line == f"{scratch}\n".encode() for line in iter(file.readline, b"")):
+                    _unpack(file, wanted)
+
+    def run(self, words: Sequence[str], caller: str, stdin: Any, out: Tell, err: Tell) -> int:
+        """`shadeline WORDS` there, with its paths told as they are here. Gives its exit status."""
+        # ssh hands one string to the far shell, so every word is quoted for that shell.
+        command = f"{CALLER}={caller} PYTHONUTF8=1 {shlex.join(['shadeline', *words])}"
+        with self._start(command, stdin, subprocess.PIPE) as process:
+            assert process.stdout and process.stderr
+            # By chunks, since a question has no line's end.
+            chunks = iter(partial(os.read, process.stderr.fileno(), 65536), b"")
+            errors = threading.Thread(target=self._relay, args=(chunks, err))
+            errors.start()
+            self._relay(iter(process.stdout), out)
+            errors.join()
+        if process.returncode == _SSH_FAILED:
+            raise InputError(f"the link to {self._login} was lost; see shadeline status")
+        return process.returncode
+
+    def _relay(self, pieces: Iterator[bytes], tell: Tell) -> None:
+        for piece in pieces:
+            text = piece.decode(errors="replace")
+            for here, there in self.places.items():
+                if text.startswith('{"'):
+                    text = text.replace(json.dumps(there)[1:-1], json.dumps(str(here))[1:-1])
+                else:
+                    text = text.replace(there, str(here))
+            tell(text)
+
+    def _start(self, command: str, stdin: Any, stdout: Any) -> "subprocess.Popen[bytes]":
+        try:
+            words = [*self._ssh, self._login, command]
+            return subprocess.Popen(words, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
+        except OSError as error:
+            raise InputError(f"cannot run {self._ssh[0]!r}; install the OpenSSH client") from error
+
+    def _step(self, command: str, stdin: Any, stdout: Any) -> bytes:
+        process, login = self._start(command, stdin, stdout), self._login
+        out, errors = process.communicate()
+        last = errors.decode(errors="replace").strip().rpartition("\n")[2]
+        if process.returncode == _SSH_FAILED:
+            raise InputError(f"ssh to {login} failed ({last}); check that `ssh {login}` logs in")
+        if process.returncode == _NOT_FOUND:
+            raise InputError(f"{login} has no shadeline command; run the installer there")
+        if process.returncode:
+            raise InputError(f"files cannot be passed to or from {login} ({last}); check its disk")
+        return out
+
+
+@contextmanager
+def connect(remote: Remote, ssh: str) -> Iterator[Connection]:
+    try:
+        words = [*shlex.split(ssh), "-T", *_PATIENCE]
+    except ValueError as error:
+        raise InputError(f"--ssh {ssh} is no command ({error}); check its quotes") from error
+    if os.name == "nt":  # Its ssh cannot share a login.
+        yield Connection(remote, words)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder) / "ssh"
+        words += ["-S", str(socket), "-o", "ControlMaster=auto", "-o", "ControlPersist=10"]
+        try:
+            yield Connection(remote, words)
+        finally:
+            if socket.exists():
+                subprocess.run([*words, "-O", "exit", remote.login], capture_output=True)
+
+
+def _pack(file: IO[bytes], carried: Sequence[Carried], names: Sequence[str]) -> None:
+    with tarfile.open(fileobj=file, mode="w", dereference=True) as archive:
+        for each, name in zip(carried, names, strict=True):
+            folder = tarfile.TarInfo(name.partition("/")[0])
+            folder.type, folder.mode = tarfile.DIRTYPE, 0o700
+            archive.addfile(folder)
+            for path in each.sent:
+                archive.add(
+                    path, PurePosixPath(name, *path.relative_to(each.path).parts).as_posix()
+                )
+    file.seek(0)
+
+
+def _unpack(file: IO[bytes], wanted: dict[str, Carried]) -> None:
+    """Plain files under the paths that were named, and nothing else that a station may send."""
+    sent = (path for each in wanted.values() for path in each.sent)
+    gone = {path for path in sent if path.is_file()}
+    with tarfile.open(fileobj=file, mode="r|") as archive:
+        for member in archive:
+            parts = member.name.split("/")
+            carried, inside = wanted.get("/".join(parts[:2])), parts[2:]
+            plain = all(Path(part).name == part and part != ".." for part in inside)
+            if carried and plain and member.isfile() and (source := archive.extractfile(member)):
+                gone.discard(target := carried.path.joinpath(*inside))
+                _replace(target, source, member.mode & 0o666)
+    for path in gone:  # The command removed it.
+        with suppress(FileNotFoundError):
+            path.unlink()
+
+
+def _replace(target: Path, source: IO[bytes], mode: int) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = scratch_beside(target)
+    try:
+        scratch.touch(mode)
+        with scratch.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -7,22 +7,25 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
+from shadeline.technician import follow_caller
 
 # In the order of the help page. Importing one adds its commands.
 COMMAND_MODULES = (
     "line", "commission", "calibrate", "fabric", "stone", "surface", "recipe", "inspect",
-    "bundles", "product", "operator", "evidence", "reproduce",
+    "bundles", "product", "operator", "evidence", "upkeep", "reproduce",
 )  # fmt: skip
 EXTRAS = {
     **dict.fromkeys(("torch", "torchvision", "timm", "onnx"), "train"),
     "pycuda": "gpu",
     "gi": "genicam",
+    "uv": "installer",
 }
 
 
 def main() -> None:
     for name in COMMAND_MODULES:
         import_module(f"shadeline.commands.{name}")
+    follow_caller()
     try:
         sys.exit(app(prog_name="shadeline", standalone_mode=False))
     except typer.TyperException as error:

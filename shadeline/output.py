@@ -2,11 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON Lines alone.")]
+Pictures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write a picture of each, with its flaws marked.")
+]
 
 
 def report(as_json: bool, values: Mapping[str, Any], text: str) -> None:

@@ -3,13 +3,12 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from edge.core.errors import InputError
 from shadeline.output import note
-from shadeline.stations import Values
 
 if TYPE_CHECKING:
     from edge.inspector import Model
@@ -49,7 +48,7 @@ def read_ruled(flawed: Path | None, accepted: Path | None, surface: bool = True)
 
 def finish_surface(
     model: M, fit: "SurfaceFit | None", ruled: Ruled, seed: int
-) -> tuple[M, Values, list[str]]:
+) -> tuple[M, dict[str, Any], list[str]]:
     """The model with what was ruled on taught on top; and what to tell of it."""
     from training.surface.limits import FALSE_ALARMS
     from training.surface.marks import teach_marks, with_marks
@@ -57,7 +56,7 @@ def finish_surface(
     if fit is None:
         return model, {"surface": None}, []
     smallest, scale = fit.smallest(), fit.mm_per_px
-    values: Values = {
+    values: dict[str, Any] = {
         "false_alarms": FALSE_ALARMS,
         "flawed": fit.flawed,
         "smallest_px": smallest.sizes_px,

@@ -3,14 +3,7 @@
 set -euo pipefail
 environment=$PWD/.tools/station-3.10
 
-for folder in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10.*/bin "$PWD/.tools/python-3.10/bin"; do
-    PATH=$PATH:$folder
-done
-if ! uv python find --quiet --system 3.10 >/dev/null 2>&1 && command -v micromamba >/dev/null; then
-    micromamba create --quiet --yes --prefix "$PWD/.tools/python-3.10" --channel conda-forge python=3.10
-fi
-# Where there is still none, uv fetches one.
-uv venv --quiet --allow-existing --python 3.10 "$environment"
+uv venv --quiet --allow-existing --python "$(bash .ci/steps/python-3.10.sh)" "$environment"
 uv pip install --quiet --exact --python "$environment" --constraint systemd/constraints.txt \
     --editable '.[genicam]' hypothesis pytest pytest-xdist
 "$environment/bin/python" -c '

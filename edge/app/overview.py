@@ -1,6 +1,7 @@
 """What `shadeline status` shows: the line as it is, and the job that was asked of it."""
 
 from dataclasses import asdict
+from importlib.metadata import version
 from typing import Any
 
 from edge.core.folder import StationFolder
@@ -15,4 +16,4 @@ def overview(folder: StationFolder) -> dict[str, Any]:
     if live.active is None:
         in_force = (*asked["before"], asked)[0]
         values |= {name: in_force[name] for name in ("product", "lot", "roll")}
-    return values
+    return {**values, "version": version("shadeline")}

@@ -8,11 +8,11 @@ from edge.core.errors import InputError
 from edge.imaging.frames import Exposure
 from edge.station.bursts import DARK, STALLED, Burst, Bursts
 from edge.station.capture import Capture, check_camera
-from edge.station.hardware import Hardware
+from edge.station.hardware import Hardware, lamp_numbers
 from edge.station.permit import controller_mode, get_consent
 from edge.station.settings import LineSettings
 from firmware_bridge.controller import messages as wire
-from firmware_bridge.events import Entered
+from firmware_bridge.events import ControllerState, Entered
 
 STEP_S = 0.002
 CONNECT_S = 3.0
@@ -23,7 +23,10 @@ WARMING_PAUSE_S = 0.2  # The lamps' rated duty
 
 T = TypeVar("T")
 Sample = dict[str, Exposure]
-Prop = Literal["chart", "white", "belt", "swatch", "standard"]
+Prop = Literal[
+    "chart", "white", "belt", "swatch", "standard", "card_at_sensor", "card_at_exit", "no_card",
+    "push",
+]  # fmt: skip
 
 
 class Technician(Protocol):
@@ -35,7 +38,13 @@ class Technician(Protocol):
         """Put it under the camera. Returns once that is done."""
 
     def send(self, prop: Prop, instruction: str) -> None:
-        """Put it on the moving belt."""
+        """Put it on the moving belt, or do it, while the station looks on."""
+
+    def agrees(self, question: str) -> bool:
+        """Only a plain yes counts."""
+
+    def saw(self, device: str, question: str) -> bool:
+        """Whether a gate or lamp has just worked."""
 
     def confirms(self, question: str) -> bool: ...
 
@@ -82,7 +91,7 @@ class Bench:
         warm_at_ns = self._clock.now_ns() + round(1e9 * lamps.warm_up_s)
         while self._clock.now_ns() < warm_at_ns:
             self.sample(lamps.fitted)
-            self._until(lambda _: None, WARMING_PAUSE_S)
+            self.wait(WARMING_PAUSE_S)
 
     def passes(self, prop: Prop, count: int, lamps: tuple[str, ...]) -> list[Sample]:
         """One piece several times, moving as on the line. Cloth has no sensor to wait for."""
@@ -97,6 +106,20 @@ class Bench:
             self.technician.send(prop, f"  Pass {number} of {count}: {instruction}")
             samples.append(self.next_part(lamps))
         return samples
+
+    def wait(self, seconds: float) -> None:
+        self._until(lambda _: None, seconds)
+
+    def watch(self, wanted: Callable[[ControllerState], bool], timeout_s: float) -> bool:
+        self.connect()
+        return bool(self._until(lambda _: self.link.state and wanted(self.link.state), timeout_s))
+
+    def flash(self, lamp: str, count: int) -> None:
+        """For the eye, so it needs no camera."""
+        self.connect()
+        for _ in range(count):
+            self.link.probe(lamp_numbers((lamp,)))
+            self.wait(WARMING_PAUSE_S)
 
     def round_trip_ms(self) -> float:
         self.connect()

@@ -2,9 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,10 @@ from edge.calibration.model import Calibration, station_calibration
 from edge.calibration.patches import linear_picture
 from edge.commissioning.belt_speed import speed_limits
 from edge.commissioning.bench import Bench
-from edge.commissioning.diagnosis import Diagnosis
+from edge.commissioning.diagnosis import Diagnoses, Diagnosis, tried
+from edge.commissioning.exercise import exercise
+from edge.commissioning.jetson import check_computer
+from edge.commissioning.kernel_check import check_kernels
 from edge.commissioning.lamp_check import check_lamps
 from edge.commissioning.levels import picture_of
 from edge.core.durable import scratch_beside, write_synced
@@ -34,9 +36,6 @@ from edge.station.watch.machinery import ENCODER_SILENT, SENSOR_BLOCKED
 LEAST_FREE_MB = 500
 SLOW_LINK_MS = 10.0
 TIMINGS = 5
-JETSON_RELEASE = Path("/etc/nv_tegra_release")
-
-Diagnoses = Iterator[Diagnosis]
 
 
 class Doctor:
@@ -47,7 +46,9 @@ class Doctor:
         folder: StationFolder,
         config: LineSettings,
         open_bench: Callable[[], AbstractContextManager[Bench]] | None,
+        exercising: bool = False,
     ) -> None:
+        self._exercising = exercising
         self._folder, self._config, self._open_bench = folder, config, open_bench
         self._real = config.devices == "real"
         # What earlier checks found, for later ones; None where they failed.
@@ -57,20 +58,21 @@ class Doctor:
         self._frames: dict[str, Exposure] | None = None
 
     def examine(self) -> Diagnoses:
-        yield from _tried("disk", self._disk, "give this user the folder, on a writable disk")
-        yield from _tried("keys", self._keys, "copy the .pub file into the trusted folder again")
-        yield from _tried("calibration", self._calibrated, "calibrate again")
-        yield from _tried("gate", self._gate, "run shadeline resume")
+        yield from check_computer()
+        yield from tried("disk", self._disk, "give this user the folder, on a writable disk")
+        yield from tried("keys", self._keys, "copy the .pub file into the trusted folder again")
+        yield from tried("calibration", self._calibrated, "calibrate again")
+        yield from tried("gate", self._gate, "run shadeline resume")
         status = read_status(self._folder)
         if status.state != "stopped":
             if status.state == "fault":
                 yield Diagnosis.failure("line", status.reason, "stop the station and run doctor")
             yield Diagnosis("devices", "skipped", "the station is using them", "stop it first")
             return
-        yield from _tried("runner", self._runner, 'set models.runner = "cpu", or mend CUDA')
-        yield from _tried("model", self._model, "flash the bundle again")
+        yield from tried("runner", self._runner, 'set models.runner = "cpu", or mend CUDA')
+        yield from tried("model", self._model, "flash the bundle again")
         try:
-            yield from _tried("devices", self._devices, "check the cables")
+            yield from tried("devices", self._devices, "check the cables")
         finally:
             if self._inspector:
                 self._inspector.close()
@@ -132,17 +134,10 @@ class Doctor:
             )
 
     def _runner(self) -> Diagnoses:
-        runner = self._config.models.runner
-        imager, cpu = open_imager(runner), open_imager("cpu")
-        pixels = np.random.default_rng(0).integers(256, size=(96, 128, 3), dtype=np.uint8)
-        found, right = (each.reduce(pixels, PixelFormat()) for each in (imager, cpu))
-        if not np.allclose(found.mean, right.mean, atol=1e-4):
-            raise InputError(f"{imager.name} reduces a test frame wrongly")
-        if runner == "auto" and imager.name == cpu.name and JETSON_RELEASE.exists():
-            remedy = "install the gpu extra, and put this user in the video and render groups"
-            yield Diagnosis("runner", "warning", "this Jetson's GPU is not in use", remedy)
-        else:
-            yield Diagnosis("runner", "ok", imager.name)
+        imager, cpu = open_imager(self._config.models.runner), open_imager("cpu")
+        yield Diagnosis("runner", "ok", imager.name)
+        if imager.name != cpu.name:
+            yield from check_kernels(imager, cpu)
 
     def _model(self) -> Diagnoses:
         state = read_state(self._folder)
@@ -152,27 +147,32 @@ class Doctor:
         loaded = load_for_station(self._folder, state.active, self._config.models.runner)
         self._inspector = loaded.inspector
         check_calibrated(self._folder, loaded.inspector, self._real)
-        detail = (
-            f"{state.product} ({state.active}) passes its self-test on {self._inspector.runner}"
+        start_s = time.perf_counter()
+        self._inspector.self_test()
+        took_ms = 1e3 * (time.perf_counter() - start_s)
+        took = f"passes its self-test on {self._inspector.runner}, in {took_ms:.0f} ms"
+        yield Diagnosis(
+            "model", "ok", f"{state.product} ({state.active}) passes its self-test {took}"
         )
-        yield Diagnosis("model", "ok", detail)
 
     def _devices(self) -> Diagnoses:
         if self._open_bench is None:
             yield Diagnosis("devices", "skipped", "the simulator replays images in their place")
             return
         with self._open_bench() as bench:
-            [camera] = _tried("camera", lambda: self._camera(bench), "check [camera]")
+            [camera] = tried("camera", lambda: self._camera(bench), "check [camera]")
             yield camera
             if camera.result == "ok":
-                yield from _tried("settings", lambda: self._settings(bench), "calibrate again")
-            yield from _tried("link", lambda: self._link(bench), "check controller.port")
+                yield from tried("settings", lambda: self._settings(bench), "calibrate again")
+            yield from tried("link", lambda: self._link(bench), "check controller.port")
             if camera.result != "ok" or self._round_trip_s is None:
                 yield Diagnosis("lamps", "skipped", "they need the camera and the link")
             else:
-                yield from _tried("lamps", lambda: self._lamps(bench), "check the trigger wire")
-            yield from _tried("model", self._model_fits, "calibrate the station")
-            yield from _tried("belt speed", lambda: self._belt_speed(bench), "flash another model")
+                yield from tried("lamps", lambda: self._lamps(bench), "check the trigger wire")
+            yield from tried("model", self._model_fits, "calibrate the station")
+            yield from tried("belt speed", lambda: self._belt_speed(bench), "flash another model")
+            if self._exercising and self._round_trip_s is not None:
+                yield from tried("exercise", lambda: exercise(bench), "check the controller")
 
     def _camera(self, bench: Bench) -> Diagnoses:
         form = bench.camera.pixel_format
@@ -257,10 +257,3 @@ class Doctor:
                 self._inspector.self_test()
             seconds.append(time.perf_counter() - start)
         return float(np.median(seconds))
-
-
-def _tried(check: str, diagnoses: Callable[[], Diagnoses], remedy: str) -> Diagnoses:
-    try:
-        yield from diagnoses()
-    except Exception as fault:  # A driver's own errors too: the other checks must still run.
-        yield Diagnosis.failure(check, fault, remedy)

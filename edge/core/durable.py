@@ -1,5 +1,6 @@
 """Writes that survive a power cut: a reader sees the old contents or the new, never a mix."""
 
+import hashlib
 import os
 import secrets
 from pathlib import Path
@@ -41,6 +42,22 @@ def replace_file(path: Path, data: bytes) -> None:
     finally:
         scratch.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def write_checked(path: Path, data: bytes) -> None:
+    """For compiled code, which nothing else would find damaged."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_file(path, hashlib.sha256(data).digest() + data)
+
+
+def read_checked(path: Path) -> bytes | None:
+    """None if it is absent or damaged."""
+    try:
+        stored = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    checksum, data = stored[:32], stored[32:]
+    return data if hashlib.sha256(data).digest() == checksum else None
 
 
 def file_stamp(path: Path) -> tuple[int, int, int] | None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+LINE_LIMIT = 1000
+
 
 @dataclass(frozen=True)
 class Event:
@@ -9,3 +11,11 @@ class Event:
     text: str
     bundle: str | None = None
     position_mm: float | None = None  # None: where the belt is now
+
+
+def one_line(text: str) -> str:
+    """Line breaks and terminal controls are shown as escapes, so no name can forge a line."""
+    text = text[:LINE_LIMIT]
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -19,6 +19,7 @@ PACKAGES = Path(__file__).parents[2]  # A child that starts here runs this same 
 _NICENESS = 10  # The line comes first.
 _TOLD_LINES = 3
 ON_BEHALF_OF = "SHADELINE_USER"
+CALLER = "SHADELINE_CALLER"  # Set for a command that comes over ssh: "terminal" or "script"
 
 
 class QueueWorker(Generic[T]):

@@ -1,17 +1,20 @@
 """The only module that imports pycuda: streams on the device's primary context."""
 
+import hashlib
 import os
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, Protocol
 
 import numpy as np
+import platformdirs
 
 from edge.core.arrays import Array
+from edge.core.durable import read_checked, write_checked
 
 THREADS_PER_BLOCK = 128
 _UPLOAD_CHUNK_BYTES = 1 << 20
@@ -157,12 +160,19 @@ class _CudaGpu:
         return self.own(self.driver.mem_alloc(nbytes))
 
     def compile(self, source: str) -> Any:
-        from pycuda.compiler import SourceModule
+        """Not into pycuda's own cache, which trusts a file that a power cut has left empty."""
+        from pycuda import compiler
 
-        # JetPack's nvcc is not on a service's PATH.
-        search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/local/cuda/bin"])
-        nvcc = shutil.which("nvcc", path=search) or "nvcc"
-        return self.own(SourceModule(source, nvcc=nvcc, no_extern_c=True))
+        name = hashlib.sha256(f"{self.name} {self.driver.get_version()} {source}".encode())
+        path = platformdirs.user_cache_path("shadeline") / f"{name.hexdigest()[:16]}.cubin"
+        if (cubin := read_checked(path)) is None:
+            # JetPack's nvcc is not on a service's PATH.
+            search = os.pathsep.join([os.environ.get("PATH", ""), "/usr/local/cuda/bin"])
+            nvcc = shutil.which("nvcc", path=search) or "nvcc"
+            cubin = compiler.compile(source, nvcc=nvcc, no_extern_c=True, cache_dir=False)
+            with suppress(OSError):
+                write_checked(path, cubin)
+        return self.own(self.driver.module_from_buffer(cubin))
 
     def launch(self, module: Any, kernel: str, threads: tuple[int, int], *arguments: Any) -> None:
         module.value.get_function(kernel)(

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
-
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.inference.runtime import onnxruntime
 
 
 def session_options() -> Any:

@@ -6,12 +6,12 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from edge.core.arrays import Array
 from edge.gpu.device import GPU_TURNS
 from edge.inference.onnx_cpu import open_session, session_options
 from edge.inference.runner import RunnerUnavailable, check_input
+from edge.inference.runtime import onnxruntime
 
 PROVIDER, DEVICE = "CUDAExecutionProvider", "cuda"
 

@@ -9,13 +9,12 @@ import importlib
 from pathlib import Path
 from types import ModuleType
 
-from edge.core.durable import replace_file
+from edge.core.durable import write_checked
 from edge.core.errors import InputError
 from edge.core.workers import run_module, serve
 
 ENGINES = "engines"
 WORKSPACE_BYTES = 1 << 30  # A Jetson's GPU shares its memory with the running station.
-_CHECKSUM_BYTES = 32
 
 
 def plan_prefix(graph_sha256: str) -> str:
@@ -29,18 +28,7 @@ def plan_path(cache: Path, graph: Path, trt: ModuleType, gpu_name: str) -> Path:
     return cache / ENGINES / f"{backbone}-{target}.plan"
 
 
-def read_plan(path: Path) -> bytes | None:
-    """None if absent or damaged. TensorRT would run a plan whose weights had changed."""
-    try:
-        stored = path.read_bytes()
-    except FileNotFoundError:
-        return None
-    plan = stored[_CHECKSUM_BYTES:]
-    return plan if hashlib.sha256(plan).digest() == stored[:_CHECKSUM_BYTES] else None
-
-
 def compile_plan(trt: ModuleType, graph: Path, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     failure = run_module(__name__, trt.__name__, str(graph), str(path))
     if failure is not None:
         raise InputError(
@@ -67,7 +55,7 @@ def build_plan(trt: ModuleType, graph: Path) -> bytes:
 
 def _compile_here(library: str, graph: str, path: str) -> None:
     plan = build_plan(importlib.import_module(library), Path(graph))
-    replace_file(Path(path), hashlib.sha256(plan).digest() + plan)
+    write_checked(Path(path), plan)
 
 
 if __name__ == "__main__":

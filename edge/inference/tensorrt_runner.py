@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from edge.core.arrays import Array
+from edge.core.durable import read_checked
 from edge.core.errors import InputError
 from edge.gpu.device import Buffer, Gpu, find_gpu
-from edge.inference.plans import compile_plan, plan_path, read_plan
+from edge.inference.plans import compile_plan, plan_path
 from edge.inference.runner import RunnerUnavailable, check_input
 
 OLDEST_VERSION = 10  # The first with strong typing
@@ -72,7 +73,7 @@ class TensorRtRunner:
 
     def _load(self, path: Path) -> Any:
         """None if the plan is absent, damaged, or stale after an upgrade of the system."""
-        plan = read_plan(path)
+        plan = read_checked(path)
         if plan is None:
             return None
         with self._gpu.current():

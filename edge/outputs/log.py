@@ -11,12 +11,12 @@ from typing import TextIO
 import serial
 from pydantic import Field
 
+from edge.core.events import one_line
 from edge.core.settings import Settings
 from edge.core.workers import QueueWorker
 
 SYSLOG_PRIORITY = {logging.INFO: 6, logging.WARNING: 4}  # Anything graver is 3.
 BACKLOG_LINES = 256
-LINE_LIMIT = 1000
 DRAIN_S = 1.0
 
 Write = Callable[[logging.LogRecord], None]
@@ -27,14 +27,6 @@ class ConsoleSettings(Settings):
         default=None, description="A serial port that gets a line for each event."
     )
     baud: int = Field(default=115200, gt=0, description="The console's speed; 8 bits, no parity.")
-
-
-def one_line(text: str) -> str:
-    """Line breaks and terminal controls are shown as escapes, so no name can forge a line."""
-    text = text[:LINE_LIMIT]
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 @contextmanager

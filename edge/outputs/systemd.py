@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from edge.outputs.log import one_line
+from edge.core.events import one_line
 
 FEEDS_PER_TIMEOUT = 8
 

@@ -11,7 +11,9 @@ from edge.checks.specification import FirstSpecification, Specification
 from edge.core.errors import InputError
 from edge.products.state import Change, Installed, Order, Product, StationState
 
-Way = Literal["flash", "hold", "stick"]  # How a bundle arrives; `hold` is flash --no-switch.
+Way = Literal[
+    "flash", "hold", "stick", "update"
+]  # How a bundle arrives; `hold` is flash --no-switch.
 
 KEPT_CHANGES = 200  # The records keep them all.
 TRIAL_PARTS = 20
@@ -73,7 +75,7 @@ def switches(state: StationState, product: str, way: Way) -> bool:
     """Nobody may have asked for what is on a stick, so it never changes the job's product."""
     if way == "stick":
         return not state.orders or runs_already(state, product)
-    return way == "flash"
+    return way == "flash" or (way == "update" and runs_already(state, product))
 
 
 def check_forwards(

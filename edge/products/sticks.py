@@ -78,6 +78,23 @@ class StickReader:
         self._on_event(Event("refused", f"USB stick: {error}"))
 
 
+def bundles_in(paths: Sequence[Path]) -> list[Path]:
+    """Files, and those in folders. Oldest first, so that each product ends on its newest."""
+    files = []
+    for path in paths:
+        found = sorted(file for file, _ in _find(path, _MOUNT_DEPTH)) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path} holds no {SUFFIX} file; give the folder that export wrote to")
+        files += found
+    return sorted(files, key=_made_s)
+
+
+def _made_s(path: Path) -> float:
+    with suppress(InputError, OSError), archive.open_bundle(path) as file:
+        return archive.peek_label(file, str(path)).created.timestamp()
+    return 0.0  # Installing it will say what is wrong.
+
+
 def _find(folder: Path, depth: int = 0) -> Iterator[_Found]:
     on_stick = depth == _MOUNT_DEPTH or (depth > 0 and os.path.ismount(folder))
     # A stick can be pulled at any moment.

@@ -14,7 +14,7 @@ from edge.records import schema
 from edge.records.alerts import Alerts
 from edge.records.cap import Cap
 from edge.records.database import Batch, Database
-from edge.records.record import CANNOT_WRITE, Gap, JobName, Mark, gap_for, merge_gaps
+from edge.records.record import CANNOT_WRITE, UNCLEAN_STOP, Gap, JobName, Mark, gap_for, merge_gaps
 from edge.records.reserve import Note, Reserve
 from edge.records.rows import Row
 
@@ -56,8 +56,7 @@ class Archive:
             self._held += Batch(gaps=list(note.gaps), mark=note.mark)
         mark = self._held.mark or mark
         if note.running:
-            reason = "the station stopped without closing its records"
-            self._held.gaps.append(Gap(reason, job=job, start_s=last_s or now_s, end_s=now_s))
+            self._held.gaps.append(Gap(UNCLEAN_STOP, job=job, start_s=last_s or now_s, end_s=now_s))
         if last_s is not None and now_s < last_s - CLOCK_JUMP_S:
             behind = f"the clock is {last_s - now_s:.0f} s behind the last record"
             self._alerts.notice("clock", f"{behind}; set the time")

@@ -174,6 +174,10 @@ class RecordReader:
     def _row(self, query: str, *values: Any) -> Sequence[Any]:
         return self._connection.execute(query, values).fetchone() or ()
 
+    def copy_to(self, target: sqlite3.Connection) -> None:
+        """The whole database, as this reader sees it."""
+        self._connection.backup(target)
+
     def last_ids(self) -> tuple[int, int]:
         """Of the parts and of the events."""
         part, event = self._row("SELECT (SELECT max(id) FROM parts), (SELECT max(id) FROM events)")

@@ -29,6 +29,14 @@ def period_s(
     return span_s
 
 
+def around_s(text: str, now: datetime) -> tuple[float, float]:
+    """Half an hour on each side of a time, or all of a date."""
+    if len(text.strip()) == _DATE_LENGTH:
+        return period_s(text, text, None, 0, now)
+    moment_s = _moment(text, now).timestamp()
+    return moment_s - 1800, moment_s + 1800
+
+
 def _moment(text: str, now: datetime, after: datetime | None = None) -> datetime:
     """A clock time alone is its first occurrence after `after`, or else its latest."""
     text = text.strip()

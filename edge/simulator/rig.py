@@ -61,6 +61,8 @@ class Rig:
         self.sensor_dead = self.sensor_stuck = self.exit_dead = self.exit_stuck = False
         self.chatter_mm = self.slide_mm = self.gate_late_ms = 0.0
         self.gate_stuck: bool | None = None  # At divert, or at pass
+        self.card_at: int | None = None  # The sensor that a technician holds a card at
+        self.worked: set[str] = set()  # The gates and lamps that one could have seen work
         self.rehearsal = Rehearsal(self)
         self._pauses, self._paused_until_ns = settings.controller_pauses, 0
         self._slid: WeakSet[Passage] = WeakSet()
@@ -162,6 +164,8 @@ class Rig:
         if self.controller is not None and self._now_ns >= self._paused_until_ns:
             self._step_controller(self.controller, at_sensor)
         pulsed, board.triggered = board.triggered, False
+        if pulsed and board.lamp and (lamp := LAMPS[board.lamp - 1]) not in self.conditions.dead:
+            self.worked.add(f"lamp {self.conditions.miswired.get(lamp, lamp)}")
         if self.camera.exposes(self._now_ns, pulsed):
             self.camera.expose(self._now_ns, self._scene(board.lamp))
         self._move_gates()
@@ -180,7 +184,8 @@ class Rig:
         board.time_us = self._now_ns // 1000
         board.count = math.floor(self._counted_mm * settings.ticks_per_mm)
         passage = belt.at_sensor()
-        blocked = self.sensor_stuck or (passage is not None and not self.sensor_dead)
+        at_sensor = passage is not None or self.card_at == wire.PART_SENSOR
+        blocked = self.sensor_stuck or (at_sensor and not self.sensor_dead)
         for near in belt.near(0, self.chatter_mm) if self.chatter_mm else ():
             if (
                 min(abs(belt.position_mm - mm) for mm in (near.lead_mm, near.trail_mm))
@@ -189,6 +194,7 @@ class Rig:
                 passage, blocked = near, self._rng.random() < 0.5
         board.block(wire.PART_SENSOR, blocked)
         at_exit = settings.exit_mm is not None and belt.blocks_exit(settings.exit_mm)
+        at_exit = at_exit or self.card_at == wire.EXIT_SENSOR
         board.block(wire.EXIT_SENSOR, self.exit_stuck or (at_exit and not self.exit_dead))
         return passage
 
@@ -229,7 +235,10 @@ class Rig:
             )
             self._gate_moves.append((due_ns, commanded))
         while self._gate_moves and self._gate_moves[0][0] <= self._now_ns:
-            self._acting = self._gate_moves.popleft()[1]
+            before, self._acting = self._acting, self._gate_moves.popleft()[1]
+            self.worked |= {f"gate {n}" for n in (1, 2, 3) if before[n] != self._acting[n]}
+            if before[0] != self._acting[0] and self.gate_stuck is None:
+                self.worked.add("reject gate")
         stuck = self.gate_stuck
         self.belt.watch_gates(self._acting if stuck is None else [stuck, *self._acting[1:]])
 

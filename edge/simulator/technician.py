@@ -11,6 +11,7 @@ from edge.simulator.loads import standard_reflectance
 from edge.simulator.rig import Rig
 from edge.simulator.shots import props
 from edge.station.permit import START_BELT
+from firmware_bridge.controller.messages import EXIT_SENSOR, PART_SENSOR
 
 
 class SimulatedTechnician:
@@ -29,13 +30,28 @@ class SimulatedTechnician:
 
     def send(self, prop: Prop, instruction: str) -> None:
         self.tell(instruction)
-        if prop != self._sending:
+        rig = self._rig
+        if prop in ("card_at_sensor", "card_at_exit", "no_card"):
+            rig.card_at = {"card_at_sensor": PART_SENSOR, "card_at_exit": EXIT_SENSOR}.get(prop)
+        elif prop == "push":
+            rig.obeys_permit = False
+            rig.stage(None)
+        elif prop != self._sending:
             self._sending = prop
             self._rig.feed(self._items(prop)[0].item)
 
     def confirms(self, question: str) -> bool:
         self.tell(f"{question} Yes.")
         return True
+
+    def agrees(self, question: str) -> bool:
+        return self.confirms(question)
+
+    def saw(self, device: str, question: str) -> bool:
+        saw = device in self._rig.worked
+        self._rig.worked.clear()
+        self.tell(f"{question} {'Yes' if saw else 'No'}.")
+        return saw
 
     def tries_again(self, fault: str) -> bool:
         return False  # It would come out the same.

@@ -2,13 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Ssh, Station, Values, at_station, open_station
+from shadeline.stations import at_stations, open_station
+
+if TYPE_CHECKING:
+    from edge.products.rules import Way
 
 
 @app.command()
@@ -55,64 +59,78 @@ def show_key(
 
 
 @app.command()
+@at_stations(several=True)
 def flash(
-    context: typer.Context,
-    bundle: Annotated[Path, typer.Argument(help="The file that export wrote; - reads stdin.")],
-    station: Station,
+    bundles: Annotated[
+        list[Path], typer.Argument(help="Files that export wrote, or their folder; - reads stdin.")
+    ],
+    station: Path,
     switch: Annotated[
-        bool, typer.Option(help="--no-switch only installs it, for a later `shadeline job`.")
+        bool, typer.Option(help="--no-switch only installs, for a later `shadeline job`.")
     ] = True,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
-    """Check a bundle on a station and switch to it, without stopping the line."""
+    """Check a bundle and switch to it, without stopping the line. Several change no job."""
+    from edge.products.sticks import bundles_in
+
+    if len(bundles) == 1 and not bundles[0].is_dir():
+        values = _flash(bundles[0], station, "flash" if switch else "hold")
+        limits = f" Its specification here is {values['limits']}." if values["limits"] else ""
+        text = f"Installed bundle {values['installed']}.{limits}\n{_in_words(values)}"
+        return report(as_json, values, text)
+    open_station(station)
+    files, refused = bundles_in(bundles), 0
+    for file in files:
+        try:
+            values = _flash(file, station, "update" if switch else "hold")
+        except (InputError, OSError) as error:
+            refused += 1
+            report(as_json, {"bundle": str(file), "error": str(error)}, f"REFUSED: {error}")
+        else:
+            how = "runs now" if values["active"] == values["installed"] else "is stored"
+            text = f"Installed {file}: bundle {values['installed']}, which {how}."
+            report(as_json, {"bundle": str(file), **values}, text)
+    if refused:
+        raise InputError(f"{refused} of {len(files)} bundles were refused; the rest are installed")
+
+
+def _flash(bundle: Path, station: Path, way: "Way") -> dict[str, Any]:
     from edge.bundle.archive import open_bundle
-
-    def here() -> list[Values]:
-        from edge.products.install import install_stream
-
-        folder, config = open_station(station)
-        name, runner = "the bundle" if piped else str(bundle), config.models.runner
-        done = install_stream(folder, source, name, runner, "flash" if switch else "hold")
-        state = done.state
-        customer = state.orders[-1].customer if state.active == done.bundle_id else ""
-        limits = state.products[state.bundles[done.bundle_id].product].terms_for(customer)
-        values = {"installed": done.bundle_id, "limits": str(limits), "notes": done.notes}
-        return [{**values, **done.state.summary()}]
+    from edge.products.install import install_stream
 
     piped = str(bundle) == "-"
     with sys.stdin.buffer if piped else open_bundle(bundle) as source:
-        values = at_station(context, here, source)[-1]
-    limits = f" Its specification here is {values['limits']}." if values.get("limits") else ""
-    report(as_json, values, f"Installed bundle {values['installed']}.{limits}\n{_in_words(values)}")
-    for text in values.get("notes", ()):
+        folder, config = open_station(station)
+        name = "the bundle" if piped else str(bundle)
+        done = install_stream(folder, source, name, config.models.runner, way)
+    for text in done.notes:
         note(f"Warning: {text}")
+    state = done.state
+    customer = state.orders[-1].customer if state.active == done.bundle_id else ""
+    limits = state.products[state.bundles[done.bundle_id].product].terms_for(customer)
+    values = {"installed": done.bundle_id, "limits": str(limits), "notes": done.notes}
+    return {**values, **state.summary()}
 
 
 @app.command()
+@at_stations(several=True)
 def rollback(
-    context: typer.Context,
-    station: Station,
+    station: Path,
     product: Annotated[str | None, typer.Option(help="Default: the active one.")] = None,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Return to a product's previous version, or from its only one to the product before."""
+    from edge.products.changes import roll_back
 
-    def here() -> list[Values]:
-        from edge.products.changes import roll_back
-
-        folder, config = open_station(station)
-        return [roll_back(folder, product, config.models.runner).summary()]
-
-    values = at_station(context, here)[-1]
+    folder, config = open_station(station)
+    values = roll_back(folder, product, config.models.runner).summary()
     report(as_json, values, f"Rolled back.\n{_in_words(values)}")
 
 
 @app.command()
+@at_stations()
 def job(
-    context: typer.Context,
-    station: Station,
+    station: Path,
     product: Annotated[str | None, typer.Option(help="Clears the lot and roll if new.")] = None,
     lot: Annotated[str | None, typer.Option(help="Clears the roll if new.")] = None,
     roll: Annotated[str | None, typer.Option(help="The roll's name.")] = None,
@@ -122,24 +140,19 @@ def job(
     after_mm: Annotated[
         float, typer.Option(help="Begin after this much more belt, as at a seam.")
     ] = 0.0,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Change product, lot and roll; with none of them, show the job and the products held."""
+    from edge.products.changes import change_job
+    from edge.products.rules import surprises
+    from edge.products.state import read_state
 
-    def here() -> list[Values]:
-        from edge.products.changes import change_job
-        from edge.products.rules import surprises
-        from edge.products.state import read_state
-
-        folder, config = open_station(station)
-        if (product, lot, roll, customer) == (None,) * 4:
-            return [read_state(folder).summary()]
-        before = read_state(folder)
+    folder, config = open_station(station)
+    before = read_state(folder)
+    values = before.summary()
+    if (product, lot, roll, customer) != (None,) * 4:
         state = change_job(folder, product, lot, roll, after_mm, config.models.runner, customer)
-        return [{**state.summary(), "notes": surprises(before, state)}]
-
-    values = at_station(context, here)[-1]
+        values = {**state.summary(), "notes": surprises(before, state)}
     report(as_json, values, _in_words(values))
     for text in values.get("notes", ()):
         note(f"Warning: {text}")

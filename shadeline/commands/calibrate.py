@@ -1,6 +1,5 @@
 """The command that calibrates the camera and lamps."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,8 +8,8 @@ import typer
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import open_station
-from shadeline.technician import StartBelt, Terminal
+from shadeline.stations import at_stations, open_station
+from shadeline.technician import StartBelt, Terminal, is_attended
 
 if TYPE_CHECKING:
     from edge.calibration.fitting import CalibrationFit
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 
 @app.command()
+@at_stations(asks=True, writes={"output": ("manifest.json",)})
 def calibrate(
     shots: Annotated[
         Path | None,
@@ -26,10 +26,7 @@ def calibrate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The calibration folder to write.")
     ] = None,
-    station: Annotated[
-        Path | None,
-        typer.Option(help="Calibrate this station; without SHOTS, from its own camera."),
-    ] = None,
+    station: Path | None = None,
     bayer: Annotated[
         Literal["RGGB", "BGGR", "GRBG", "GBRG"] | None,
         typer.Option(case_sensitive=False, help="The order of raw frames."),
@@ -52,7 +49,7 @@ def calibrate(
     start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Calibrate the camera and lamps from a 24-patch chart."""
+    """Calibrate from a 24-patch chart; with --station and no SHOTS, through its own camera."""
     from edge.calibration.scene import Scene
     from edge.calibration.shot_files import calibrate_from_files, read_reference
     from edge.core import store
@@ -86,7 +83,7 @@ def calibrate(
     products = {}
     if folder and config and output == folder.calibration:
         products = after_calibrating(folder, fit.calibration, config.models.runner)
-        _tell_of(products, ask=sys.stdin.isatty() and not dry_run)
+        _tell_of(products, ask=is_attended() and not dry_run)
     if not dry_run:
         fit.calibration.save(output, None if fit.picture is None else encode_image(fit.picture))
     _report(fit, None if dry_run else output, products, as_json)

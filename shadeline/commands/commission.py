@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
+from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Folder, open_station
+from shadeline.stations import at_stations
 from shadeline.technician import StartBelt, Terminal
 
 Size = Enum("Size", {name: name for name in ("vga", "2mp", "5mp", "20mp")})  # type: ignore[misc]
@@ -49,24 +50,51 @@ def init(
 
 
 @app.command()
-def doctor(station: Folder, as_json: JsonFlag = False) -> None:
+@at_stations(several=True, asks=True, writes={"output": ()}, suffix=".txt")
+def doctor(
+    station: Path,
+    exercise: Annotated[
+        bool,
+        typer.Option("--exercise", help="Also try each gate, lamp and sensor."),
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a text file to send for help.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Try every part of a station, and state its top belt speed. Exits with 1 on a failure."""
+    from edge.app import support
+    from edge.app.config import load_config
     from edge.app.devices import open_bench
+    from edge.commissioning.diagnosis import Diagnosis
     from edge.commissioning.doctor import Doctor
 
-    (folder, config), failed = open_station(station), False
-    replays = config.devices == "simulator" and config.simulator.replay
-    bench = None if replays else partial(open_bench, folder, Terminal())
-    for found in Doctor(folder, config, bench).examine():
-        remedy = f"\n{'':<21}-> {found.remedy}" if found.remedy else ""
-        report(as_json, vars(found), f"{found.result:<8}{found.check:<13}{found.detail}{remedy}")
-        failed |= found.result == "failed"
-    raise typer.Exit(int(failed))
+    folder, findings = StationFolder.existing(station), []
+    if output:
+        support.check_output(output)
+    try:
+        config = load_config(folder.config)
+    except InputError as error:
+        if output is None:
+            raise
+        examination = iter([Diagnosis.failure("settings", error, "correct station.toml")])
+    else:
+        replays = config.devices == "simulator" and config.simulator.replay
+        bench = None if replays else partial(open_bench, folder, Terminal())
+        examination = Doctor(folder, config, bench, exercise).examine()
+    for found in examination:
+        report(as_json, vars(found), str(found))
+        findings.append(found)
+    if output:
+        support.write(output, folder, findings)
+        note(f"Wrote {output}. It holds no key, password or picture.")
+    raise typer.Exit(int(any(found.result == "failed" for found in findings)))
 
 
 @app.command()
+@at_stations(asks=True)
 def repeatability(
-    station: Folder,
+    station: Path,
     passes: Annotated[int, typer.Option(min=4, max=100, help="Times to measure it.")] = 10,
     tolerance: Annotated[
         float | None, typer.Option(min=0.01, help="Default: the active product's, else 1.")
@@ -104,8 +132,9 @@ def repeatability(
 
 
 @app.command()
+@at_stations(asks=True)
 def remeasure(
-    station: Folder,
+    station: Path,
     sample: Annotated[
         Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
     ] = None,
@@ -136,8 +165,9 @@ def remeasure(
 
 
 @app.command()
+@at_stations(asks=True)
 def verify(
-    station: Folder,
+    station: Path,
     sample: Annotated[
         Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
     ] = None,
@@ -192,27 +222,3 @@ def benchmark(
             where = {"width": width, "height": height, "format": form.value, "device": device}
             text = timing.table_line(f"{width}x{height} {form.value}", device, ms)
             report(as_json, {**where, "paper_ms": None, **ms}, text)
-
-
-@app.command()
-def firmware(
-    port: Annotated[
-        Path, typer.Option(help="The Pico's serial port; best one under /dev/serial/by-id.")
-    ] = Path("/dev/shadeline-controller"),
-    as_json: JsonFlag = False,
-) -> None:
-    """Load the controller's firmware onto a Raspberry Pi Pico that has MicroPython."""
-    from firmware_bridge.loading import load_firmware
-
-    version = load_firmware(str(port.absolute()), note)
-    text = f"The controller on {port} runs the new firmware (protocol {version})."
-    report(as_json, {"port": str(port), "protocol": version}, text)
-
-
-@app.command()
-def systemd(as_json: JsonFlag = False) -> None:
-    """Print the folder that holds the systemd unit, the udev rules and the Jetson installer."""
-    package = Path(__file__).parents[1]
-    in_wheel, in_checkout = package / "systemd", package.parent / "systemd"
-    folder = str(in_wheel if in_wheel.is_dir() else in_checkout)
-    report(as_json, {"folder": folder}, folder)

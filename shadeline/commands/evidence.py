@@ -10,12 +10,15 @@ import typer
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Folder, Pictures, open_station
+from shadeline.output import JsonFlag, Pictures, note, report
+from shadeline.stations import at_stations, open_station
 from shadeline.technician import StartBelt, Terminal, agrees
 
 if TYPE_CHECKING:
     from edge.records.reader import Selection
+
+_TABLES = ("parts", "rolls", "points", "flaws", "classes", "gaps", "events")
+_REPORT_FILES = ("report.html", *(f"{name}.csv" for name in _TABLES))
 
 Product = Annotated[str | None, typer.Option(help="Only this product.")]
 Lot = Annotated[str | None, typer.Option(help="Only this lot.")]
@@ -25,8 +28,9 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="A date alone in
 
 
 @app.command("report")
+@at_stations(writes={"output": _REPORT_FILES})
 def write_report(
-    station: Folder,
+    station: Path,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("report"),
     product: Product = None,
     lot: Lot = None,
@@ -61,8 +65,32 @@ def write_report(
 
 
 @app.command()
+@at_stations(several=True)
+def events(
+    station: Path,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Half an hour on each side, as of 15:00.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Tell why the line stopped, and what was changed. By default, the latest events."""
+    from edge.reports.history import history
+    from edge.reports.period import around_s
+
+    if at and (since or until):
+        raise InputError("--at sets both ends; leave out --since and --until")
+    span = _selection(None, None, None, since, until)
+    span_s = around_s(at, datetime.now()) if at else (span.since_s, span.until_s)
+    for entry in history(StationFolder.existing(station), *span_s):
+        report(as_json, entry.as_json(), str(entry))
+
+
+@app.command()
+@at_stations(writes={"output": ()})
 def certificate(
-    station: Folder,
+    station: Path,
     lot: Annotated[str, typer.Option(help="The lot to certify.")],
     roll: Roll = None,
     product: Product = None,
@@ -92,8 +120,9 @@ def certificate(
 
 
 @app.command()
+@at_stations()
 def move(
-    station: Folder,
+    station: Path,
     lot: Lot = None,
     roll: Roll = None,
     product: Product = None,
@@ -119,8 +148,9 @@ def move(
 
 
 @app.command()
+@at_stations(writes={"pictures": ()})
 def replay(
-    station: Folder,
+    station: Path,
     records: Annotated[
         list[int] | None, typer.Argument(help="Parts' numbers. Default: all.")
     ] = None,
@@ -163,9 +193,10 @@ def replay(
 
 
 @app.command()
+@at_stations(asks=True, writes={"folder": (".calibration/*", "graded*.csv", "*/*-record-*.png")})
 def capture(
     folder: Annotated[Path, typer.Argument(help="Where the samples go.")],
-    station: Folder,
+    station: Path,
     label: Annotated[
         str | None, typer.Option(help="The class of the next tiles, or a folder for swatches.")
     ] = None,
@@ -206,8 +237,9 @@ def capture(
 
 
 @app.command()
+@at_stations(asks=True)
 def prune(
-    station: Folder,
+    station: Path,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     as_json: JsonFlag = False,
 ) -> None:

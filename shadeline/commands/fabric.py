@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from edge.core.errors import InputError, StainedError
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import (
+from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
+from shadeline.terms import (
     EdgeMm,
     FlawLimit,
     Formula,
@@ -19,10 +20,8 @@ from shadeline.stations import (
     Shape,
     SmallestFlawMm,
     Tolerance,
-    Values,
     typed_terms,
 )
-from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
 if TYPE_CHECKING:
     from edge.colour.spectra import Viewing
@@ -162,11 +161,15 @@ def _digital(
 
 
 def _report(
-    fit: "FabricFit", output: Path, of_surface: Values, surface_lines: list[str], as_json: bool
+    fit: "FabricFit",
+    output: Path,
+    of_surface: dict[str, Any],
+    surface_lines: list[str],
+    as_json: bool,
 ) -> None:
     verdict, grading = fit.verdict, fit.grading
     decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
-    values: Values = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
+    values: dict[str, Any] = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
     lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
     if hitch := fit.model.manifest.standard.hitch:
         values |= {"standard": hitch.name, "standard_lab": verdict.standard_lab}

@@ -7,8 +7,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Pictures
+from shadeline.output import JsonFlag, Pictures, note, report
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[

@@ -9,7 +9,7 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, report
-from shadeline.stations import Folder, Ssh, Station, Values, at_station
+from shadeline.stations import at_stations
 from shadeline.technician import StartBelt, Terminal
 
 
@@ -97,27 +97,23 @@ def run(
 
 
 @app.command()
-def status(
-    context: typer.Context, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False
-) -> None:
+@at_stations(several=True)
+def status(station: Path, as_json: JsonFlag = False) -> None:
     """Show what a station is doing."""
+    from edge.app.overview import overview
 
-    def here() -> list[Values]:
-        from edge.app.overview import overview
-
-        return [overview(StationFolder.existing(Path(station)))]
-
-    values = at_station(context, here)[-1]
+    values = overview(StationFolder.existing(station))
     report(as_json, values, _in_words(values))
 
 
 @app.command()
+@at_stations(asks=True)
 def mode(
     mode: Annotated[
         Literal["inspect", "shadow", "bypass"],
         typer.Argument(help="shadow grades but rejects nothing; bypass neither."),
     ],
-    station: Folder,
+    station: Path,
     start_belt: StartBelt = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -133,7 +129,8 @@ def mode(
 
 
 @app.command()
-def resume(station: Folder, start_belt: StartBelt = False, as_json: JsonFlag = False) -> None:
+@at_stations(asks=True)
+def resume(station: Path, start_belt: StartBelt = False, as_json: JsonFlag = False) -> None:
     """Let the belt run again, after mending the gate, encoder or sensor that stopped it."""
     from edge.station import permit
 
@@ -146,7 +143,7 @@ def _listed(counts: dict[str, int]) -> str:
 
 
 def _in_words(values: dict[str, Any]) -> str:
-    from edge.outputs.log import one_line
+    from edge.core.events import one_line
 
     lines = [f"{values['state']}: {values['reason']}".removesuffix(": ")]
     if values["state"] == "fault" and values["mode"] != "inspect":
@@ -161,4 +158,4 @@ def _in_words(values: dict[str, Any]) -> str:
             f"{belt}: {values['position_mm'] / 1e3:.1f} m, {values['speed_mm_s']:.0f} mm/s"
         )
         lines += [f"warning: {text}" for text in values["warnings"] if text != values["reason"]]
-    return "\n".join(map(one_line, lines))
+    return "\n".join(map(one_line, [*lines, f"Shadeline {values['version']}"]))

@@ -1,6 +1,7 @@
 """Commands that the operator's page has too, and the PIN that guards it."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,14 +10,16 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import Folder, Formula, Limit, Tolerance, open_station, typed_terms
+from shadeline.stations import at_stations, open_station
 from shadeline.technician import StartBelt, Terminal
+from shadeline.terms import Formula, Limit, Tolerance, typed_terms
 
 
 @app.command()
+@at_stations(asks=True)
 def teach(
     name: Annotated[str, typer.Argument(help="The new product's name.")],
-    station: Folder,
+    station: Path,
     count: Annotated[int, typer.Option(min=1, max=20, help="Good pieces to learn from.")] = 3,
     tolerance: Tolerance = None,
     formula: Formula = None,
@@ -48,9 +51,10 @@ def teach(
 
 
 @app.command()
+@at_stations()
 def rule(
     part: Annotated[int, typer.Argument(help="Its number, from the page or a report.")],
-    station: Folder,
+    station: Path,
     release: Annotated[bool, typer.Option("--release", help="It is good after all.")] = False,
     scrap: Annotated[bool, typer.Option("--scrap", help="It is bad.")] = False,
     label: Annotated[str | None, typer.Option("--class", help="A tile's true class.")] = None,
@@ -67,19 +71,22 @@ def rule(
     report(as_json, {"record": part, "ruling": ruling, "label": label}, f"Recorded: {text}.")
 
 
+def _typed_pin() -> str:
+    if sys.stdin.isatty():
+        return str(typer.prompt("New PIN", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.readline()
+
+
 @app.command()
-def pin(station: Folder, as_json: JsonFlag = False) -> None:
+@at_stations(typed=_typed_pin)
+def pin(station: Path, as_json: JsonFlag = False) -> None:
     """Set the supervisor's PIN for the page. It is asked for, or read from standard input."""
     from edge.products.changes import by_user
     from edge.records.corrections import add_event
     from edge.web.pin import set_pin
 
     folder = StationFolder.existing(station)
-    if sys.stdin.isatty():
-        typed = typer.prompt("New PIN", hide_input=True, confirmation_prompt=True, err=True)
-    else:
-        typed = sys.stdin.readline()
-    set_pin(folder, typed.strip())
+    set_pin(folder, _typed_pin().strip())
     if folder.records.is_dir():
         add_event(folder, "page", f"the supervisor's PIN was {by_user('set')}")
     report(as_json, {"pin": True}, "The PIN is set.")

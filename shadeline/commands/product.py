@@ -1,7 +1,5 @@
 """Commands that show and change the products on a station."""
 
-import sys
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +9,8 @@ from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import (
+from shadeline.stations import at_stations, open_station
+from shadeline.terms import (
     CloseCall,
     Customer,
     EdgeMm,
@@ -25,12 +24,8 @@ from shadeline.stations import (
     Rejected,
     Shape,
     SmallestFlawMm,
-    Ssh,
-    Station,
     Tolerance,
     Tone,
-    at_station,
-    open_station,
     typed_terms,
 )
 
@@ -41,11 +36,10 @@ Name = Annotated[str, typer.Argument(help="The product's name.")]
 
 
 @product.command("list")
-def list_products(
-    context: typer.Context, station: Station, ssh: Ssh = "ssh", as_json: JsonFlag = False
-) -> None:
+@at_stations(several=True)
+def list_products(station: Path, as_json: JsonFlag = False) -> None:
     """A line for each product: its kind, colour, limits and date, and whether it can run here."""
-    found = at_station(context, lambda: _described(station))
+    found = _described(station)
     width = max((len(values["product"]) for values in found), default=0)
     for values in found:
         state = "active" if values["active"] else "ready"
@@ -62,15 +56,14 @@ def list_products(
 
 
 @product.command()
+@at_stations(several=True)
 def show(
-    context: typer.Context,
     name: Name,
-    station: Station,
-    ssh: Ssh = "ssh",
+    station: Path,
     as_json: JsonFlag = False,
 ) -> None:
     """One product, with its versions and its latest changes."""
-    [values] = at_station(context, lambda: _described(station, name))
+    [values] = _described(station, name)
     facts = {
         "product": f"{values['product']} ({values['kind']}{', active' * values['active']})",
         "colour": _colour(values),
@@ -88,10 +81,10 @@ def show(
 
 
 @product.command("set")
+@at_stations(several=True)
 def set_limits(
-    context: typer.Context,
     name: Name,
-    station: Station,
+    station: Path,
     tolerance: Tolerance = None,
     formula: Formula = None,
     limit: Limit = None,
@@ -107,7 +100,6 @@ def set_limits(
     flaw_limit: FlawLimit = None,
     smallest_flaw_mm: SmallestFlawMm = None,
     max_points: MaxPoints = None,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Change a tolerance or a class's route. It trains nothing, and decides the next part."""
@@ -120,7 +112,7 @@ def set_limits(
     )  # fmt: skip
     if not change.values():
         raise InputError("nothing was given to set; give --tolerance, --gate or the like")
-    [values] = at_station(context, lambda: [set_specification(_folder(station), name, change)])
+    values = set_specification(StationFolder.existing(station), name, change)
     report(as_json, values, f"{values['product']}: {_limits(values)}")
     _tell_if_new(values)
 
@@ -131,13 +123,12 @@ def _tell_if_new(values: dict[str, Any]) -> None:
 
 
 @product.command("export")
+@at_stations(several=True, writes={"output": ()}, suffix=".csv")
 def export_table(
-    context: typer.Context,
-    station: Station,
+    station: Path,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The CSV file to write.")
     ] = None,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Every specification, as a table: a row for each product and customer."""
@@ -145,16 +136,13 @@ def export_table(
     from edge.products.state import read_state
     from edge.products.table import write_specifications
 
-    def here() -> list[dict[str, Any]]:
-        return [
-            {"product": name, "specification": terms.values(), "unrouted": []}
-            for name, own in sorted(read_state(_folder(station)).products.items())
-            for terms in (own.specification, *own.customers.values())
-        ]
-
     if output and output.suffix.lower() != ".csv":
         raise InputError(f"the table is a CSV file; call it {output.stem}.csv")
-    rows = at_station(context, here)
+    rows: list[dict[str, Any]] = [
+        {"product": name, "specification": terms.values(), "unrouted": []}
+        for name, own in sorted(read_state(StationFolder.existing(station)).products.items())
+        for terms in (own.specification, *own.customers.values())
+    ]
     if output:
         pairs = ((row["product"], Specification(**row["specification"])) for row in rows)
         write_specifications(output, pairs)
@@ -164,59 +152,42 @@ def export_table(
 
 
 @product.command("import")
+@at_stations(several=True)
 def import_table(
-    context: typer.Context,
     table: Annotated[
         Path, typer.Argument(help="CSV or xlsx, with the columns that export writes.")
     ],
-    station: Station,
-    ssh: Ssh = "ssh",
+    station: Path,
     as_json: JsonFlag = False,
 ) -> None:
     """Set the specifications in a table: all of them, or if one is wrong, none."""
-    from pydantic import TypeAdapter
-
     from edge.products.changes import set_specifications
-    from edge.products.table import Row, read_specifications
+    from edge.products.table import read_specifications
 
-    as_sent = TypeAdapter(list[Row])  # Over ssh, the table is read at this end.
-    rows = (
-        as_sent.validate_json(sys.stdin.read()) if str(table) == "-" else read_specifications(table)
-    )
-    with tempfile.TemporaryFile() as sent:
-        sent.write(as_sent.dump_json(rows))
-        sent.seek(0)
-        done = at_station(
-            context, lambda: set_specifications(_folder(station), rows, "imported"), sent
-        )
-    for values in done:
+    rows = read_specifications(table)
+    for values in set_specifications(StationFolder.existing(station), rows, "imported"):
         how = "now" if values["changed"] else "as before,"
         report(as_json, values, f"{values['product']}: {how} {_limits(values)}")
         _tell_if_new(values)
 
 
 @product.command()
+@at_stations(several=True)
 def remove(
-    context: typer.Context,
     name: Name,
-    station: Station,
+    station: Path,
     customer: Annotated[str | None, typer.Option(help="Remove only this one's terms.")] = None,
-    ssh: Ssh = "ssh",
     as_json: JsonFlag = False,
 ) -> None:
     """Take a product and its specification off a station. Its records stay."""
     from edge.products.changes import remove_product
 
-    at_station(context, lambda: [remove_product(_folder(station), name, customer).summary()])
+    remove_product(StationFolder.existing(station), name, customer)
     what = f"the terms of {customer} for {name}" if customer else name
     report(as_json, {"removed": name, "customer": customer}, f"Removed {what}.")
 
 
-def _folder(root: str) -> StationFolder:
-    return StationFolder.existing(Path(root))
-
-
-def _described(root: str, name: str | None = None) -> list[dict[str, Any]]:
+def _described(root: Path, name: str | None = None) -> list[dict[str, Any]]:
     from edge.products.listing import describe_products
 
     station, config = open_station(root)

@@ -11,6 +11,7 @@ import typer
 from edge.core.errors import InputError
 from shadeline import output
 from shadeline.commands.groups import app, train
+from shadeline.stations import at_stations
 
 if TYPE_CHECKING:
     from edge.recipe.model import RecipeModel
@@ -91,6 +92,7 @@ def predict(
 
 
 @recipe.command()
+@at_stations()
 def match(
     model: Model,
     target: Annotated[str, typer.Option(help="L,a,b, or a table of colours to match.")] = "",
@@ -103,8 +105,8 @@ def match(
     prices: Annotated[Path | None, typer.Option(help="A table: dye, and price for a kg.")] = None,
     used: Annotated[str, typer.Option(help="Correct a lot dyed with alum=5,madder=30,...")] = "",
     measured: Annotated[str, typer.Option(help="L,a,b of that lot, to bring to --target.")] = "",
-    station: Annotated[Path | None, typer.Option(help="Or: the station that measured it.")] = None,
-    lot: Annotated[str, typer.Option(help="The lot's name in the station's records.")] = "",
+    station: Path | None = None,
+    lot: Annotated[str, typer.Option(help="Or: the lot, as --station measured it.")] = "",
     product: Annotated[str | None, typer.Option(help="If the lot ran as several.")] = None,
     top_up: Annotated[bool, typer.Option("--top-up", help="Only add; remove nothing.")] = False,
     lot_kg: Annotated[

@@ -9,7 +9,8 @@ import typer
 from edge.core.errors import InputError
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, note, report
-from shadeline.stations import (
+from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
+from shadeline.terms import (
     CloseCall,
     FlawLimit,
     Gated,
@@ -19,7 +20,6 @@ from shadeline.stations import (
     Tone,
     typed_terms,
 )
-from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 
 if TYPE_CHECKING:
     from edge.calibration.model import Calibration

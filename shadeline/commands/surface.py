@@ -7,8 +7,8 @@ import typer
 
 from shadeline.commands.groups import train
 from shadeline.output import JsonFlag, report
-from shadeline.stations import EdgeMm, FlawLimit, MaxPoints, Shape, SmallestFlawMm, typed_terms
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, finish_surface, read_ruled
+from shadeline.terms import EdgeMm, FlawLimit, MaxPoints, Shape, SmallestFlawMm, typed_terms
 
 
 @train.command("surface")

@@ -17,7 +17,9 @@ import numpy as np
 import pytest
 
 from edge.checks.check import Placement
+from edge.commissioning import kernel_check
 from edge.gpu import device
+from edge.imaging import cuda
 from edge.imaging.frames import PixelFormat
 from edge.imaging.imager import open_imager
 from edge.imaging.sampling import ENCODE
@@ -59,10 +61,14 @@ def stand_in(integrated, leaks, calls):
             while queue:
                 queue.pop(0)()
 
-    class SourceModule(Resource):
-        def __init__(self, source, nvcc, no_extern_c):
+    def compile_source(source, nvcc, no_extern_c, cache_dir):
+        calls["compiled"] += 1
+        return source.encode()
+
+    class Module(Resource):
+        def __init__(self, cubin):
             super().__init__()
-            self._built = emulated.compile(source)
+            self._built = emulated.compile(cubin.decode())
 
         def get_function(self, name):
             def launch(*arguments, grid, block, stream):
@@ -93,6 +99,8 @@ def stand_in(integrated, leaks, calls):
 
     driver = SimpleNamespace(
         init=lambda: None,
+        get_version=lambda: (12, 6, 0),
+        module_from_buffer=Module,
         Device=Device,
         Stream=Stream,
         mem_alloc=Memory,
@@ -104,12 +112,13 @@ def stand_in(integrated, leaks, calls):
             array.ctypes.data, source, array.nbytes
         ),
     )
-    package = SimpleNamespace(driver=driver, __spec__=ModuleSpec("pycuda", None))
-    return {"pycuda": package, "pycuda.compiler": SimpleNamespace(SourceModule=SourceModule)}
+    compiler, spec = SimpleNamespace(compile=compile_source), ModuleSpec("pycuda", None)
+    return {"pycuda": SimpleNamespace(driver=driver, compiler=compiler, __spec__=spec)}
 
 
 @pytest.fixture(params=[True, False], ids=["mapped", "staged"])
-def driver(request, monkeypatch):
+def driver(request, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     leaks, calls = [], Counter()
     for name, module in stand_in(request.param, leaks, calls).items():
         monkeypatch.setitem(sys.modules, name, module)
@@ -142,3 +151,20 @@ def test_an_imager_moves_between_threads_and_leaks_nothing(driver):
     del imager
     gc.collect()
     assert driver.leaks == []
+
+
+def test_kernels_are_compiled_once_and_again_after_a_power_cut_emptied_them(driver, tmp_path):
+    for _ in range(2):
+        open_imager("cuda")
+    assert driver.calls["compiled"] == 1
+    [cubin] = (tmp_path / "cache").rglob("*.cubin")
+    cubin.write_bytes(b"")
+    open_imager("cuda")
+    assert driver.calls["compiled"] == 2
+
+
+def test_doctor_tries_each_kernel_and_names_one_that_is_wrong(driver, monkeypatch):
+    monkeypatch.setattr(kernel_check, "SHAPE", (256, 320))
+    monkeypatch.setattr(cuda, "ENCODE", 255 - ENCODE)
+    found = kernel_check.check_kernels(open_imager("cuda"), open_imager("cpu"))
+    assert [each.result for each in found] == ["ok", "failed", "ok"]

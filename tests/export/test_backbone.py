@@ -78,6 +78,9 @@ def test_the_default_graphs_are_what_a_jetson_reads(default, tile):
 
     assert inputs_of("ReduceMean") == inputs_of("Sqrt") == {onnx.TensorProto.FLOAT}
     assert inputs_of("MatMul") == {onnx.TensorProto.FLOAT16}
+    casts = {node.output[0]: node for node in half.node if node.op_type == "Cast"}
+    halved = {name for name, node in casts.items() if node.attribute[0].i == 10}
+    assert halved and not any(node.input[0] in halved for node in casts.values())
 
 
 @pytest.mark.parametrize("name", ["alexnet", "vgg19", "squeezenet1_1"])

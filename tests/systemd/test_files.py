@@ -66,7 +66,7 @@ def test_udev_takes_the_rules(needs, tmp_path):
 
 def test_the_shell_scripts_pass_shellcheck(needs):
     needs(shutil.which("shellcheck"), "shellcheck")
-    checked = run("shellcheck", FILES / "install.sh", *CHECKOUT.glob(".ci/checks/*.sh"))
+    checked = run("shellcheck", *FILES.glob("*.sh"), *CHECKOUT.glob(".ci/checks/*.sh"))
     assert checked.returncode == 0, checked.stdout
 
 

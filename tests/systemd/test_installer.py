@@ -1,4 +1,4 @@
-"""The installer, in a scratch root. systemd's tools and `shadeline init` are real; pip is not."""
+"""The installer's choices, in a scratch root. .ci/checks/installer.sh runs it with a real pip."""
 
 import os
 import shutil
@@ -18,10 +18,20 @@ RELEASES = {
     7: "# R38 (release), REVISION: 2.1, GCID: 1, BOARD: generic",
 }
 # Makes an environment whose pip only takes notes, and whose shadeline is the one under test.
-PYTHON3 = f"""#!/bin/sh
-for folder; do :; done
-rm -rf "$folder" && mkdir -p "$folder/bin"
-printf '#!/bin/sh\\necho "python $*"\\n[ -z "$PIP_FAILS" ]\\n' > "$folder/bin/python"
+PYTHON3 = f"""#!/bin/bash
+folder=${{*: -1}}
+rm -rf "$folder" && mkdir -p "$folder"/{{bin,lib/python3/site-packages/{{edge/app,shadeline}}}}
+ln -s "{INSTALLER.parent}" "$folder/lib/python3/site-packages/shadeline/"
+cp "{INSTALLER.parents[1]}/edge/app/readable.py" "$folder/lib/python3/site-packages/edge/app/"
+cat > "$folder/bin/python" <<'END'
+#!/bin/bash
+[[ $2 == pip ]] || exec "{sys.executable}" "${{@/*import cv2*/pass}}"
+echo "python $*"
+if [[ $* == *--wheel-dir* ]]; then
+    name=${{*: -1}} && mkdir -p "${{*: -2:1}}" && touch "${{*: -2:1}}/${{name%%-*}}-1.whl"
+fi
+[[ -z $PIP_FAILS ]]
+END
 printf '#!/bin/sh\\nexec "{sys.executable}" -m shadeline "$@"\\n' > "$folder/bin/shadeline"
 chmod +x "$folder"/bin/*
 """
@@ -51,6 +61,9 @@ class Jetson:
             text=True,
         )
 
+    def slot(self, name="current"):
+        return (self.root / "opt/shadeline" / name).resolve(True).name
+
     def contents(self, *folders):
         files = [file for folder in folders for file in (self.root / folder).rglob("*")]
         return {file: file.read_bytes() for file in files if file.is_file()}
@@ -73,7 +86,7 @@ def test_a_second_run_changes_nothing_but_the_program(jetson, tmp_path, jetpack)
     first = jetson.install("--trust", public_key(tmp_path, "key"))
     assert first.returncode == 0, first.stderr
     assert "constraints.txt" in first.stdout
-    assert "[gpu,genicam]" in first.stdout
+    assert first.stdout.index("--upgrade pip") < first.stdout.index("--ignore-installed")
     with (jetson.station / "station.toml").open("a") as config:
         config.write("# the technician's note\n")
     before = jetson.contents("etc", "var")
@@ -81,7 +94,9 @@ def test_a_second_run_changes_nothing_but_the_program(jetson, tmp_path, jetpack)
     second = jetson.install()
     assert second.returncode == 0, second.stderr
     assert jetson.contents("etc", "var") == before
-    assert (jetson.root / "usr/local/bin/shadeline").resolve().parts[-3] == "b"
+    assert (jetson.root / "usr/local/bin/shadeline").resolve().parts[-3] == jetson.slot()
+    assert jetson.slot() != jetson.slot("previous")
+    assert "--wheel-dir" in first.stdout and "--wheel-dir" not in second.stdout, "pycuda is kept"
     assert (
         jetson.root / "etc/systemd/system/multi-user.target.wants/shadeline.service"
     ).is_symlink()
@@ -98,22 +113,35 @@ def test_a_second_run_changes_nothing_but_the_program(jetson, tmp_path, jetpack)
         assert found.st_mode & stat.S_IWGRP
 
 
-def test_a_failed_upgrade_leaves_the_running_program(jetson, tmp_path):
+def test_a_failed_upgrade_leaves_the_running_program_and_the_way_back(jetson, tmp_path):
     jetson.install("--trust", public_key(tmp_path, "key"))
-    failed = jetson.install(PIP_FAILS="1")
-    assert failed.returncode != 0
-    assert "restart" not in failed.stdout
-    assert (jetson.root / "opt/shadeline/current/bin/shadeline").resolve(True).parts[-3] == "a"
+    first = jetson.slot()
+    assert "no earlier program" in jetson.install("--back").stderr
+    jetson.install()
+    second, failed = jetson.slot(), jetson.install(PIP_FAILS="1")
+    assert failed.returncode != 0 and "systemctl stop" not in failed.stdout
+    assert (jetson.slot("previous"), jetson.slot()) == (first, second)
+
+    config = (jetson.station / "station.toml").read_text()
+    newer = config.replace("format_version = 2", "format_version = 9")
+    (jetson.station / "station.toml").write_text(newer)
+    assert "has a newer format (9)" in jetson.install("--back").stderr
+    assert jetson.slot() == second
+    (jetson.station / "station.toml").write_text(config)
+    assert (jetson.install("--back").returncode, jetson.slot()) == (0, first)
+    assert "no earlier program" in jetson.install("--back").stderr
 
 
-def test_options_swap_opencv_and_onnxruntime_and_add_a_key(jetson, tmp_path):
+def test_options_swap_opencv_and_onnxruntime_and_outlast_an_upgrade(jetson, tmp_path):
     jetson.install("--trust", public_key(tmp_path, "first"))
-    second = public_key(tmp_path, "second")
-    said = jetson.install("--csi", "--onnxruntime-gpu", "gpu.whl", "--trust", second).stdout
-    assert said.index("uninstall --yes onnxruntime") < said.index("gpu.whl")
-    assert "uninstall --yes opencv-python-headless" in said
-    assert (jetson.root / "etc/systemd/system/shadeline.service.d/csi.conf").is_file()
+    options = "--csi", "--onnxruntime-gpu", "onnxruntime_gpu-1.whl"
+    first = jetson.install(*options, "--trust", public_key(tmp_path, "second")).stdout
     assert len(list((jetson.station / "trusted").iterdir())) == 2
+    for said in (first, jetson.install().stdout):
+        assert said.index("uninstall --yes onnxruntime") < said.rindex(" onnxruntime_gpu\n")
+        assert "uninstall --yes opencv-python-headless" in said
+        assert (jetson.root / "etc/systemd/system/shadeline.service.d/csi.conf").is_file()
+    assert "uninstall" not in jetson.install("--afresh").stdout
     assert "private key" in jetson.install("--trust", tmp_path / "second").stderr
 
 

@@ -8,8 +8,9 @@ import pytest
 
 from edge.checks.sorting.check import FEATURE_TOLERANCE
 from edge.checks.sorting.model import Backbone
+from edge.core.durable import read_checked
 from edge.inference.choice import open_runner
-from edge.inference.plans import compile_plan, read_plan
+from edge.inference.plans import compile_plan
 from edge.inference.runner import BACKBONE_FP16
 from tests.edge.inference.test_runners import emulate_tensorrt, put_cuda_on_the_cpu
 
@@ -29,7 +30,7 @@ def test_tensorrt_compiles_it_and_the_runners_agree(needs, builds, tmp_path, mon
 
     graph, path = tmp_path / BACKBONE_FP16, tmp_path / "backbone.plan"
     compile_plan(importlib.import_module("tensorrt_rtx"), graph, path)
-    assert len(read_plan(path)) > 0.9 * graph.stat().st_size  # It holds the weights.
+    assert len(read_checked(path)) > 0.9 * graph.stat().st_size  # It holds the weights.
 
     tile = np.random.default_rng(0).integers(0, 256, (1, *SIZE_PX, 3), np.uint8)
     expected = open_runner(tmp_path, "cpu").run(tile)

@@ -7,8 +7,9 @@ from importlib.util import find_spec
 import pytest
 from onnxruntime.datasets import get_example
 
+from edge.core.durable import read_checked
 from edge.core.errors import InputError
-from edge.inference.plans import compile_plan, plan_path, read_plan
+from edge.inference.plans import compile_plan, plan_path
 from edge.inference.runner import BACKBONE_FP16
 from edge.inference.tensorrt_runner import TensorRtRunner
 from tests.edge.emulated_gpu import EmulatedGpu
@@ -64,4 +65,4 @@ def test_a_graph_that_tensorrt_cannot_parse_is_refused_with_its_reason(rtx, tmp_
     (tmp_path / "bad.onnx").write_bytes(b"not a graph")
     with pytest.raises(InputError, match=r"could not compile the backbone .*[Pp]arse"):
         compile_plan(rtx, tmp_path / "bad.onnx", tmp_path / "bad.plan")
-    assert read_plan(tmp_path / "bad.plan") is None
+    assert read_checked(tmp_path / "bad.plan") is None

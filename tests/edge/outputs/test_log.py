@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.outputs.log import ConsoleSettings, one_line, open_log
+from edge.core.events import one_line
+from edge.outputs.log import ConsoleSettings, open_log
 
 log = logging.getLogger("edge.test")
 
