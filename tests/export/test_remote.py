@@ -47,7 +47,7 @@ def serving(folder):
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nUsePAM no\n"
         f"AuthorizedKeysFile {folder}/client.pub\nStrictModes no\nPasswordAuthentication no\n"
-        f'LogLevel INFO\nForceCommand echo Hello && cd {folder} && PATH={path} sh -c "$SSH_ORIGINAL_COMMAND"\n'
+        f'ForceCommand echo Hello && cd {folder} && PATH={path} sh -c "$SSH_ORIGINAL_COMMAND"\n'
     )
     command = [SSHD, "-D", "-e", "-f", folder / "sshd_config"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:

@@ -44,7 +44,8 @@ def make_release(folder, name, number, changes):
     numbered = {'\nversion = "': f'\nversion = "{number}!'}
     for file, edits in (("pyproject.toml", numbered), ("edge/records/schema.py", changes)):
         for old, new in edits.items():
-            assert old in (text := (source / file).read_text())
+            text = (source / file).read_text()
+            assert old in text
             (source / file).write_text(text.replace(old, new))
     make_installer(source, folder / "srv" / name, "3.11", "x86_64")
 

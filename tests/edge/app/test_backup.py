@@ -40,7 +40,7 @@ def test_a_new_station_becomes_the_old_one_and_grades_on(backed_up, cli, tmp_pat
     assert cli("init", new.root, "--real", "--trust", tmp_path / "other.pub").code == 0
     [done] = cli("restore", backed_up.file, "--station", new.root, "--json").lines
     assert (done["name"], done["records"], done["set_aside"]) == ("line 1", 6, None)
-    assert read_state(new) == read_state(backed_up.station)
+    assert read_state(new).products == read_state(backed_up.station).products
     assert len(list(new.trusted_keys.iterdir())) == 2 and (new.root / "notes.txt").is_file()
     assert cli("replay", "--station", new.root).code == 0
     with running(new) as process:

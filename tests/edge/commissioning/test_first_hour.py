@@ -33,7 +33,7 @@ def test_a_jetson_in_a_weak_power_mode_is_told_the_command(cli, station, tmp_pat
     monkeypatch.setattr(jetson, "ROOT", tmp_path)
     monkeypatch.setattr(cores, "CPUS", tmp_path)
     found = findings(cli, station)
-    assert found["JetPack"]["detail"] == "6, with Jetson Linux 36.4.3"
+    assert found["JetPack"]["detail"] == "6 (Jetson Linux 36.4.3)"
     assert found["power mode"]["remedy"] == "sudo nvpmodel -m 2"
     assert "4-5" in found["cores"]["detail"] and {"pycuda", "TensorRT"} <= found.keys()
     (tmp_path / "var/lib/nvpmodel/status").write_text("pmode:0002")
