@@ -16,7 +16,7 @@ Usage: sudo bash install.sh [OPTIONS] [CHECKOUT or WHEEL]
   --csi                    use JetPack's OpenCV, which has GStreamer, for a CSI camera
   --onnxruntime-gpu WHEEL  for the cuda runner: a wheel, or on JetPack 7 the name onnxruntime-gpu
   --no-gpu                 for a Debian or Ubuntu computer that is no Jetson
-  --afresh                 forget the three options above, which an upgrade otherwise keeps
+  --afresh                 keep nothing of the present program, nor the three options above
   --wheels DIR             take every library from this folder, and none from the internet
   --back                   return to the program from before the last upgrade
   --root DIR               a trial under DIR; commands for the live system are printed, not run
@@ -110,15 +110,24 @@ install_program() {
     for slot in a b c; do
         [[ $opt/$slot -ef $opt/current || $opt/$slot -ef $opt/previous ]] || program=$opt/$slot
     done
-    # TensorRT and PyGObject come with the system. Of all else, its versions are too old.
-    python3 -m venv --clear --system-site-packages "$program"
     pip=("$program/bin/python" -m pip --disable-pip-version-check --no-input --quiet)
     pins=(--constraint "$here/constraints.txt")
     local install=("${pip[@]}" install --no-warn-conflicts "${pins[@]}")
     [[ -z $wheels ]] || install+=(--no-index --find-links "$wheels")
-    # JetPack 6's pip lets those old versions into every build.
-    "${install[@]}" --upgrade pip
-    "${install[@]}" --ignore-installed "$source"
+    # TensorRT and PyGObject come with the system. Of all else, its versions are too old.
+    local venv=(python3 -m venv --clear --system-site-packages "$program")
+    if [[ -f $wheels/requirements.txt && -z $afresh && $opt/current/bin/python -ef $(command -v python3) ]]; then
+        # Most libraries are as they were, and a second link to each file takes no time or room.
+        "${venv[@]}" --without-pip
+        cp --archive --link "$opt/current/lib/." "$program/lib"
+        "${pip[@]}" uninstall --yes shadeline ${onnxruntime_gpu:+onnxruntime-gpu}
+        "${install[@]}" --no-deps --requirement "$wheels/requirements.txt" "$source"
+    else
+        "${venv[@]}"
+        # JetPack 6's pip lets those old versions into every build.
+        "${install[@]}" --upgrade pip
+        "${install[@]}" --ignore-installed "$source"
+    fi
     if [[ $no_gpu ]]; then touch "$program/no-gpu"; else install_kept pycuda pycuda; fi
     if [[ $onnxruntime_gpu ]]; then # The two would overwrite each other's files.
         "${pip[@]}" uninstall --yes onnxruntime

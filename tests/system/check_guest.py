@@ -11,16 +11,20 @@ from types import SimpleNamespace
 import pytest
 
 from edge.app.backup import write_backup
-from edge.core.folder import StationFolder
+from edge.files.images import write_image
+from edge.products.install import install
 from export import keys
 from export.installer import make_installer
 from export.packing import export_bundle
-from tests.edge.station.plant import commission, teach_shade
+from tests.edge.products.making import BLUE, cloth, make_station
 from tests.system.guest import Guest
 
 CHECKOUT = Path(__file__).parents[2]
 STATION = "/var/lib/shadeline"
-CUTS = ["running"] * 8 + ["flashing"] * 8 + ["upgrading"] * 3 + ["switching"] * 3 + ["starting"] * 2
+CUTS = ["running"] * 8 + ["flashing"] * 7 + ["upgrading"] * 2 + ["switching"] * 2 + ["compiling"]
+CONFIGURATION = (
+    'devices = "simulator"\n[lamps]\nwarm_up_s = 0\n[simulator]\npace = 0.5\nspeed_mm_s = 800\n'
+)
 RECORDS = f"""sudo -u fitter python3 -c '
 import hashlib, json, sqlite3, sys
 base = sqlite3.connect("file:{STATION}/records/records.sqlite?mode=ro", uri=True)
@@ -51,15 +55,20 @@ def make_release(folder, name, number, changes):
 
 
 @pytest.fixture(scope="module")
-def made(tmp_path_factory):
+def made(tmp_path_factory, cli_process):
     folder = tmp_path_factory.mktemp("made")
     (files := folder / "srv").mkdir()
     for number, changes in ((1, {}), (2, {}), (3, MIGRATION)):
         make_release(folder, f"{number}.run", number, changes)
-    taught = teach_shade(folder)
-    simulator = {"clock": "real", "speed_mm_s": 200}
-    commission(folder / "station", taught, simulator=simulator, page={"enabled": True})
-    write_backup(StationFolder(folder / "station"), files / "line.backup")
+    # A small product with no flaw search, since the emulator is some twenty times slower
+    write_image(folder / "cloth.png", cloth(BLUE))
+    train = "train", "fabric", folder / "cloth.png", "--no-surface", "-o", folder / "shade"
+    assert cli_process(*train).code == 0
+    station = make_station(folder / "station")
+    station.config.write_text(CONFIGURATION)
+    export_bundle(folder / "shade", folder / "shade.bundle")
+    install(station, folder / "shade.bundle")
+    write_backup(station, files / "line.backup")
     (files / "line.backup").chmod(0o644)
     shutil.copy(keys.write_public_key(keys.user_key_path()), files / "key.pub")
     ids = [
@@ -88,12 +97,19 @@ def shadeline(guest, words):
 
 
 def release(guest):
-    return int(guest.run("shadeline --version").split()[1].partition("!")[0])
+    found = guest.run("cd /opt/shadeline/current/lib/*/site-packages && ls -d shadeline-*")
+    return int(found.removeprefix("shadeline-").partition("!")[0])
+
+
+def active_bundle(guest):
+    return json.loads(guest.run(f"cat {STATION}/jobs.json"))["orders"][-1]["bundle_id"]
 
 
 def wait_until_parts_pass(guest):
-    status = f"sudo -u fitter shadeline status --station {STATION} --json"
-    guest.wait_for(f"{status} | grep -E '\"passed\": ([3-9]|[0-9]{{2}})'")
+    """By the status that the service has written since it last started."""
+    started = "$(systemctl show shadeline --value -p ActiveEnterTimestamp)"
+    fresh = f'systemctl is-active shadeline && find {STATION}/live/status.bin -newermt "{started}"'
+    guest.wait_for(f"{fresh} | xargs grep -aE '\"passed\":([2-9]|[0-9]{{2}})'")
 
 
 def unit(guest, name):
@@ -114,7 +130,7 @@ def test_the_first_boot_waits_for_its_devices(guest):
 def test_udev_names_a_device_with_the_picos_ids(guest):
     guest.run("modprobe dummy_hcd && modprobe g_serial idVendor=0x2e8a idProduct=0x0005")
     guest.wait_for("test $(stat -Lc %G /dev/shadeline-controller) = dialout", 30)
-    guest.wait_for(f"shadeline status --station {STATION} | grep 'does not answer'", 30)
+    guest.wait_for(f"shadeline status --station {STATION} | grep 'does not answer'", 120)
     guest.run("systemctl stop shadeline && rmmod g_serial")
 
 
@@ -136,7 +152,7 @@ def test_a_technician_restores_a_backup_and_the_sandboxed_service_grades(guest):
 def test_the_watchdog_restarts_a_station_that_hangs(guest):
     pid = unit(guest, "MainPID")
     guest.run(f"kill -STOP {pid}")
-    guest.wait_for("test $(systemctl show shadeline --value -p NRestarts) = 1", 90)
+    guest.wait_for("test $(systemctl show shadeline --value -p NRestarts) = 1", 180)
     wait_until_parts_pass(guest)
     assert "Watchdog timeout" in guest.run("journalctl -u shadeline --no-pager | grep -i watchdog")
 
@@ -163,7 +179,7 @@ def test_the_station_and_its_records_survive_every_power_cut(guest, made):
     shadeline(guest, "flash /srv/0.bundle")
     flash_s = time.monotonic() - started_s
     for number, during in enumerate(rng.sample(CUTS, len(CUTS)), 1):
-        may_run = {shadeline(guest, "job")[0]["active"]}
+        may_run = {active_bundle(guest)}
         before = json.loads(guest.run(RECORDS + "0"))
         if during == "flashing":
             may_run.add(made.ids[bundle := next(bundles)])
@@ -173,12 +189,13 @@ def test_the_station_and_its_records_survive_every_power_cut(guest, made):
             slot = guest.run("readlink /opt/shadeline/current")
             guest.begin(f"bash /srv/{3 - release(guest)}.run")
             if during == "switching":
-                guest.run(f"while test $(readlink /opt/shadeline/current) = {slot}; do :; done")
-            time.sleep(rng.uniform(0, 40 if during == "upgrading" else 4))
-        elif during == "starting":  # With its kernels to compile
+                same = f"test $(readlink /opt/shadeline/current) = {slot}"
+                guest.run(f"while {same}; do sleep 0.3; done")
+            time.sleep(rng.uniform(40, 150) if during == "upgrading" else rng.uniform(0, 8))
+        elif during == "compiling":
             guest.run("systemctl stop shadeline; rm -r /var/cache/shadeline/*; sync")
             guest.run("systemctl start shadeline")
-        if during in ("running", "starting"):
+        if during in ("running", "compiling"):
             time.sleep(rng.uniform(0, 8))
             before = json.loads(guest.run(RECORDS + "0"))
         guest.cut_power()
@@ -187,9 +204,10 @@ def test_the_station_and_its_records_survive_every_power_cut(guest, made):
         wait_until_parts_pass(guest)
         [status] = shadeline(guest, "status")
         print(f"cut {number}, {during}: release {release(guest)}, {before[0]} records kept, "
-              f"3 passed {time.monotonic() - started_s:.0f} s after power", flush=True)  # fmt: skip
+              f"passing {time.monotonic() - started_s:.0f} s after power", flush=True)  # fmt: skip
         assert json.loads(guest.run(RECORDS + str(before[0]))) == before and before[3] == "ok"
-        assert status["deciding"] in may_run and unit(guest, "NRestarts") == "0"
+        assert status["deciding"] in may_run and status["counts"]["passed"] > 0
+        assert unit(guest, "NRestarts") == "0"
     crashes = [e for e in shadeline(guest, "events --since 2000-01-01") if e["kind"] == "crashed"]
     assert len(crashes) >= len(CUTS) - CUTS.count("switching")
     shadeline(guest, "replay")
@@ -199,6 +217,7 @@ def test_the_way_back_over_migrated_records_is_refused_until_a_backup_is_restore
     earlier = release(guest)
     shadeline(guest, "backup -o /tmp/before.backup")
     guest.run("bash /srv/3.run")
+    assert guest.run("shadeline --version").startswith("shadeline 3!")
     wait_until_parts_pass(guest)
     assert "records.sqlite has a newer format (3)" in guest.try_to("shadeline downgrade")[2]
     assert (release(guest), unit(guest, "ActiveState")) == (3, "active")

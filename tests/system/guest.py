@@ -45,7 +45,7 @@ class Guest:
     def power_on(self):
         boot, folder = ROOTS / "guest/boot", self._folder
         command = [
-            "qemu-system-x86_64", "-accel", "kvm", "-accel", "tcg", "-cpu", "max", "-smp", "2",
+            "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-smp", "2",
             "-m", "3G", "-nic", "none", "-display", "none", "-device", "qemu-xhci",
             "-kernel", next(boot.glob("vmlinuz*")), "-initrd", next(boot.glob("initrd*")),
             "-append", "root=/dev/vda rw console=ttyS0 quiet",
@@ -77,12 +77,12 @@ class Guest:
     def begin(self, command):
         self.run(f"({command}) >/tmp/begun.log 2>&1 </dev/null &")
 
-    def wait_for(self, command, limit_s=300):
+    def wait_for(self, command, limit_s=900):
         deadline_s = time.monotonic() + limit_s
         while self.try_to(command)[0]:
             journal = "journalctl -u shadeline -n 40 --no-pager; cat /tmp/begun.log"
             assert time.monotonic() < deadline_s, f"{command}\n{self.try_to(journal)[1]}"
-            time.sleep(0.5)
+            time.sleep(3)
 
     def plug_in(self, stick):
         with socket.socket(socket.AF_UNIX) as monitor:
