@@ -32,6 +32,11 @@ last = int(sys.argv[1]) or base.execute("SELECT max(id) FROM parts").fetchone()[
 rows = base.execute("SELECT * FROM parts JOIN details USING (id) WHERE id <= ?", [last]).fetchall()
 sound = base.execute("PRAGMA integrity_check").fetchone()[0]
 print(json.dumps([last, len(rows), hashlib.sha256(repr(rows).encode()).hexdigest(), sound]))' """
+PASSED = f"""sudo -u fitter python3 -c '
+import sqlite3, sys
+base = sqlite3.connect("file:{STATION}/records/records.sqlite?mode=ro", uri=True)
+query = "SELECT 1 FROM parts WHERE id > ? AND outcome = ?"
+sys.exit(not base.execute(query, [int(sys.argv[1]), "pass"]).fetchone())' """
 # A later release, whose records no earlier one can read
 MIGRATION = {
     "VERSION = 2": "VERSION = 3",
@@ -106,10 +111,10 @@ def active_bundle(guest):
 
 
 def wait_until_parts_pass(guest):
-    """By the status that the service has written since it last started."""
-    started = "$(systemctl show shadeline --value -p ActiveEnterTimestamp)"
-    fresh = f'systemctl is-active shadeline && find {STATION}/live/status.bin -newermt "{started}"'
-    guest.wait_for(f"{fresh} | xargs grep -aE '\"passed\":([2-9]|[0-9]{{2}})'")
+    guest.wait_for("systemctl is-active shadeline")
+    guest.wait_for(PASSED + "0")
+    last = json.loads(guest.run(RECORDS + "0"))[0]
+    guest.wait_for(PASSED + str(last))
 
 
 def unit(guest, name):
@@ -143,8 +148,8 @@ def test_a_technician_restores_a_backup_and_the_sandboxed_service_grades(guest):
     assert {"NoNewPrivs:\t1", "Seccomp:\t2", f"CapEff:\t{0:016}"} <= set(facts)
     for place in ("/opt/shadeline", "/etc", "/home/fitter", "/usr/local/bin"):
         assert guest.try_to(f"nsenter -mt {pid} touch {place}/x")[0], place
-    page = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8080/').status)"
-    assert guest.run(f'python3 -c "{page}"') == "200"
+    page = "import urllib.request as r; print(r.urlopen('http://127.0.0.1:8470/').status)"
+    guest.wait_for(f'python3 -c "{page}"')
     shadeline(guest, "doctor -o /tmp/help.txt")
     assert "running: all is well" in guest.run("sed -n '/^## journalctl/,$p' /tmp/help.txt")
 
