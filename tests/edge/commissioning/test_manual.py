@@ -19,3 +19,9 @@ def test_the_simulator_pages_example_runs(capsys):
     [example] = manual.python_examples("simulator.md")
     exec(example, {})
     assert capsys.readouterr().out.startswith("(512, 640)")
+
+
+def test_the_upkeep_page(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("init", "line1")
+    assert "Restored" in manual.follow("upkeep.md", cli)[1].out
