@@ -1,4 +1,4 @@
-"""The whole verdict on 5 MP of cloth, beside anomalib's PatchCore on as many pixels; and teaching.
+"""The whole verdict on 2 to 20 MP of cloth, beside PatchCore on as many pixels; and teaching.
 
 It needs `pip install anomalib==2.9.0`. PatchCore takes 256 px tiles, with a 1% coreset of 48.
 """
@@ -48,19 +48,20 @@ def patchcore(picture):
 
 def verdicts():
     cases = {
-        name: timing.make_case(WIDTH_PX, HEIGHT_PX, timing.FORMATS[name], surface=True)
-        for name in ("bayer8", "bayer16", "srgb8")
+        (size, name): timing.make_case(*timing.SIZES[size], timing.FORMATS[name], surface=True)
+        for size in ("2mp", "5mp", "20mp")
+        for name in ("bayer8", "srgb8")
     }
-    calls = {"PatchCore": patchcore(cases["srgb8"].pixels)}
+    calls = {"PatchCore": patchcore(cases["5mp", "srgb8"].pixels)}
     for name, case in cases.items():
         inspector = case.fit.inspector()
         assert inspector.inspect(case.pixels).outcome == "pass"
         calls[name] = lambda inspector=inspector, case=case: inspector.inspect(case.pixels)
     ms = timing.side_by_side(calls, repeats=4, block=3)
-    peer_ms = ms.pop("PatchCore") / TIMED_TILES * WIDTH_PX * HEIGHT_PX / TILE_PX**2
-    print(f"PatchCore: {peer_ms / 1e3:.1f} s")
-    for name, own_ms in ms.items():
-        print(f"{name}: {own_ms:.1f} ms, {peer_ms / own_ms:.0f}x")
+    per_px_ms = ms.pop("PatchCore") / TIMED_TILES / TILE_PX**2
+    for (size, name), own_ms in ms.items():
+        peer_ms = per_px_ms * np.prod(timing.SIZES[size])
+        print(f"{size} {name}: {own_ms:.1f} ms against {peer_ms:.0f}, {peer_ms / own_ms:.0f}x")
 
 
 def teaching():

@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.calibration.model import Calibration
 from edge.core.arrays import Array
+from edge.core.compiling import compiled
 from edge.core.errors import UnmeasuredError
 from edge.imaging.grid import Cells
 
@@ -43,12 +44,21 @@ def view_belt(calibration: Calibration, channels: Array, cells: Cells) -> BeltVi
 
 def contrast(channels: list[Array], belt: Array) -> Array:
     """Each cell's distance from the belt's colour, in roots, which are close to lightness."""
-    roots = np.sqrt(np.maximum(belt, 0)).reshape(-1, 3)
-    squares = np.zeros(channels[0].shape[:2], np.float32)
+    roots = np.sqrt(np.maximum(belt, 0), dtype=np.float32).reshape(-1, 3)
+    squares = np.zeros(channels[0].shape[:-1], np.float32)
     for cells, root in zip(channels, roots, strict=True):
-        away = cv2.transform(np.sqrt(np.maximum(cells, 0)), np.column_stack([np.eye(3), -root]))
-        squares += cv2.transform(away * away, np.full((1, 3), 1 / len(belt)))
-    return np.asarray(np.sqrt(squares))
+        _add_squares(np.ascontiguousarray(cells, np.float32).reshape(-1), root, squares.reshape(-1))
+    return np.asarray(np.sqrt(squares / len(belt)))
+
+
+@compiled
+def _add_squares(values: Array, root: Array, squares: Array) -> None:
+    zero = np.float32(0)
+    for at in range(len(squares)):
+        red = np.sqrt(max(values[3 * at], zero)) - root[0]
+        green = np.sqrt(max(values[3 * at + 1], zero)) - root[1]
+        blue = np.sqrt(max(values[3 * at + 2], zero)) - root[2]
+        squares[at] += red * red + green * green + blue * blue
 
 
 def least_contrast(calibration: Calibration) -> float:

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from edge.calibration.belt import view_belt
+from edge.calibration.belt import contrast, view_belt
 from edge.calibration.model import Calibration
 from edge.calibration.scene import Scene
 from edge.checks.locating import Location, locate
+from edge.checks.rectangle import refine_rectangle
 from edge.checks.silhouette import Rim, Silhouette, trace
 from edge.colour.spaces import srgb_decode
 from edge.core.arrays import Array, Arrays
@@ -161,6 +162,8 @@ class PartReader:
                     f"{self.imager.name} reduces a plain frame wrongly; choose the cpu runner"
                 )
             read_subcells(part.frames[0], np.zeros(1, np.intp), np.zeros(1, np.intp))
+            contrast([part.frames[0].grid.mean], np.zeros(3))
+            refine_rectangle(np.eye(2), np.zeros(2), np.ones(2), 0.0)
             yield part
 
     def _calibration_for(self, pixels: Array) -> Calibration | None:

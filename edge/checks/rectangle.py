@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from edge.core.arrays import Array
+from edge.core.compiling import compiled
 from edge.core.errors import UnmeasuredError
 from edge.imaging.sampling import Outline
 
@@ -37,16 +38,31 @@ def refine_rectangle(
     a degree or two askew, and would take in a wedge of belt."""
     cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
     axes = np.array([[cos, sin], [-sin, cos]])
-    points = (rim - centre) @ axes.T
-    near = np.abs(points) > sides / 2 - _SIDE_CELLS
-    points, axis = points[near.sum(axis=1) == 1], near[near.sum(axis=1) == 1].argmax(axis=1)
-    out, along = np.where(axis == 0, points.T, points.T[::-1])
-    # Unknown: how far each side lies from where it was put, and one turn that they share.
-    side, expected = 2 * axis + (out > 0), np.sign(out) * sides[axis] / 2
-    terms = np.column_stack([np.eye(4)[side], np.where(axis == 0, -along, along)])
-    solution = np.linalg.lstsq(terms, out - expected, rcond=None)[0]
+    solution = _side_errors((rim - centre) @ axes.T, sides.astype(float))
     low, high = solution[:4].reshape(2, 2).T
     return centre + (low + high) / 2 @ axes, sides + high - low, angle_deg + np.degrees(solution[4])
+
+
+@compiled
+def _side_errors(points: Array, sides: Array) -> Array:
+    """How far each side lies from where it was put, and last the turn that they share."""
+    # For each side: its points' count, and their sums of lever, error, lever squared and product
+    sums = np.zeros((4, 5))
+    for x, y in points:
+        on_x, on_y = abs(x) > sides[0] / 2 - _SIDE_CELLS, abs(y) > sides[1] / 2 - _SIDE_CELLS
+        if on_x != on_y:
+            axis, out, lever = (0, x, -y) if on_x else (1, y, x)
+            error, own = out - np.sign(out) * sides[axis] / 2, sums[2 * axis + (out > 0)]
+            for index, term in enumerate((1.0, lever, error, lever * lever, lever * error)):
+                own[index] += term
+    spread = together = 0.0
+    for count, levers, errors, squares, products in sums:
+        spread += squares - levers * levers / max(count, 1)
+        together += products - levers * errors / max(count, 1)
+    solution = np.full(5, together / spread if spread > 1e-9 else 0.0)
+    for side in range(4):
+        solution[side] = (sums[side, 2] - solution[4] * sums[side, 1]) / max(sums[side, 0], 1)
+    return solution
 
 
 def has_gaps(part: Array, inside: Array) -> bool:

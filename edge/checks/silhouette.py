@@ -9,7 +9,7 @@ from edge.calibration.belt import LEAST_CELLS, BeltView, contrast, least_contras
 from edge.calibration.model import Calibration
 from edge.calibration.references import Drift
 from edge.calibration.view import subcell_channels
-from edge.core.arrays import Array, Arrays
+from edge.core.arrays import Array, Arrays, median
 from edge.imaging.imager import LoadedFrame
 from edge.imaging.subcells import subcells_per_side
 
@@ -52,8 +52,9 @@ class Silhouette:
 class Rim:
     """The cloth just inside a part's edge, where the grid's cells are partly belt."""
 
-    channels: Array  # (rows, columns, 3) subcells under the first lamp
-    counted: Array  # uint8
+    cells: tuple[Array, Array]  # The rows and columns, in the view, of those along the edge
+    channels: Array  # (cells, subcells down, subcells across, 3) under the first lamp
+    counted: Array  # uint8, for every subcell of the view
     usual: Array  # The colour of the part as a whole
 
 
@@ -72,7 +73,8 @@ def trace(
     whole = np.delete((starts > 0) & (ends < length), own)
 
     blob = view.labels == things[own]
-    usual = float(np.median(view.contrast[blob][::5]))
+    inside = np.flatnonzero(blob)
+    usual = float(median(view.contrast.reshape(-1)[inside[::5]]))
     threshold = max(min(_EDGE_SHARE * usual, _EDGE_CONTRAST), least_contrast(calibration))
     body = _filled((blob & (view.contrast > threshold)).view(np.uint8))[0]
     grown = cv2.dilate(body, _ONE)
@@ -80,14 +82,13 @@ def trace(
 
     count = 1 if frame is None else subcells_per_side(cell_px)
     band = (grown > cv2.erode(body, _THREE)) & view.seen
-    fine = _enlarged(view.channels, count)
-    if frame is not None and band.any():
-        _refine(fine, band, view, calibration, frame, drift)
+    cells = np.nonzero(band)
+    fine = _subcells(cells, view, calibration, frame, drift)
     assert calibration.belt is not None
-    away, faint = (
-        contrast([fine], calibration.belt[:3]),
-        usual < max(_FAINT_CONTRAST, _FAINT_CONTRAST_PX * count / cell_px),
-    )
+    away = _enlarged(view.contrast, count)
+    by_cell = away.reshape(len(band), count, -1, count)
+    by_cell[cells[0], :, cells[1]] = contrast([fine], calibration.belt[:3])
+    faint = usual < max(_FAINT_CONTRAST, _FAINT_CONTRAST_PX * count / cell_px)
     if faint and count > 1:
         away = cv2.blur(away, (3, 3))
     elif frame is not None:
@@ -97,8 +98,11 @@ def trace(
     if not len(contour):
         return None
 
-    low, high = contour.min(axis=0) == 0, contour.max(axis=0) == np.array(mask.shape[::-1]) - 1
-    reaches = low.astype(int) + high
+    left, top, width, height = cv2.boundingRect(contour)
+    reaches = (
+        (left == 0) + (left + width == mask.shape[1]),
+        (top == 0) + (top + height == len(mask)),
+    )
     corner = np.array([view.window[1].start, view.window[0].start]) * cell_px
     silhouette = Silhouette(
         contour_px=(corner + (contour + 0.5) * cell_px / count).astype(np.float32),
@@ -114,7 +118,8 @@ def trace(
     )
     # Two subcells in, since the outermost may be belt in part, and a lens blurs the next.
     counted = cv2.erode(mask, _TWO) & _enlarged(band.view(np.uint8), count)
-    return silhouette, Rim(fine, counted, np.median(view.channels[blob][::11], axis=0))
+    colour = median(view.channels[np.unravel_index(inside[::11], blob.shape)])
+    return silhouette, Rim(cells, fine, counted, colour)
 
 
 def _count_contrast(calibration: Calibration, frame: LoadedFrame) -> float:
@@ -127,20 +132,19 @@ def _count_contrast(calibration: Calibration, frame: LoadedFrame) -> float:
     return float(np.linalg.norm(np.sqrt(belt + _NOISE_COUNTS * step) - np.sqrt(belt)))
 
 
-def _refine(
-    fine: Array,
-    band: Array,
+def _subcells(
+    cells: tuple[Array, Array],
     view: BeltView,
     calibration: Calibration,
-    frame: LoadedFrame,
+    frame: LoadedFrame | None,
     drift: Drift,
-) -> None:
-    """Put each subcell's own colour in place of its cell's."""
-    rows, columns = np.nonzero(band)
-    in_grid = rows + view.window[0].start, columns + view.window[1].start
-    response, count = calibration.responses[calibration.lamps[0]], len(fine) // len(band)
-    by_cell = fine.reshape(len(band), count, -1, count, 3)
-    by_cell[rows, :, columns] = subcell_channels(frame, response, drift, *in_grid)
+) -> Array:
+    """Without the frame, each cell is its own only subcell."""
+    if frame is None or not len(cells[0]):
+        count = 1 if frame is None else subcells_per_side(frame.grid.cell_px)
+        return np.tile(view.channels[cells][:, None, None], (1, count, count, 1))
+    in_grid = cells[0] + view.window[0].start, cells[1] + view.window[1].start
+    return subcell_channels(frame, calibration.responses[calibration.lamps[0]], drift, *in_grid)
 
 
 def _enlarged(cells: Array, count: int) -> Array:

@@ -9,6 +9,7 @@ from edge.checks.part import Part, PartReader
 from edge.checks.shade.cloth import find_cloth
 from edge.checks.shade.model import FabricModel
 from edge.checks.shade.pictures import worst_zone
+from edge.checks.silhouette import Rim
 from edge.checks.specification import Specification
 from edge.checks.verdict import Finding, Verdict
 from edge.core.arrays import Array, Arrays
@@ -69,6 +70,9 @@ class ShadeCheck(Check):
         if not np.allclose(found, [*manifest.sample_lab, manifest.sample_score], rtol=0, atol=0.01):
             raise InputError("its stored sample gives another result here; train the model again")
         list(reader.plain_parts())
+        speck = np.ones((1, 1), np.uint8)  # The first part must not wait for a compiler.
+        rim = Rim(np.nonzero(speck), np.ones((1, 1, 1, 3), np.float32), speck, np.ones(3))
+        self._judge.gauge.rim_de00(rim)
 
 
 def part_reader(calibration: Calibration) -> PartReader:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.checks.part import Part
 
-_SAMPLES = 24  # Along each side
+_SPREAD = np.linspace(-0.15, 0.15, 24)  # Of the samples along each side, as shares of it
 _ROUNDING = 0.2  # The variance of pixels that merely lie between two counts
 
 
@@ -15,15 +15,15 @@ def dither_counts(part: Part) -> float:
     pixels = part.frames[0].pixels
     corners = np.reshape(part.scene.view, (2, 2)) * pixels.shape[1::-1]
     if part.traced:
-        corners = np.array([part.traced[0].contour_px.min(0), part.traced[0].contour_px.max(0)])
+        places = np.ascontiguousarray(part.traced[0].contour_px.T)
+        corners = np.array([places.min(axis=1), places.max(axis=1)])
     middle, sides = corners.mean(axis=0), corners[1] - corners[0]
-    places = middle + np.outer(np.linspace(-0.15, 0.15, _SAMPLES), sides)
-    columns, rows = (places.T // 2 * 2).astype(np.intp)
-    if pixels.ndim == 2:
-        sites = np.array([pixels[rows[:, None] + y, columns + x] for y, x in np.ndindex(2, 2)])
-    else:
-        sites = pixels[rows[:, None], columns, :3].T
-    variances = np.sort(sites.reshape(len(sites), -1).var(axis=1))
+    columns, rows = ((middle + np.outer(_SPREAD, sides)).T // 2 * 2).astype(np.intp)
+    channels = pixels[0, 0].size
+    steps = [0, 1, pixels.shape[1], pixels.shape[1] + 1] if channels == 1 else [0, 1, 2]
+    firsts = (rows[:, None] * pixels.shape[1] + columns).reshape(-1) * channels
+    sites = pixels.reshape(-1)[np.add.outer(steps, firsts)]
+    variances = np.sort(sites.var(axis=1))
     return math.sqrt(max(variances[1] - _ROUNDING, 0))
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edge.checks.shade.cloth import Cloth
+from edge.checks.shade.rim import BLURS, rim_distances
 from edge.checks.silhouette import Rim
 from edge.colour.difference import ciede2000
 from edge.colour.spaces import xyz_to_lab
@@ -13,7 +14,6 @@ from edge.core.arrays import Array
 from edge.core.settings import Settings
 
 LEAST_PATCH_DE00 = 2.5
-RIM_BLURS = (3, 3, 3)  # In subcells
 _PATCH_SIGMAS = 4.5
 _LEAST_PATCH_CELLS = 3
 _FAINT_PATCH_DE00 = 4.0
@@ -118,20 +118,13 @@ class EvennessGauge:
 
     def rim_de00(self, rim: Rim | None) -> Array:
         """(blurs, 2): the rim's worst and usual difference from the rest of the cloth."""
-        if rim is None or not len(where := np.flatnonzero(rim.counted)):
-            return np.zeros((len(RIM_BLURS), 2))
+        if rim is None or not cv2.countNonZero(rim.counted):
+            return np.zeros((BLURS, 2))
         usual = np.sqrt(np.maximum(self._to_xyz @ np.append(rim.usual, 1), 0))
-        roots = cv2.sqrt(np.maximum(cv2.transform(rim.channels, self._to_xyz), 0))
+        roots = np.sqrt(np.maximum(cv2.transform(rim.channels.reshape(1, -1, 3), self._to_xyz), 0))
         away = cv2.transform(roots, np.column_stack([self._to_even, -self._to_even @ usual]))
-        weighted = cv2.merge([cv2.copyTo(away, rim.counted), rim.counted.astype(np.float32)])
-        found: list[list[Array]] = []
-        for side in RIM_BLURS:  # Each on top of the last, so that no weave beats with one box.
-            weighted = cv2.blur(weighted, (side, side), borderType=cv2.BORDER_CONSTANT)
-            some = weighted.reshape(-1, 4)[where]
-            # A block that is partly outside the rim is noisier, so it counts for less.
-            distance = np.sqrt(np.einsum("ij,ij->i", some[:, :3], some[:, :3]) / some[:, 3])
-            found.append([distance.max(), _quantile(distance[::7], 0.5)])
-        return np.array(found)
+        distances = rim_distances(rim, away.reshape(rim.channels.shape))
+        return np.column_stack([distances.max(axis=1), _quantile(distances.T[::7], 0.5)])
 
     def _vivid_patch(self, cloth: Cloth, sampled: Array, away: Array) -> Patch | None:
         cells, hidden = cloth.view.channels[0], cloth.inner & cloth.glare

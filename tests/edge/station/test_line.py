@@ -1,5 +1,7 @@
 """The whole station against the real firmware, in simulated time."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from unittest.mock import patch
 
@@ -7,8 +9,11 @@ import pytest
 
 from edge.app.config import write_mode
 from edge.checks.shade.check import ShadeCheck
+from edge.files.images import write_sample
 from edge.products.changes import change_job
+from edge.simulator.items import Sheet, centred
 from edge.simulator.optics import Conditions
+from edge.simulator.renderer import Renderer
 from edge.station.inspection import QUEUED_PARTS
 from firmware_bridge.controller.outputs import GREEN
 
@@ -215,3 +220,25 @@ def test_positions_run_on_across_restarts_of_either_side(plant_with, taught):
         plant.finish()
     assert plant.records[-1].position_mm == pytest.approx(plant.passages[-1].lead_mm, abs=5)
     assert len(plant.rig.sensed) == 2 and plant.score.unaccounted == 0
+
+
+def test_no_part_waits_for_a_kernel_to_compile(taught, tmp_path):
+    for name, side_mm in (("good", 0.01), ("holed", 3)):
+        items = taught.piece().item, Sheet(taught.optics.belt, side_mm, side_mm)
+        write_sample(tmp_path / name, Renderer(taught.optics).sample(map(centred, items)))
+    program = """
+import gc, sys
+from numba.core.dispatcher import Dispatcher
+from edge import inspector
+from edge.files.images import read_sample
+def compiled():
+    kernels = (each for each in gc.get_objects() if isinstance(each, Dispatcher))
+    return {(each.__name__, str(one)) for each in kernels for one in each.signatures}
+loaded = inspector.load(sys.argv[1])
+loaded.self_test()
+before = compiled()
+print([loaded.inspect(read_sample(name)).code for name in sys.argv[2:]], compiled() - before)
+"""
+    names = taught.bundle, tmp_path / "good", tmp_path / "holed"
+    said = subprocess.check_output([sys.executable, "-c", program, *names], text=True)
+    assert said.startswith("['ok', ") and said.endswith("] set()\n")
