@@ -52,7 +52,7 @@ class Silhouette:
 class Rim:
     """The cloth just inside a part's edge, where the grid's cells are partly belt."""
 
-    cells: tuple[Array, Array]  # The rows and columns, in the view, of those along the edge
+    cells: tuple[Array, ...]  # The rows and columns, in the view, of those along the edge
     channels: Array  # (cells, subcells down, subcells across, 3) under the first lamp
     counted: Array  # uint8, for every subcell of the view
     usual: Array  # The colour of the part as a whole
@@ -133,7 +133,7 @@ def _count_contrast(calibration: Calibration, frame: LoadedFrame) -> float:
 
 
 def _subcells(
-    cells: tuple[Array, Array],
+    cells: tuple[Array, ...],
     view: BeltView,
     calibration: Calibration,
     frame: LoadedFrame | None,
