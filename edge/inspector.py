@@ -52,11 +52,11 @@ class Inspector:
         self.specification = specification  # For a caller that gives no other
         self.calibration = placement.calibration or model.calibration
         taught = [check for check in CHECKS[self.kind] if check.applies_to(model)]
-        self.checks = {check.name: check(model, placement) for check in taught}
         colour = any(check.measures_colour for check in taught)
         strict = colour or placement.calibration is not None
         grey, imager = all(check.takes_grey for check in taught), open_imager(placement.runner)
         self._reader = PartReader(self.calibration, imager, colour, strict, grey)
+        self.checks = {check.name: check(model, placement) for check in taught}
         self.lamps = self._reader.lamps
         runners = [check.runner for check in self.checks.values() if check.runner]
         self.runner = ", ".join(runners) or self._reader.imager.name

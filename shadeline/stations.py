@@ -48,7 +48,7 @@ class at_stations:
     # The paths that it writes, each with patterns for those of a folder's files that it must see
     writes: Mapping[str, Sequence[str]] = field(default_factory=dict)
     suffix: str = ""  # Of its file, where several stations write into one folder
-    guard: Callable[[Path], None] | None = None  # Refuses an output here, which is then not sent
+    prepare: Callable[[Path], None] | None = None  # Makes way for an output, which is then not sent
     typed: Callable[[], str] | None = None  # Asked here, and given to its standard input
 
     def __call__(self, command: Command) -> Command:
@@ -197,8 +197,8 @@ class _Call:
         carried = []
         for name, path in self._paths(values):
             patterns = self.way.writes.get(name)
-            if patterns is not None and self.way.guard:
-                self.way.guard(path)
+            if patterns is not None and self.way.prepare:
+                self.way.prepare(path)
                 carried.append(Carried(path, [], comes_back=True))
             elif patterns is not None and path.is_dir():
                 seen = [file for each in patterns for file in path.glob(each) if file.is_file()]

@@ -226,7 +226,7 @@ switch_over() {
     ln -sfn "$opt/current/bin/shadeline" "$root/usr/local/bin/shadeline"
     systemctl --quiet --root="${root:-/}" enable shadeline.service
     sync --file-system "$root/etc"
-    on_the_live_system sysctl --quiet --load /etc/sysctl.d/70-shadeline.conf
+    on_the_live_system /lib/systemd/systemd-sysctl /etc/sysctl.d/70-shadeline.conf
     on_the_live_system udevadm control --reload
     on_the_live_system udevadm trigger --subsystem-match=tty --subsystem-match=usb
     on_the_live_system systemctl daemon-reload

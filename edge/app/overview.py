@@ -1,9 +1,12 @@
 """What `shadeline status` shows: the line as it is, and the job that was asked of it."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+from edge.app.config import load_config
+from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.products.state import read_state
 from edge.station.liveness import read_status
@@ -16,4 +19,8 @@ def overview(folder: StationFolder) -> dict[str, Any]:
     if live.active is None:
         in_force = (*asked["before"], asked)[0]
         values |= {name: in_force[name] for name in ("product", "lot", "roll")}
+        values["starts_with"] = in_force["active"]
+    if live.state == "stopped":
+        with suppress(InputError):
+            values["mode"] = load_config(folder.config).mode
     return {**values, "version": version("shadeline")}

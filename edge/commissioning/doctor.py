@@ -63,6 +63,9 @@ class Doctor:
         yield from tried("keys", self._keys, "copy the .pub file into the trusted folder again")
         yield from tried("calibration", self._calibrated, "calibrate again")
         yield from tried("gate", self._gate, "run shadeline resume")
+        if (mode := self._config.mode) != "inspect":
+            remedy = "run shadeline mode inspect"
+            yield Diagnosis("mode", "warning", f"it is in {mode}, so every part passes", remedy)
         status = read_status(self._folder)
         if status.state != "stopped":
             if status.state == "fault":
@@ -151,9 +154,7 @@ class Doctor:
         self._inspector.self_test()
         took_ms = 1e3 * (time.perf_counter() - start_s)
         took = f"passes its self-test on {self._inspector.runner}, in {took_ms:.0f} ms"
-        yield Diagnosis(
-            "model", "ok", f"{state.product} ({state.active}) passes its self-test {took}"
-        )
+        yield Diagnosis("model", "ok", f"{state.product} ({state.active}) {took}")
 
     def _devices(self) -> Diagnoses:
         if self._open_bench is None:

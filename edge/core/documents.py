@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from edge.core.errors import InputError
+from edge.core.errors import InputError, NewerFormatError
 from edge.core.settings import Settings, describe
 
 MAX_NAME_LENGTH = 200
@@ -38,7 +38,7 @@ D = TypeVar("D", bound=Document)
 
 def check_version(found: int, newest: int, name: object) -> None:
     if found > newest:
-        raise InputError(
+        raise NewerFormatError(
             f"{name} has a newer format ({found}) than this Shadeline reads ({newest}); "
             "upgrade Shadeline"
         )

@@ -16,6 +16,10 @@ class InputError(ValueError):
     """Something that the user can put right. The message is one line: the cause and the remedy."""
 
 
+class NewerFormatError(InputError):
+    """A later release wrote it."""
+
+
 class UnmeasuredError(InputError):
     """The frames allow no measurement. It becomes an `uninspected` finding with this code."""
 

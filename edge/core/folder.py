@@ -23,6 +23,7 @@ class StationFolder:
         self.stop = root / "stop.json"  # Why the belt stands until a person resumes it
         self.pin = root / "pin.json"
         self.published = root / "mqtt.json"  # How far the broker has acknowledged the records
+        self.restoring = root / ".restoring"  # There while a restore moves things in
         self.shots = root / "shots"
         self.records = root / "records"
         self.cache = root / "cache"
@@ -37,6 +38,8 @@ class StationFolder:
     def existing(cls, root: Path) -> "StationFolder":
         """A station, or a copy of its records."""
         station = cls(root)
+        if station.restoring.exists():
+            raise InputError(f"a restore of {root} was cut short; run shadeline restore again")
         if not station.config.is_file() and not station.records.is_dir():
             raise InputError(
                 f"there is no station at {root}; give its folder, or make one with: shadeline init"

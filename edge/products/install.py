@@ -51,6 +51,7 @@ def install_stream(
     runner: RunnerName,
     way: Way,
     signer: bytes | None = None,
+    one_of_many: bool = False,
 ) -> Flashed:
     """A refusal leaves the state as it was. `signer` is the key of a bundle that was made here."""
     trusted = {signer} if signer else trusted_keys(station)
@@ -60,7 +61,8 @@ def install_stream(
             _receive(source, copy, name, work)
             bundle_id = signature.verify(copy, name, trusted).bundle_id
             seen, label = read_state(station), archive.peek_label(copy, name)
-            if way == "stick":
+            newest = (product.versions[-1] for product in seen.products.values())
+            if way == "stick" or (one_of_many and bundle_id not in newest):
                 rules.check_forwards(seen, bundle_id, label.product, label.created, name)
             staged = work / "unpacked"
             archive.unpack(copy, name, staged, synced=True)

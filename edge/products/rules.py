@@ -81,8 +81,8 @@ def switches(state: StationState, product: str, way: Way) -> bool:
 def check_forwards(
     state: StationState, bundle_id: str, product: str, created: datetime, name: str
 ) -> None:
-    """A stick may have been forgotten in a socket or a drawer, so it never goes back."""
-    remedy = "only shadeline flash installs it"
+    """A stick or a folder may hold what was long forgotten, so neither ever goes back."""
+    remedy = "only shadeline flash, of that one file, installs it"
     if bundle_id in state.bundles:
         held = product in state.products and bundle_id in state.products[product].versions
         why = "is installed already" if held else "was rolled back or removed"

@@ -14,6 +14,7 @@ Mode = Literal["inspect", "shadow", "bypass"]
 Confirmation = Literal["confirmed", "commanded", "contradicted"]
 Draw = Callable[[], Array]  # Makes a part's picture, on the thread that wants it
 MAX_GAPS = 200
+RESTORED = "the station was restored from a backup, which lacks whatever ran after it was made"
 UNCLEAN_STOP = "the station stopped without closing its records"
 CANNOT_WRITE = "records could not be written"
 

@@ -9,13 +9,13 @@ from typing import Any
 from edge.core.events import Event, one_line
 from edge.core.folder import StationFolder
 from edge.records.reader import RecordReader
-from edge.records.record import UNCLEAN_STOP
+from edge.records.record import RESTORED, UNCLEAN_STOP
 from edge.station.liveness import read_status
 
 LATEST = 50
 _STANDS = {"fault", "stopped", "belt_stopped", "crashed"}
 _RUNS = {"running", "warning", "bypass", "shadow"}
-_STATES = {*_STANDS, *_RUNS, "starting"}
+_STATES = {*_STANDS, *_RUNS, "starting", "backed_up", "restored"}
 _CRASH = "the station crashed, was killed or lost power after this moment"
 
 
@@ -46,15 +46,17 @@ class Entry:
 def history(station: StationFolder, since_s: float, until_s: float) -> list[Entry]:
     with RecordReader(station.records) as reader:
         events, gaps = reader.events(), reader.gaps()
-        last_part_s = max((each.time_s for each in reader.records(newest=1)), default=0.0)
     timed = [*events]
     for gap in gaps:
         if gap.reason == UNCLEAN_STOP and gap.start_s and gap.end_s:
             timed.append((_last_sign_s(events, gap.start_s, gap.end_s), Event("crashed", _CRASH)))
+        elif gap.reason == RESTORED and gap.start_s and gap.end_s:
+            timed.append((gap.start_s, Event("backed_up", "what came after this is not known")))
+            timed.append((gap.end_s, Event("restored", RESTORED)))
         elif gap.parts and gap.end_s and not str(gap.id).startswith("cap-"):
             timed.append((gap.end_s, Event("gap", f"{gap.parts} parts unrecorded: {gap.reason}")))
     if (status := read_status(station)).state == "stopped" and "lost power" in status.reason:
-        timed.append((_last_sign_s(events, last_part_s, math.inf), Event("crashed", status.reason)))
+        timed.append((station.status.stat().st_mtime, Event("crashed", status.reason)))
     entries = _with_stops(sorted(timed, key=lambda each: each[0]))
     if math.isinf(since_s) and math.isinf(until_s):
         return entries[-LATEST:]
@@ -69,9 +71,12 @@ def _last_sign_s(events: list[tuple[float, Event]], part_s: float, restart_s: fl
 
 
 def _with_stops(timed: list[tuple[float, Event]]) -> list[Entry]:
-    entries, runs_again_s = [], None
+    entries, runs_again_s, known = [], None, True
     for time_s, event in reversed(timed):
-        stood_s = (runs_again_s or time.time()) - time_s if event.kind in _STANDS else None
+        known = event.kind in _RUNS or (known and event.kind != "backed_up")
+        stood_s = (
+            (runs_again_s or time.time()) - time_s if event.kind in _STANDS and known else None
+        )
         lasts = stood_s is not None and runs_again_s is None
         entries.append(Entry(time_s, event.kind, event.text, stood_s, lasts))
         # A stop for bad cloth is itself shown as a warning.

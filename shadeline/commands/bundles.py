@@ -82,7 +82,7 @@ def flash(
     files, refused = bundles_in(bundles), 0
     for file in files:
         try:
-            values = _flash(file, station, "update" if switch else "hold")
+            values = _flash(file, station, "update" if switch else "hold", one_of_many=True)
         except (InputError, OSError) as error:
             refused += 1
             report(as_json, {"bundle": str(file), "error": str(error)}, f"REFUSED: {error}")
@@ -94,7 +94,7 @@ def flash(
         raise InputError(f"{refused} of {len(files)} bundles were refused; the rest are installed")
 
 
-def _flash(bundle: Path, station: Path, way: "Way") -> dict[str, Any]:
+def _flash(bundle: Path, station: Path, way: "Way", one_of_many: bool = False) -> dict[str, Any]:
     from edge.bundle.archive import open_bundle
     from edge.products.install import install_stream
 
@@ -102,7 +102,7 @@ def _flash(bundle: Path, station: Path, way: "Way") -> dict[str, Any]:
     with sys.stdin.buffer if piped else open_bundle(bundle) as source:
         folder, config = open_station(station)
         name = "the bundle" if piped else str(bundle)
-        done = install_stream(folder, source, name, config.models.runner, way)
+        done = install_stream(folder, source, name, config.models.runner, way, None, one_of_many)
     for text in done.notes:
         note(f"Warning: {text}")
     state = done.state

@@ -83,8 +83,13 @@ def events(
         raise InputError("--at sets both ends; leave out --since and --until")
     span = _selection(None, None, None, since, until)
     span_s = around_s(at, datetime.now()) if at else (span.since_s, span.until_s)
-    for entry in history(StationFolder.existing(station), *span_s):
+    entries = history(StationFolder.existing(station), *span_s)
+    if at:
+        note("From {:%Y-%m-%d %H:%M} to {:%H:%M}:".format(*map(datetime.fromtimestamp, span_s)))
+    for entry in entries:
         report(as_json, entry.as_json(), str(entry))
+    if not entries:
+        note("The station recorded no event in that time.")
 
 
 @app.command()

@@ -146,10 +146,10 @@ def _in_words(values: dict[str, Any]) -> str:
     from edge.core.events import one_line
 
     lines = [f"{values['state']}: {values['reason']}".removesuffix(": ")]
-    if values["state"] == "fault" and values["mode"] != "inspect":
+    if values["state"] in ("fault", "stopped") and values["mode"] != "inspect":
         lines.append(f"mode: {values['mode']}, so every part passes")
     names = ("active", "product", "lot", "roll", "calibration", "runner")
-    values = {**values, "active": values.get("deciding") or values["active"]}
+    values = {**values, "active": values["deciding"] or values["starts_with"]}
     lines += [f"{name}: {values[name]}" for name in names if values[name]]
     if values["state"] != "stopped":
         lines.append(_listed(values["counts"]))

@@ -13,14 +13,14 @@ from shadeline.stations import at_stations
 from shadeline.technician import agrees
 
 
-def _check_output(path: Path) -> None:
-    from edge.app.backup import check_output
+def _keep_previous(path: Path) -> None:
+    from edge.app.backup import keep_previous
 
-    check_output(path)
+    keep_previous(path)
 
 
 @app.command()
-@at_stations(several=True, writes={"output": ()}, suffix=".backup", guard=_check_output)
+@at_stations(several=True, writes={"output": ()}, suffix=".backup", prepare=_keep_previous)
 def backup(
     station: Path,
     output: Annotated[
@@ -31,10 +31,13 @@ def backup(
     """Copy all that a station knows into one file. It may be running."""
     from edge.app.backup import write_backup
 
-    made = write_backup(StationFolder.existing(station), output)
+    made, problem = write_backup(StationFolder.existing(station), output)
     size_mb = output.stat().st_size / 1e6
-    values = {"backup": str(output), "size_mb": size_mb, **made.summary()}
-    report(as_json, values, f"Wrote {output}: {made}, in {size_mb:.1f} MB.")
+    values = {"backup": str(output), "size_mb": size_mb, "problem": problem, **made.summary()}
+    report(as_json, values, f"Wrote {output}, of {size_mb:.1f} MB: {made}.")
+    if problem:
+        note(f"Warning: the station is damaged, and so is its backup: {problem}")
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -48,14 +51,17 @@ def restore(
     as_json: JsonFlag = False,
 ) -> None:
     """Make a new or stopped station the one that was backed up."""
-    from edge.app.backup import restore_backup
+    from edge.app.restoring import restore_backup
 
-    made, aside = restore_backup(file, StationFolder(station), lambda ask: replace or agrees(ask))
-    values = {"station": str(station), "set_aside": aside and str(aside), **made.summary()}
-    report(as_json, values, f"Restored {made}, as of {made.created.astimezone():%Y-%m-%d %H:%M}.")
+    done = restore_backup(file, StationFolder(station), lambda ask: replace or agrees(ask))
+    aside = done.set_aside and str(done.set_aside)
+    values = {"station": str(station), "set_aside": aside, "notes": done.notes}
+    report(as_json, {**values, **done.backup.summary()}, f"Restored {done.backup}.")
+    for text in done.notes:
+        note(f"Warning: {text}.")
     if aside:
         note(f"What was there is kept in {aside}.")
-    note("Next: shadeline doctor, then start the station.")
+    note("Next: check it with shadeline doctor and shadeline job, and then start it.")
 
 
 @app.command()

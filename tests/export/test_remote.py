@@ -140,6 +140,10 @@ def test_several_bundles_go_to_several_stations_and_one_failure_stops_no_other(c
     assert "there is no station" in lines[-1]["error"]
     assert (read_state(near).active, read_state(far).active) == (None, ids[0]) != (None, first_id)
 
+    again = cli("flash", first, tmp_path / "bundles" / "also.bundle", "--station", far.root)
+    assert "is installed already" in again.out
+    assert (again.code, read_state(far).active) == (2, ids[0]), "a folder never goes back"
+
     assert len(cli("status", *each[:2], "--ssh", ssh, "--json").lines) == 2
     assert cli("backup", "-o", tmp_path / "all", *each[:2], "--ssh", ssh).code == 0
     assert len(list((tmp_path / "all").glob("*.backup"))) == 2

@@ -31,6 +31,8 @@ class Repeatability:
 def measure_repeatability(
     bench: Bench, calibration: Calibration, passes: int, formula: Formula
 ) -> Repeatability:
+    if calibration.pixel_format.mono:
+        raise InputError("a mono camera measures no shade; there is no repeatability to find")
     bench.get_ready(calibration)
     samples = bench.passes("standard", passes, calibration.lamps)
     # Only colours are read, so a wide tolerance keeps an uneven swatch from being refused.
