@@ -5,7 +5,6 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
-from edge.app.config import load_config
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.products.state import read_state
@@ -21,6 +20,8 @@ def overview(folder: StationFolder) -> dict[str, Any]:
         values |= {name: in_force[name] for name in ("product", "lot", "roll")}
         values["starts_with"] = in_force["active"]
     if live.state == "stopped":
+        from edge.app.config import load_config  # Slow to import, and not needed while it runs
+
         with suppress(InputError):
             values["mode"] = load_config(folder.config).mode
     return {**values, "version": version("shadeline")}

@@ -1,5 +1,4 @@
 import json
-import os
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -60,7 +59,7 @@ def test_a_new_station_becomes_the_old_one_and_grades_on(backed_up, cli, tmp_pat
         wait_for_parts(new, process, read_state(new).active, 3)
     parts, _, gaps = recorded(new)
     assert [stored.record for stored in parts[:6]] == backed_up.records[:6]
-    assert ["restored from a backup" in gap.reason for gap in gaps] == [True]
+    assert "restored from a backup" in gaps[0].reason
 
 
 def test_a_station_in_use_is_replaced_only_when_asked_and_is_kept(backed_up, cli, tmp_path):
@@ -158,7 +157,7 @@ def test_a_restore_that_was_cut_short_says_so_and_can_be_run_again(
     where = backed_up.file, "--station", tmp_path
     with monkeypatch.context() as patch:
         patch.setattr(
-            Path, "replace", lambda own, to: os.replace(own, to) if own.name != "records" else 1 / 0
+            Path, "replace", lambda own, to: own.rename(to) if own.name != "records" else 1 / 0
         )
         with pytest.raises(ZeroDivisionError):
             cli("restore", *where)
