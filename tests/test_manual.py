@@ -23,9 +23,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize(
-    "name", ["configuration.md", "simulator.md", "installation.md", "results/speed.md"]
-)
+@pytest.mark.parametrize("name", ["installation.md", "results/speed.md"])
 def test_a_page_that_needs_no_files(cli, name):
     assert manual.follow(name, cli)[-1].out
 
@@ -43,11 +41,11 @@ def test_calibration_and_fabric(cli, capsys):
             rows.append("{},{},{},{}".format(name, *piece.lab()))
     Path("graded.csv").write_text("\n".join(rows))
 
-    assert "Held-out error" in manual.follow("calibration.md", cli)[0].out
+    assert "Held-out error" in manual.follow("photographs.md", cli)[0].out
     cli("train", "fabric", "standard", "--calibration", "cal", "-o", "navy")
     shutil.copytree("navy", "navy-old")
     assert "100.0% right on 4 samples" in manual.follow("fabric.md", cli)[-1].out
-    [example] = manual.python_examples("fabric.md")
+    [example] = manual.python_examples("verdicts.md")
     exec(example, {})
     assert capsys.readouterr().out.startswith("pass")
 

@@ -4,16 +4,14 @@ from hashlib import sha256
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from edge.bundle import signature
-from edge.files.images import write_image
 from tests import manual
-from tests.edge.products.making import BLUE, RED, cloth, make_bundle
+from tests.edge.products.making import make_bundle
+from tests.shadeline.test_evidence_commands import calibrated
 
 
 def test_the_retraining_and_product_pages_work_as_written(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, rgb in (("navy", BLUE), ("red", RED)):
-        write_image(tmp_path / f"{name}.png", cloth(rgb))
-    assert cli("init", "line1").code == 0
+    calibrated(tmp_path / "line1", "pace = 0\n")
     manual.follow("retraining.md", cli)
     (job,) = cli("job", "--station", "line1", "--json").lines
     with (tmp_path / "navy.bundle").open("rb") as first_version:
@@ -25,6 +23,8 @@ def test_the_retraining_and_product_pages_work_as_written(cli, tmp_path, monkeyp
     (job,) = cli("job", "--station", "line1", "--json").lines
     assert (job["product"], job["lot"], job["roll"]) == ("red", "D-2231", "R-02")
     assert list(job["products"]) == ["red"]
+    calibrated(tmp_path / "line1", "pace = 0\nparts = 1\n")
+    assert cli("run", "line1/station.toml", "--json").lines[0]["outcome"] == "pass"
 
 
 def test_the_format_page_is_enough_to_verify_a_bundle(tmp_path):

@@ -52,7 +52,7 @@ def test_from_a_captured_standard_to_the_manuals_commands(cli, tmp_path, monkeyp
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as line:
         try:
             until(lambda: read_status(station).counts.parts > 25 or line.poll() is not None)
-            shown = manual.follow("evidence.md", cli)
+            shown = manual.follow("reports.md", cli) + manual.follow("samples.md", cli)
             cli("capture", "swatches", "--station", "line1", "--count", 12, "--grade", 2)
         finally:
             line.terminate()

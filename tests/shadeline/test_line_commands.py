@@ -164,7 +164,7 @@ def test_a_station_in_its_own_process_answers_is_killed_and_drains(cli, taught, 
 
 def test_the_manuals_commands_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    demo, status, *_ = manual.follow("running.md", cli)
+    demo, status, *_ = manual.follow("simulator.md", cli)
     assert "0 wrongly passed" in demo.out and status.out.startswith("stopped")
 
 

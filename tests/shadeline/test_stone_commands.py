@@ -54,14 +54,12 @@ def test_from_folders_to_a_bundle_that_sorts(cli, tiles, tmp_path):
     ]
 
 
-def test_the_manuals_commands_and_example(cli, tiles, tmp_path, monkeypatch, capsys):
+def test_the_manuals_commands(cli, tiles, tmp_path, monkeypatch):
     shutil.copytree(tiles, tmp_path / "tiles")
     monkeypatch.chdir(tmp_path)
     trained, inspected = manual.follow("stone.md", cli)
     assert "gate 1" in trained.out
     assert inspected.out.count("travertine is wanted") == 10
-    exec(*manual.python_examples("stone.md"), {})
-    assert float(capsys.readouterr().out) > 0.9
 
 
 def test_retraining_runs_the_network_on_new_images_alone(cli, tiles, tmp_path, cache, monkeypatch):

@@ -6,6 +6,7 @@ from tests import manual
 def test_the_commissioning_page_ends_in_a_line_that_grades(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     manual.follow("commissioning.md", cli)
+    manual.follow("calibration.md", cli)
     config = Path("station/station.toml")
     config.write_text(
         'devices = "simulator"\n[simulator]\nparts = 12\npace = 0\n[page]\nenabled = false\n'

@@ -52,8 +52,7 @@ def test_a_plc_reads_the_last_part_and_chooses_the_job(tmp_path, needs):
         assert "Illegal data address" in mbpoll("-r 0", 5)
 
 
-def test_the_manual_has_each_codes_number():
-    listed = re.findall(r"(\d+) `(\w+)`", manual.page("plc.md").partition("## Reason codes")[2])
+def test_the_manual_has_each_codes_number_and_meaning():
+    section = manual.page("verdicts.md").partition("## Reason codes")[2]
+    listed = re.findall(r"^(\d+)\. `(\w+)`: \w", section, re.M)
     assert [(int(number), code) for number, code in listed] == [*enumerate(CODES)][1:]
-    rows = (row.split("|")[2] for row in manual.page("verdicts.md").splitlines()[18:])
-    assert {code for row in rows for code in re.findall(r"`(\w+)`", row)} <= {*CODES}

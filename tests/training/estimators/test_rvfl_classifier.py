@@ -59,9 +59,10 @@ def test_fitting_on_the_cpu_never_loads_torch():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_the_manuals_examples():
+def test_the_manuals_examples(capsys):
     names = {}
-    for example in manual.python_examples("tuning.md"):
+    for example in manual.python_examples("methods.md"):
         exec(example, names)
     assert names["best"].position == pytest.approx(np.ones(10), abs=0.01)
     assert names["model"].score(names["X"], names["y"]) > 0.95
+    assert float(capsys.readouterr().out) > 0.9
