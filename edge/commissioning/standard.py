@@ -42,8 +42,10 @@ class ShadeProduct:
     @property
     def piece(self) -> str:
         """What a person is to lay under the camera."""
-        hitched = self.model.manifest.standard.hitch
-        return f"the {'taught swatch' if hitched else 'standard'} of {self.name}"
+        standard = self.model.manifest.standard
+        if standard.first_piece:
+            return f"the first piece that taught {self.name}"
+        return f"the {'taught swatch' if standard.hitch else 'standard'} of {self.name}"
 
 
 def shade_product(station: StationFolder, name: str | None = None) -> ShadeProduct | None:
@@ -72,6 +74,9 @@ def remeasure(
     viewing, taught = model.manifest.viewing, model.manifest.standard
     part = part_reader(calibration).read(frames)
     standard = teach(part, Meter(calibration, viewing), product.specification)
+    if (first := taught.first_piece) and len(first) == len(standard.channels):
+        mean = tuple(np.divide(standard.channels, first).tolist())
+        standard = standard.model_copy(update={"channels": mean, "first_piece": first})
     then, now = (
         Reference(own, each.main_channels, viewing.observer).standard_labs((viewing.illuminant,))
         for own, each in ((model.calibration, taught), (calibration, standard))

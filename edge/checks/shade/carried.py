@@ -44,6 +44,7 @@ def carried_standard(
         update={
             "channels": moved[0],
             "pattern": pattern,
+            "first_piece": standard.first_piece if source.lamps == target.lamps else None,
             "exif_exposure": ("",) * len(target.lamps),
             "dither_counts": 1.0 if standard.dither_counts is None else standard.dither_counts,
             "carried_de00": float(_DEVIATIONS * max(errors)),

@@ -313,9 +313,11 @@ class Judge:
             "direction": in_words(standard, lab),
             **dict(zip(("dl", "dc", "dh"), parts.tolist(), strict=True)),
         }
-        if self.standard.hitch or specification.illuminants:
+        if self.standard.hitch or self.standard.first_piece or specification.illuminants:
             graded = [*map(main.illuminants.index, specification.illuminants or ())] or [0]
-            swatch = self._mean.labs(self.standard_channels[None], main.illuminants)
+            swatch = main.standard_labs  # Of a pattern's main colour
+            if not main.name:
+                swatch = self._mean.labs(self.standard.swatch_channels[None], main.illuminants)
             figures[FROM_SWATCH] = float(ciede2000(swatch, main.labs[:, :1])[graded].max())
         return figures
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from edge.calibration.belt import contrast
 from edge.calibration.model import Calibration
@@ -25,7 +26,7 @@ from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError, StainedError
 from edge.core.settings import Settings
-from edge.imaging.grid import Cells
+from edge.imaging.grid import NO_LIGHT, Cells
 
 STAINED = "the standard is stained or unevenly lit; use a clean piece, under even light"
 
@@ -50,6 +51,12 @@ class Standard(Settings):
     dither_counts: float | None = None  # None in format 1, which has no map or band of its own
     hitch: Hitch | None = None
     carried_de00: float = 0.0  # How far it may be out, if another calibration measured it
+    # Of the mean of several pieces: the first one's channels over these. That one verifies.
+    first_piece: tuple[float, ...] | None = Field(default=None, exclude_if=lambda own: own is None)
+
+    @property
+    def swatch_channels(self) -> Array:
+        return np.asarray(np.multiply(self.channels, self.first_piece or 1))
 
     def references(self, calibration: Calibration, viewing: Viewing) -> list[Reference]:
         """Of the mean, and then of each colour of a pattern."""
@@ -102,10 +109,13 @@ def merge_standards(standards: Sequence[Standard]) -> Standard:
     glints = [each.glints or Glints() for each in standards]
     roughest = max(standards, key=lambda each: each.texture.grain)
     patterns = [each.pattern for each in standards if each.pattern]
+    mean = np.mean([each.channels for each in standards], axis=0)
+    first = np.maximum(standards[0].channels, NO_LIGHT) / np.maximum(mean, NO_LIGHT)
     return roughest.model_copy(
         update={
             "pattern": merge_patterns(patterns) if patterns else None,
-            "channels": tuple(np.mean([each.channels for each in standards], axis=0).tolist()),
+            "channels": tuple(mean.tolist()),
+            "first_piece": tuple(first.tolist()) if len(standards) > 1 else None,
             "dither_counts": min(each.dither_counts or 0.0 for each in standards),
             "rim_de00": tuple(np.max([each.rim_de00 for each in standards], axis=0).tolist()),
             "glints": Glints(

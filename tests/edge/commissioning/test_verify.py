@@ -84,3 +84,24 @@ def test_it_is_rehearsed_at_the_bench_under_the_simulators_faults(tmp_path, taug
 def test_a_real_station_is_not_calibrated_without_references(tmp_path, cli):
     assert cli("init", tmp_path / "real", "--real").code == 0
     assert "without scene.white" in cli("calibrate", "--station", tmp_path / "real").refusal
+
+
+def test_a_mean_of_several_pieces_is_verified_and_measured_again_by_the_first(
+    tmp_path, taught, cli
+):
+    renderer = Renderer(taught.optics, 3)
+    for number, de00 in enumerate((0.5, 0.0, 0.0)):
+        piece = centred(taught.piece(de00, seed=number).item)
+        write_sample(tmp_path / f"good/{number}", renderer.sample([piece]))
+    write_sample(tmp_path / "again", renderer.sample([centred(taught.piece(0.5).item)]))
+    commission(tmp_path / "station", taught)
+    station, model = ("--station", tmp_path / "station"), tmp_path / "mean"
+    options = "--calibration", tmp_path / "station/calibration", "--no-surface", "-o", model
+    assert cli("train", "fabric", tmp_path / "good", *options).code == 0
+    cli("export", model, "-o", tmp_path / "mean.bundle")
+    cli("flash", tmp_path / "mean.bundle", *station)
+    assert "first piece" in cli("verify", tmp_path / "good/1", *station).out
+    assert cli("verify", tmp_path / "good/1", *station).code == 1
+    assert cli("verify", tmp_path / "again", *station).code == 0
+    assert cli("remeasure", tmp_path / "again", *station, "--json").lines[0]["shift_de00"] < 0.1
+    assert cli("verify", tmp_path / "good/0", *station).code == 0
