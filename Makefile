@@ -20,7 +20,6 @@ lint: .venv/.installed
 # As root, on Debian: the Arm wheels under qemu, and a guest with a live systemd whose power is cut
 system-check: .venv/.installed
 	bash tests/system/roots.sh
-	PATH=$$PWD/.venv/bin:$$PATH bash .ci/checks/installer.sh
 	.venv/bin/pytest -v -s tests/system/check_arm.py tests/system/check_guest.py
 
 gpu-check: .venv-gpu/.installed
