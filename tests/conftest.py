@@ -26,7 +26,9 @@ def needs():
 
 @pytest.fixture(scope="session")
 def data():
-    require(DATA.is_dir(), "the public data sets; set SHADELINE_DATA to their folder")
+    """Most may not be passed on, so CI cannot fetch them either. Where they are, nothing skips."""
+    if not DATA.is_dir():
+        pytest.skip("needs the public data sets; set SHADELINE_DATA to their folder")
     return DATA
 
 

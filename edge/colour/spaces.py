@@ -62,6 +62,24 @@ def lab_to_xyz(lab: ArrayLike, white: ArrayLike) -> Array:
     return xyz
 
 
+def _hunter_axes(white: Array) -> Array:
+    """Ka and Kb: Hunter's 175 and 70 for illuminant C, carried to another white (ASTM D2244)."""
+    return np.asarray(np.array([175, 70]) * np.sqrt(white[::2] / [0.98043, 1.18115]))
+
+
+def xyz_to_hunter_lab(xyz: ArrayLike, white: Array) -> Array:
+    x, y, z = np.moveaxis(np.asarray(xyz) / white, -1, 0)
+    root, (ka, kb) = np.sqrt(np.maximum(y, 1e-12)), _hunter_axes(white)
+    return np.stack([100 * root, ka * (x - y) / root, kb * (y - z) / root], axis=-1)
+
+
+def hunter_lab_to_xyz(lab: ArrayLike, white: Array) -> Array:
+    lightness, a, b = np.moveaxis(np.asarray(lab), -1, 0)
+    root, (ka, kb) = lightness / 100, _hunter_axes(white)
+    ratios = [root * (root + a / ka), root**2, root * (root - b / kb)]
+    return np.asarray(np.stack(ratios, axis=-1) * white)
+
+
 def lab_to_linear_srgb(lab: ArrayLike) -> Array:
     linear: Array = lab_to_xyz(lab, SRGB_WHITE) @ _XYZ_TO_SRGB.T
     return linear

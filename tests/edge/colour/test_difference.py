@@ -4,12 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.colour.difference import cie76, ciede2000, cmc, grade_of, in_words, lch_differences
-from edge.colour.spaces import SRGB_WHITE, lab_to_xyz, srgb_decode, srgb_encode, xyz_to_lab
+from edge.colour.spaces import (
+    SRGB_WHITE,
+    hunter_lab_to_xyz,
+    lab_to_xyz,
+    srgb_decode,
+    srgb_encode,
+    xyz_to_hunter_lab,
+    xyz_to_lab,
+)
 from edge.colour.spectra import (
     Viewing,
     chart_reflectances,
     colour_science,
     reflectance_to_lab,
+    weights,
     white_of,
 )
 from edge.core.errors import InputError
@@ -35,6 +44,44 @@ def test_formulas_agree_with_colour_science_on_any_shape(ours, name):
     first, second = np.random.default_rng(0).uniform((0, -90, -90), (100, 90, 90), (2, 50, 40, 3))
     theirs = colour_science().delta_E(first, second, method=name)
     np.testing.assert_allclose(ours(first, second), theirs, atol=1e-8)
+
+
+@pytest.mark.parametrize(("lightness", "chroma"), [(1, 1), (1.4, 1), (2, 1)])
+def test_cmc_agrees_with_colour_science_on_near_pairs_and_greys(lightness, chroma):
+    rng = np.random.default_rng(0)
+    first = rng.uniform((1, -90, -90), (100, 90, 90), (2000, 3))
+    first[:200, 1:] = 0
+    second = first + rng.normal(0, 1, first.shape)
+    theirs = colour_science().delta_E(first, second, method="CMC", l=lightness, c=chroma)
+    np.testing.assert_allclose(cmc(first, second, lightness, chroma), theirs, atol=1e-6)
+
+
+def test_ciede2000_agrees_with_colour_science_at_greys_and_across_the_hue_circle():
+    """Where Sharma, Wu and Dalal found that implementations go wrong."""
+    hues = np.radians([0, 0.1, 89, 179, 181.5, 275, 359.9])
+    colours = np.array([(50, 0, 0), *((50, 2.5 * np.cos(h), 2.5 * np.sin(h)) for h in hues)])
+    first, second = np.broadcast_arrays(colours[:, None], colours)
+    theirs = colour_science().delta_E(first, second, method="CIE 2000")
+    np.testing.assert_allclose(ciede2000(first, second), theirs, atol=1e-8)
+
+
+def test_lab_and_srgb_agree_with_colour_science():
+    colour, values = colour_science(), np.random.default_rng(0).uniform(0, 1, (500, 3)) ** 3
+    theirs = colour.XYZ_to_Lab(values, colour.XYZ_to_xy(white_of()))
+    np.testing.assert_allclose(xyz_to_lab(values, white_of()), theirs, atol=1e-8)
+    np.testing.assert_allclose(srgb_encode(values), colour.cctf_encoding(values), atol=1e-8)
+
+
+@pytest.mark.parametrize("illuminant", ["A", "C", "D50", "D65"])
+@pytest.mark.parametrize(("observer", "name"), [(2, "1931 2"), (10, "1964 10")])
+def test_hunter_lab_agrees_with_its_makers_constants(illuminant, observer, name):
+    colour, viewing = colour_science(), Viewing(illuminant=illuminant, observer=observer)
+    makers = colour.TVS_ILLUMINANTS_HUNTERLAB[f"CIE {name} Degree Standard Observer"][illuminant]
+    xyz, white = chart_reflectances() @ weights(viewing), white_of(viewing)
+    ours = xyz_to_hunter_lab(xyz, white)
+    theirs = colour.XYZ_to_Hunter_Lab(100 * xyz, 100 * white, makers.K_ab)
+    np.testing.assert_allclose(ours, theirs, atol=0.1)
+    np.testing.assert_allclose(hunter_lab_to_xyz(ours, white), xyz, atol=1e-12)
 
 
 @given(labs, labs)
