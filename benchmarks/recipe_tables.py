@@ -4,6 +4,7 @@ import numpy as np
 
 from benchmarks.common import DATA
 from edge.colour.spectra import reflectance_to_lab
+from edge.files.table_colour import read_colours
 from edge.files.tables import read_table
 from training.recipe import simulated
 
@@ -14,7 +15,7 @@ def fogra(inks):
     amounts = np.column_stack([table.numbers(f"CMYK_{ink}") for ink in "CMYK"])
     amounts, first = np.unique(amounts, axis=0, return_index=True)
     kept = ~amounts[:, len(inks) :].any(axis=1)
-    return amounts[kept, : len(inks)], table.lab()[first][kept]
+    return amounts[kept, : len(inks)], read_colours(table).lab[first][kept]
 
 
 def printed(inks, noise=0.0):

@@ -13,6 +13,7 @@ from edge.colour.spectra import WAVELENGTHS_NM
 from edge.core.errors import InputError
 from edge.files.csv_writer import write_csv
 from edge.files.table_cells import MAX_ROWS
+from edge.files.table_values import read_spectra
 from edge.files.tables import read_table
 
 HEADER = [f"R{nm}" for nm in WAVELENGTHS_NM]
@@ -39,7 +40,7 @@ def main(folder):
     for name, rows in [("a.csv", 120), ("a.csv", 10_000), ("a.xlsx", 120), ("a.xlsx", 2_000)]:
         path = folder / name
         save(path, rows)
-        calls = {"ours": lambda p=path: read_table(p).spectra(), "bare": lambda p=path: bare(p)}
+        calls = {"ours": lambda p=path: read_spectra(read_table(p)), "bare": lambda p=path: bare(p)}
         times = side_by_side(calls, repeats=3)
         print(f"{path.suffix}, {rows} rows: {times['ours']:.1f} ms; bare {times['bare']:.1f} ms")
     (folder / "long.csv").write_text("L,a,b\n" + "50,1,2\n" * (10 * MAX_ROWS))

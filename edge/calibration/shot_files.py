@@ -1,24 +1,18 @@
-"""Calibration shots on disk, SHOTS/<lamp>/<kind>-<number>.png, and a chart's reference."""
+"""Calibration shots on disk, SHOTS/<lamp>/<kind>-<number>.png."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 from pydantic import Field
 
 from edge.calibration.fitting import CalibrationFit, Shots, calibrate, calibrate_mono
-from edge.calibration.fusion import smoothest_spectra
-from edge.calibration.patches import NAMES
 from edge.calibration.scene import Scene
-from edge.colour.spaces import lab_to_xyz
-from edge.colour.spectra import DAYLIGHT, chart_reflectances, weights, white_of
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import encode_image, image_files, read_image
-from edge.files.tables import read_table
 from edge.imaging.frames import LAMPS, Encoding, Exposure, PixelFormat
 
 
@@ -50,21 +44,6 @@ def _lamp_folders(path: Path) -> dict[str, Path]:
         elif any(file.name.lower().startswith("chart") for file in image_files(child)):
             raise InputError(f"{child} is not named after a lamp; name it {', '.join(LAMPS)}")
     return folders or {LAMPS[0]: path}
-
-
-def read_reference(path: Path) -> Array:
-    """(24, 31) reflectances. Lab values move the ColorChecker's own spectra to match them."""
-    table = read_table(path)
-    if len(table) != len(NAMES):
-        raise InputError(
-            f"{path} has {len(table)} rows; give the chart's 24 patches, from dark skin to black"
-        )
-    spectra = table.spectra()
-    if spectra is not None:
-        return spectra
-    viewing, usual = table.viewing or DAYLIGHT, chart_reflectances()
-    xyz = lab_to_xyz(table.lab_under(viewing), white_of(viewing))
-    return np.asarray(usual + smoothest_spectra(xyz - usual @ weights(viewing), viewing))
 
 
 ShotsByKind = Mapping[str, Mapping[str, Sequence[Exposure]]]

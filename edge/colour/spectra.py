@@ -1,6 +1,7 @@
 """From reflectance spectra to colour."""
 
 import csv
+import re
 import warnings
 from functools import cache
 from pathlib import Path
@@ -16,13 +17,19 @@ from edge.core.errors import InputError
 from edge.core.settings import Settings
 
 WAVELENGTHS_NM = np.arange(400, 701, 10)
+# Instruments that stop a little short of 400-700 nm are extended flat, as CIE 15 advises.
+NEEDED_RANGE_NM = (420, 680)
+WIDEST_STEP_NM = 20
 # Those that a station knows without colour-science, each with that library's name for it
 ILLUMINANTS = {
     "D65": "D65", "D50": "D50", "D55": "D55", "D75": "D75", "A": "A", "C": "C", "CWF": "FL2",
     "F7": "FL7", "TL84": "FL11", "TL83": "FL12", "LED-B3": "LED-B3",
 }  # fmt: skip
 _OTHER_NAMES = {"F2": "CWF", "F02": "CWF", "F07": "F7", "F11": "TL84", "F12": "TL83", "U30": "TL83"}
-_OBSERVERS = {2: "CIE 1931 2 Degree Standard Observer", 10: "CIE 1964 10 Degree Standard Observer"}
+_OBSERVERS: dict[Literal[2, 10], str] = {
+    2: "CIE 1931 2 Degree Standard Observer",
+    10: "CIE 1964 10 Degree Standard Observer",
+}
 
 
 class Viewing(Settings):
@@ -34,6 +41,12 @@ class Viewing(Settings):
 
 
 DAYLIGHT = Viewing()
+PRINT = Viewing(illuminant="D50", observer=2)  # ISO 13655: the graphic arts' and chart makers'
+USUAL_VIEWINGS = tuple(
+    Viewing(illuminant=name, observer=angle)
+    for name in ILLUMINANTS.values()
+    for angle in _OBSERVERS
+)
 
 
 @cache
@@ -51,6 +64,33 @@ def resample(distribution: Any) -> Array:
     return np.asarray(np.interp(WAVELENGTHS_NM, distribution.wavelengths, distribution.values))
 
 
+def covers_the_visible(wavelengths_nm: ArrayLike) -> bool:
+    given, (low, high) = np.sort(wavelengths_nm), NEEDED_RANGE_NM
+    if len(given) < 2:
+        return False
+    return bool(given[0] <= low and given[-1] >= high and np.diff(given).max() <= WIDEST_STEP_NM)
+
+
+def interpolated(wavelengths_nm: Array, values: Array) -> Array:
+    """Measured spectra on the last axis, at WAVELENGTHS_NM. Raises ValueError with the fault."""
+    if not covers_the_visible(wavelengths_nm):
+        low, high = NEEDED_RANGE_NM
+        raise ValueError(
+            f"the spectra must cover {low} to {high} nm in steps of {WIDEST_STEP_NM} nm or less; "
+            "export the whole range"
+        )
+    order = np.argsort(wavelengths_nm)
+    given, values = wavelengths_nm[order], values[..., order]
+    if (steps := np.diff(given)).min() == 0:
+        raise ValueError(f"{given[steps.argmin()]:g} nm is there twice; keep one")
+    wanted = np.clip(WAVELENGTHS_NM, given[0], given[-1])
+    if np.isin(wanted, given).all():
+        return values[..., np.searchsorted(given, wanted)]
+    from scipy.interpolate import CubicSpline  # Slow to import, and seldom needed.
+
+    return np.asarray(CubicSpline(given, values, axis=-1)(wanted))
+
+
 @cache
 def _tables() -> dict[str, list[list[float]]]:
     tables: dict[str, list[list[float]]] = {}
@@ -64,6 +104,12 @@ def usual_name(illuminant: str) -> str:
     """F11 and FL11 are TL84."""
     name = illuminant.strip().upper()
     return ({cie: usual for usual, cie in ILLUMINANTS.items()} | _OTHER_NAMES).get(name, name)
+
+
+def cie_name(illuminant: str) -> str:
+    """TL84 and F11 are FL11."""
+    name = usual_name(illuminant)
+    return ILLUMINANTS.get(name, re.sub(r"^F0?(?=\d)", "FL", name))
 
 
 @cache

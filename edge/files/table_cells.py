@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from edge.colour.spectra import Viewing
 from edge.core.errors import InputError
 
 MAX_ROWS = 100_000
 MAX_COLUMNS = 1_000
 MAX_BYTES = 64 << 20
 
+NUMBER_LIKE = re.compile(r"[+\-\u2212]?[\d.,\s]+([eE][+-]?\d+)?%?")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _SURELY_DECIMAL = r"\n[+\-\u2212]?(?![1-9]\d{{0,2}}{0}\d{{3}} ?%?\n)\d*{0}\d+ ?%?(?=\n)"
@@ -26,6 +28,8 @@ class Sheet:
     places: list[str]  # Of each row, for messages: "line 7"
     remarks: list[str]  # Titles and keywords, which may state an illuminant and observer
     unread: tuple[str, ...] = ()  # What a person sees in the file, and `rows` lacks
+    hints: tuple[str, ...] = ()  # Free text, which counts where the remarks are silent
+    implied: Viewing | None = None  # What the format means where the file says nothing
 
 
 def check_size(path: Path, rows: int = 0, columns: int = 0, size_bytes: int = 0) -> None:

@@ -7,7 +7,6 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ from xml.etree.ElementTree import ParseError
 
 from edge.core.errors import InputError
 from edge.files.csv_writer import unmarked
-from edge.files.table_cells import MAX_COLUMNS, MAX_ROWS, Sheet, check_size, name_key
-from edge.files.table_colour import is_colour_name
+from edge.files.table_cells import MAX_COLUMNS, MAX_ROWS, NUMBER_LIKE, Sheet, check_size, name_key
+from edge.files.table_names import is_colour_name
 
 SEPARATORS = "\t;,"
 HEAD_ROWS = 100  # Where the header is looked for
@@ -77,13 +76,14 @@ def read_workbook(path: Path, data: bytes, expected: Set[str]) -> Sheet:
             f"{path}: the table could be on sheet {best[0]!r} or {best[1]!r}; "
             "hide the other sheets, or save the right one as CSV"
         )
-    sheet = _lay_out(path, pages[best[0]] if best else [], expected, "row")
-    return replace(sheet, unread=(*sheet.unread, *_blank_but_shown(data)))
+    return _lay_out(path, pages[best[0]] if best else [], expected, "row")
 
 
-def _blank_but_shown(data: bytes) -> Iterator[str]:
-    """openpyxl's quick reader gives such cells as empty."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+def blank_but_shown(path: Path) -> Iterator[str]:
+    """A workbook's cells that openpyxl's quick reader gives as empty. It takes another pass."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
         for xml in (archive.read(name) for name in archive.namelist() if "worksheets/" in name):
             if re.search(rb'<mergeCell ref="[A-Z]+(\d+):[A-Z]+(?!\1")', xml):
                 yield "cells that are merged across rows; unmerge them, and fill each"
@@ -148,6 +148,14 @@ def _header_index(rows: Rows, expected: Set[str]) -> int:
     )
 
 
+def _holds_values(header: list[str], expected: Set[str]) -> bool:
+    """Mostly numbers that are no wavelengths, and no name that is known."""
+    filled = list(filter(None, header))
+    numbers = [cell for cell in filled if NUMBER_LIKE.fullmatch(cell) and not is_colour_name(cell)]
+    is_named = name_key(header[0]) in WAVELENGTH_HEADERS or _known(header, expected)
+    return not is_named and 2 * len(numbers) > len(filled)
+
+
 def _lay_out(path: Path, rows: Rows, expected: Set[str], unit: str) -> Sheet:
     if not rows:
         raise InputError(f"{path} is empty; save the table again")
@@ -155,6 +163,11 @@ def _lay_out(path: Path, rows: Rows, expected: Set[str], unit: str) -> Sheet:
     header, body = rows[start][1], rows[start + 1 :]
     width = 1 + max(index for index, name in enumerate(header) if name)
     check_size(path, rows=len(body), columns=width)
+    if _holds_values(header, expected):
+        raise InputError(
+            f"{path} has no header: {unit} {rows[start][0]} is numbers; "
+            "add a header that names the columns, such as L,a,b"
+        )
     for line, cells in body:
         # Only in a text file can a stray separator have shifted the values.
         if unit == "line" and any(cells[len(header) :]):

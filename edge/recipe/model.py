@@ -16,6 +16,7 @@ from edge.colour.spectra import Viewing
 from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
+from edge.files.table_conditions import Gloss
 from edge.models.gaussian_process import GaussianProcess
 from edge.models.kubelka_munk import KubelkaMunk
 from edge.models.ladders import Ladders
@@ -92,6 +93,8 @@ class RecipeManifest(store.Manifest):
     uncertainty_factor: float  # From `Predictor.doubt` to the dE00 that covers COVERAGE
     greatest_doubt: float  # Past this, a recipe is unlike any that was taught.
     spectral: bool = False  # It predicts spectra, and learnt from measured ones.
+    gloss: Gloss | None = None  # As the dyeings were measured, where their table said
+    seed: int | None = None  # Earlier models did not record it.
 
 
 @dataclass(frozen=True)

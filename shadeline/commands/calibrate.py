@@ -7,7 +7,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, note, report
+from shadeline.output import GlossOption, JsonFlag, note, report
 from shadeline.stations import at_stations, open_station
 from shadeline.technician import StartBelt, Terminal, is_attended
 
@@ -39,6 +39,7 @@ def calibrate(
     reference: Annotated[
         Path | None, typer.Option(help="The chart's own spectra or Lab. Default: ColorChecker.")
     ] = None,
+    gloss: GlossOption = None,
     corners: Annotated[
         str | None,
         typer.Option(help="x,y of the patch area at dark skin, bluish green, black and white."),
@@ -50,8 +51,9 @@ def calibrate(
     as_json: JsonFlag = False,
 ) -> None:
     """Calibrate from a 24-patch chart; with --station and no SHOTS, through its own camera."""
+    from edge.calibration.chart_reference import read_reference
     from edge.calibration.scene import Scene
-    from edge.calibration.shot_files import calibrate_from_files, read_reference
+    from edge.calibration.shot_files import calibrate_from_files
     from edge.core import store
     from edge.files.images import encode_image
     from edge.products.listing import after_calibrating
@@ -63,7 +65,10 @@ def calibrate(
     store.check_replaceable(output, "calibration")
     if real := config is not None and config.devices == "real":
         config.scene.check_references()
-    reflectances = read_reference(reference) if reference else None
+    reflectances = None
+    if reference:
+        reflectances, taken = read_reference(reference, gloss)
+        note(taken)
     placed = _parse_corners(corners) if corners else None
     if shots is None:
         if folder is None:

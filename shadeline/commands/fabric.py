@@ -90,11 +90,13 @@ def train_fabric(
     )  # fmt: skip
     ruled = read_ruled(flawed, accepted, not no_surface)
     standards, digital = _digital(standards, reading, standard_name, reading_name, viewing)
+    for each in digital or ():
+        note(each.note)
     if digital and graded:
         raise InputError("a digital standard is graded by the formula; leave out --graded")
     standard, *more = (each for path in standards for each in samples_at(path))
     earlier = earlier_specification(output, "fabric")
-    rows = read_graded(graded, viewing) if graded else []
+    rows = read_graded(graded, viewing, note) if graded else []
     own = [row.lab for row in rows if row.path.resolve() == standard.resolve()]
     samples = (
         fabric.GradedSample(read_sample(row.path), row.lab, row.grade, row.group, str(row.path))

@@ -34,6 +34,7 @@ def train_recipe(
     optimiser: Annotated[
         str, typer.Option(help="Refines the network: ga, pso, gwo, local, pso-local or none.")
     ] = "pso-local",
+    gloss: output.GlossOption = None,
     anova: Annotated[bool, typer.Option("--anova", help="Test which inputs matter.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="For the folds and the random weights.")] = 0,
     as_json: output.JsonFlag = False,
@@ -49,7 +50,7 @@ def train_recipe(
         raise InputError(f"--neurons {neurons} is not whole numbers; write it like 3,4,3")
     refiner = None if optimiser == "none" else optimiser
     options = RecipeOptions(method, list(map(int, _items(neurons))), refiner)
-    dyeings = read_dyeings(table, _items(inputs))
+    dyeings = read_dyeings(table, _items(inputs), gloss)
     fit = fitting.train_recipe(dyeings, options, seed)
     fit.model.save(folder)
     for note in fit.notes:
@@ -67,19 +68,20 @@ def train_recipe(
 @recipe.command()
 def predict(
     model: Model,
-    table: Annotated[Path, typer.Argument(help="A column for each of the model's inputs.")],
+    table: Annotated[Path, typer.Argument(help="A column for each input that is used.")],
     swatches: Annotated[Path | None, typer.Option(help="Save a shade card (PNG).")] = None,
     as_json: output.JsonFlag = False,
 ) -> None:
     """The colour of each recipe in a table, with its uncertainty."""
     from edge.files.tables import read_table
     from edge.recipe import results
-    from edge.recipe.amounts import read_amounts
-    from edge.recipe.model import RecipeModel
+    from edge.recipe.amounts import read_recipes
+    from edge.recipe.model import RecipeModel, listed
 
     trained = RecipeModel.open(model)
-    inputs = trained.manifest.inputs
-    amounts = read_amounts(read_table(table, expect=inputs), inputs)
+    amounts, absent = read_recipes(read_table(table, expect=trained.manifest.inputs), trained)
+    if absent:
+        output.note(f"{table} has no column for {listed(absent)}: taken as 0")
     if swatches:
         from edge.files.images import write_image
         from edge.recipe.results import shade_card
@@ -209,14 +211,18 @@ def _recipe(text: str, model: "RecipeModel") -> list[float]:
 
 def _colours(text: str, model: "RecipeModel") -> list[tuple[str | None, Any, Any]]:
     """Each one's name, Lab and spectrum."""
-    from edge.files.tables import read_table, typed_lab
 
+    from edge.files.table_colour import read_colours, typed_lab
+    from edge.files.tables import read_table
+
+    viewing = model.manifest.viewing
     if not Path(text).is_file():
-        return [(None, typed_lab(text), None)]
-    table = read_table(Path(text))
-    names = table.text("sample", allow_blank=True) if table.has("sample") else [""] * len(table)
-    labs, spectra = table.lab_under(model.manifest.viewing), table.spectra()
+        lab, taken = typed_lab(text, viewing)
+        output.note(taken)
+        return [(None, lab, None)]
+    colours = read_colours(read_table(Path(text)), viewing, model.manifest.gloss)
+    output.note(colours.note)
     return [
-        (name or f"row {row + 1}", labs[row], None if spectra is None else spectra[row])
-        for row, name in enumerate(names)
+        (name or f"row {row + 1}", colours.lab[row], colours.spectrum(row))
+        for row, name in enumerate(colours.table.samples)
     ]

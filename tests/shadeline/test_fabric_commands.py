@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 
-from edge.colour.spectra import Viewing, chart_reflectances, reflectance_to_lab
 from edge.files.images import write_image, write_sample
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
@@ -108,17 +107,6 @@ def test_real_charts_calibrate_or_say_why_not(cli, data, tmp_path):
     assert "--encoding linear" in calibrate(industrial).refusal
     assert calibrate(industrial, "--encoding", "linear").lines[0]["held_out_de00"] < 3.5
     assert "(white) is clipped" in calibrate("bayer_raw16/sun.png", "--bayer", "BGGR").refusal
-
-
-def test_a_lab_reference_is_honoured_under_its_own_illuminant(tmp_path):
-    from edge.calibration.shot_files import read_reference
-
-    viewing = Viewing(illuminant="D50", observer=2)
-    labs = reflectance_to_lab(chart_reflectances(), viewing) + [1, -1, 2]
-    rows = ["L,a,b,illuminant,observer", *("{},{},{},D50,2".format(*lab) for lab in labs)]
-    (tmp_path / "chart.csv").write_text("\n".join(rows))
-    found = reflectance_to_lab(read_reference(tmp_path / "chart.csv"), viewing)
-    np.testing.assert_allclose(found, labs, atol=1e-6)
 
 
 def test_evaluate_compares_two_models_on_what_neither_saw(cli, photos):

@@ -55,6 +55,8 @@ def train_recipe(
         uncertainty_factor=_conformal_bound(chosen.errors / chosen.doubts),
         greatest_doubt=FAR_RATIO * _conformal_bound(chosen.doubts),
         spectral=dyeings.spectra is not None and chosen.method in ("kubelka-munk", "ladders"),
+        gloss=dyeings.gloss,
+        seed=seed,
     )
     taught = np.unique(dyeings.amounts, axis=0)
     model = RecipeModel(manifest, chosen.predictor, taught, chosen.predictor.predict(taught))

@@ -55,6 +55,8 @@ def reproduce(
 ) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     dyeings, origin = _dyeings(source, inputs, rng)
+    for note in dyeings.notes:
+        progress(note)
     folds = recipe_folds(dyeings.amounts, rng, FOLDS)
     neurons, runs, count = (QUICK_NEURONS, 1, QUICK_FOLDS) if quick else (NEURONS, 3, FOLDS)
     splits = [_split(folds, fold) for fold in range(count)]

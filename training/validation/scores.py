@@ -9,7 +9,6 @@ from pathlib import Path
 from edge.bundle.opening import model_folder
 from edge.checks.check import Placement
 from edge.checks.verdict import Verdict
-from edge.colour.spectra import Viewing
 from edge.core import store
 from edge.core.errors import InputError
 from edge.core.settings import RunnerName
@@ -98,7 +97,7 @@ def evaluate(model: Path, held_out: HeldOut, runner: RunnerName) -> Evaluation:
 def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
     """A folder per class, or for fabric also a table with a grade for each sample."""
     if kind == "fabric" and source.is_file():
-        rows = read_graded(source, Viewing())
+        rows = read_graded(source, None)
         labelled = {row.path: str(row.grade) for row in rows if row.grade}
         if not labelled:
             raise InputError(f"{source} has no grades; add a grade column, from 1 to 5")

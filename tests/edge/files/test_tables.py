@@ -5,15 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.colour.difference import ciede2000
-from edge.colour.spectra import DAYLIGHT, WAVELENGTHS_NM, Viewing, chart_reflectances
+from edge.colour.spectra import DAYLIGHT, PRINT, WAVELENGTHS_NM, chart_reflectances
 from edge.core.errors import InputError
 from edge.files.table_cells import MAX_ROWS, parse_number
+from edge.files.table_colour import read_colours
+from edge.files.table_values import read_coordinates, read_spectra
 from edge.files.tables import read_table
 
 CLEAN = "sample,alum,L,a,b\nx1,2,55.25,20.125,-3.5\nx2,0.5,45,22,13.5\n"
 LAB = [[55.25, 20.125, -3.5], [45, 22, 13.5]]
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-PRINT = Viewing(illuminant="D50", observer=2)
 
 
 @pytest.fixture
@@ -24,6 +25,10 @@ def table_of(tmp_path):
         return read_table(path, **options)
 
     return read
+
+
+def written_lab(table):
+    return read_coordinates(table, DAYLIGHT, allow_blank=False).values
 
 
 def spectra_csv(values, name="R{}", wavelengths=WAVELENGTHS_NM):
@@ -52,7 +57,7 @@ def test_files_as_people_save_them_read_alike(table_of, content):
     table = table_of(content)
     assert table.text("sample") == ["x1", "x2"]
     assert table.numbers("alum").tolist() == [2, 0.5]
-    assert table.lab_under(DAYLIGHT).tolist() == LAB
+    assert read_colours(table, DAYLIGHT).lab.tolist() == LAB
 
 
 @pytest.mark.parametrize(
@@ -70,13 +75,15 @@ def test_files_as_people_save_them_read_alike(table_of, content):
         (CLEAN + "Total,2.5,100,42,10\n", "line 4 is a summary"),
         (CLEAN.replace("sample", "alum"), "more than one column 'alum'"),
         (CLEAN.replace("alum", "tin"), "no column 'alum', only 'sample', 'tin'"),
-        ("Illuminant: D50\n" + CLEAN, "states its Lab for D50"),
-        ("Observer,2\n" + CLEAN, "states its Lab for 2 degrees"),
-        (CLEAN.replace("L,", "L* (A/10),"), "states its Lab for A"),
+        ("Illuminant: D50\n" + CLEAN, "under D50/10° .illuminant stated, observer assumed"),
+        ("Observer,2\n" + CLEAN, "under D65/2°"),
+        (CLEAN.replace("L,", "L* (A/10),"), "under A/10°"),
         ("alum,L,a,b,illuminant\n1,50,0,0,D65\n2,50,0,0,F11\n", "D65, FL11"),
         ("a,alum,L,b,a\n1,2,3,4,5\n", "more than one column that could be"),
         (CLEAN.splitlines()[0], "no rows"),
         ("", "is empty"),
+        ("2,55.25,20.1,-3.5\n0.5,45,22,13.5\n", "no header: line 1"),
+        ("x1;55,25;20,1;-3,5\nx2;45;22;13,5\n", "add a header"),
         (bytes(range(256)) + bytes(500), "not a table"),
         (b"PK\x03\x04 cut short", "not a whole xlsx"),
         ("alum\n" + "1\n" * (MAX_ROWS + 1), "past the limit"),
@@ -86,7 +93,7 @@ def test_files_as_people_save_them_read_alike(table_of, content):
 def test_faults_are_named(table_of, content, message):
     with pytest.raises(InputError, match=message):
         table = table_of(content)
-        table.numbers("alum"), table.lab_under(DAYLIGHT)
+        table.numbers("alum"), read_colours(table, DAYLIGHT).lab
 
 
 @pytest.mark.parametrize(
@@ -95,15 +102,17 @@ def test_faults_are_named(table_of, content, message):
 def test_dyes_called_a_and_b_are_not_colour(table_of, header):
     table = table_of(f"{header}\n1,2,50,3,4\n")
     assert [table.numbers("a")[0] if header[0] == "a" else table.numbers("A")[0]] == [1]
-    assert table.lab().tolist() == [[50, 3, 4]]
+    assert written_lab(table).tolist() == [[50, 3, 4]]
 
 
 def test_rows_may_hold_a_reading_or_a_grade(table_of):
     table = table_of("sample,L,a,b,grade\nx,50,1,2,\ny,,,,3\n")
-    np.testing.assert_equal(table.lab_under(DAYLIGHT, allow_blank=True), [[50, 1, 2], [np.nan] * 3])
+    np.testing.assert_equal(
+        read_colours(table, DAYLIGHT, allow_blank=True).lab, [[50, 1, 2], [np.nan] * 3]
+    )
     np.testing.assert_equal(table.numbers("grade", allow_blank=True), [np.nan, 3])
     with pytest.raises(InputError, match="column 'b'"):
-        table_of("L,a,b\n50,1,\n").lab(allow_blank=True)
+        read_colours(table_of("L,a,b\n50,1,\n"), allow_blank=True)
 
 
 def test_text_in_a_legacy_encoding_is_refused_where_it_is_used(table_of):
@@ -115,7 +124,7 @@ def test_text_in_a_legacy_encoding_is_refused_where_it_is_used(table_of):
 @pytest.mark.parametrize("scale", [1, 100])
 def test_spectra_as_fractions_or_percent(table_of, name, scale):
     chart = chart_reflectances()
-    np.testing.assert_allclose(table_of(spectra_csv(chart * scale, name)).spectra(), chart)
+    np.testing.assert_allclose(read_spectra(table_of(spectra_csv(chart * scale, name))), chart)
 
 
 def test_spectra_down_the_page_and_at_other_steps(table_of):
@@ -123,14 +132,14 @@ def test_spectra_down_the_page_and_at_other_steps(table_of):
     down = "nm,skin,sky\n" + "\n".join(
         f"{nm},{skin},{sky}" for nm, skin, sky in zip(WAVELENGTHS_NM, *chart[1:3], strict=True)
     )
-    np.testing.assert_allclose(table_of(down).spectra(), chart[1:3])
+    np.testing.assert_allclose(read_spectra(table_of(down)), chart[1:3])
     coarse = table_of(spectra_csv(chart[:, ::2], wavelengths=WAVELENGTHS_NM[::2]))
     fine = table_of(spectra_csv(chart))
-    assert ciede2000(coarse.lab_under(PRINT), fine.lab_under(PRINT)).mean() < 0.2
+    assert ciede2000(read_colours(coarse, PRINT).lab, read_colours(fine, PRINT).lab).mean() < 0.2
     with pytest.raises(InputError, match="must cover"):
-        table_of(spectra_csv(chart[:, :20], wavelengths=WAVELENGTHS_NM[:20])).spectra()
+        read_spectra(table_of(spectra_csv(chart[:, :20], wavelengths=WAVELENGTHS_NM[:20])))
     with pytest.raises(InputError, match="line 2 has reflectance as a fraction"):
-        table_of(spectra_csv([chart[0], 100 * chart[1]])).spectra()
+        read_spectra(table_of(spectra_csv([chart[0], 100 * chart[1]])))
 
 
 def test_workbook_with_notes_titles_and_percent_cells(tmp_path):
@@ -142,11 +151,23 @@ def test_workbook_with_notes_titles_and_percent_cells(tmp_path):
     sheet["B4"].number_format = "0%"
     book.save(tmp_path / "dips.xlsx")
     table = read_table(tmp_path / "dips.xlsx")
-    assert (table.numbers("alum").tolist(), table.lab().tolist()) == ([2], LAB[:1])
+    assert (table.numbers("alum").tolist(), written_lab(table).tolist()) == ([2], LAB[:1])
     book.copy_worksheet(sheet)
     book.save(tmp_path / "dips.xlsx")
     with pytest.raises(InputError, match="could be on sheet"):
         read_table(tmp_path / "dips.xlsx")
+
+
+def test_merged_cells_matter_only_where_a_blank_has_a_meaning(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["product", "tolerance"], ["navy", 1], ["red", None]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(tmp_path / "terms.xlsx")
+    table = read_table(tmp_path / "terms.xlsx")
+    assert table.text("product") == ["navy", "red"]
+    with pytest.raises(InputError, match="merged across rows"):
+        table.check_all_read()
 
 
 @given(st.floats(-1e6, 1e6).map(lambda value: round(value, 6)))
@@ -158,18 +179,18 @@ def test_numbers_read_back_with_either_decimal_mark(value):
 
 def test_cgats(data):
     table = read_table(data / "instrument-files/xrite_colorport_i1pro_1patch.txt")
-    assert (table.viewing, table.lab().tolist()) == (PRINT, [[43, 56, 16]])
-    assert table.spectra()[0, [0, -1]].tolist() == [0.070489, 0.820296]
+    assert (read_colours(table).viewing, written_lab(table).tolist()) == (PRINT, [[43, 56, 16]])
+    assert read_spectra(table)[0, [0, -1]].tolist() == [0.070489, 0.820296]
 
 
 def test_ti3_lab_is_refused_under_another_viewing(data, table_of):
     path = data / "recipes/FOGRA39L.ti3"
     table = read_table(path)
-    assert (len(table), table.viewing) == (1617, PRINT)
-    with pytest.raises(InputError, match="D50, 2 degrees, and this needs D65"):
-        table.lab_under(DAYLIGHT)
-    from_xyz = table_of(path.read_text().replace("LAB_L", "OTHER")).lab_under(PRINT)
-    assert ciede2000(from_xyz, table.lab()).mean() < 0.05
+    assert (len(table), read_colours(table).viewing) == (1617, PRINT)
+    with pytest.raises(InputError, match=r"D50/2° \(stated\), and this needs D65"):
+        read_colours(table, DAYLIGHT)
+    from_xyz = read_colours(table_of(path.read_text().replace("LAB_L", "OTHER")), PRINT).lab
+    assert ciede2000(from_xyz, written_lab(table)).mean() < 0.05
     with pytest.raises(InputError, match="cut short"):
         table_of(path.read_text().replace("END_DATA\n", ""))
 
@@ -177,21 +198,21 @@ def test_ti3_lab_is_refused_under_another_viewing(data, table_of):
 def test_qtx_with_several_ranges(data):
     table = read_table(data / "instrument-files/datacolor_sample.QTX")
     assert table.text("sample")[2:4] == ["Red_submit_2", "White-2001-dcman-00024"]
-    assert table.spectra()[[0, 3, 6], 0] == pytest.approx([0.02555, 0.0027, 0.47115002])
+    assert read_spectra(table)[[0, 3, 6], 0] == pytest.approx([0.02555, 0.0027, 0.47115002])
 
 
 def test_cxf_spectra_give_the_lab_that_the_file_states(data):
     table = read_table(data / "instrument-files/xrite_colorport_sample.cxf")
-    assert (len(table), table.viewing) == (144, PRINT)
-    assert table.spectra()[0, 0] == pytest.approx(0.0196141)
-    assert ciede2000(table.lab(), table.lab_under(PRINT)).mean() < 0.1
+    assert (len(table), read_colours(table).viewing) == (144, PRINT)
+    assert read_spectra(table)[0, 0] == pytest.approx(0.0196141)
+    assert ciede2000(written_lab(table), read_colours(table, PRINT).lab).mean() < 0.1
 
 
 @pytest.mark.parametrize("line_end", ["\r", "\r\n"])
 def test_qtx_line_ends(data, table_of, line_end):
     path = data / "instrument-files/datacolor_sample.QTX"
     changed = table_of(path.read_text().replace("\n", line_end))
-    np.testing.assert_equal(changed.spectra(), read_table(path).spectra())
+    np.testing.assert_equal(read_spectra(changed), read_spectra(read_table(path)))
 
 
 def test_text_that_looks_alike_is_alike(table_of):

@@ -64,6 +64,7 @@ def test_each_method_survives_saving_and_constant_columns(method, tmp_path):
     amounts, lab, _ = natural()(np.random.default_rng(0))
     amounts = np.column_stack([amounts, np.zeros(len(lab)), np.full(len(lab), 60)])
     model = train_recipe(taught(amounts[:70], lab[:70]), RecipeOptions(method, [3], None)).model
+    assert model.manifest.seed == 0
     model.save(tmp_path / "model")
     before, after = model.predict(amounts), RecipeModel.open(tmp_path / "model").predict(amounts)
     np.testing.assert_allclose(after.lab, before.lab)
@@ -85,21 +86,3 @@ def test_ladders_are_read_as_dyes_and_their_mixtures_flagged(data):
     single, mixed = model.predict([[0, 0.3, 0], [0, 0.3, 0.3]]).outside
     assert (model.manifest.method, single) == ("ladders", [])
     assert "never taught together" in mixed[0]
-
-
-def test_which_columns_are_amounts(tmp_path):
-    path = tmp_path / "dips.csv"
-    path.write_text("Batch no,note,alum,weld,L,a,b\n7,pale,1,2,50,3,4\n")
-    assert read_dyeings(path).inputs == ("alum", "weld")
-    with pytest.raises(InputError, match="both an input and the colour"):
-        read_dyeings(path, ["alum", "a"])
-    path.write_text("alum,L,a,b,C*,h\n1,50,3,4,5,53\n")
-    with pytest.raises(InputError, match="Name them"):
-        read_dyeings(path)
-
-
-def test_lab_that_its_spectra_contradict_is_refused(tmp_path):
-    path, names = tmp_path / "dips.csv", ",".join(map(str, range(400, 701, 10)))
-    path.write_text(f"alum,L,a,b,{names}\n1,50,0,0{',0.5' * 31}\n")
-    with pytest.raises(InputError, match="not what its spectra give"):
-        read_dyeings(path, ["alum"])
