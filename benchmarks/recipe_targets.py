@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from sklearn.utils.estimator_checks import check_estimator
 
-from benchmarks.recipe_tables import fogra, natural
+from benchmarks.recipe_tables import fogra, natural, printed, synthetic
 from edge.colour.difference import ciede2000
 from edge.files.csv_writer import write_csv
 from edge.models.tanh_network import forward
@@ -18,6 +18,8 @@ from edge.recipe.matching import match
 from edge.recipe.model import RecipeModel
 from training.estimators.recipe import RecipeRegressor
 from training.recipe import network, simulated
+from training.recipe.dyeings import Dyeings
+from training.recipe.fitting import train_recipe
 
 TRAINING_ROWS, SPLITS, PAPER_NEURONS = 102, 10, (3, 4, 3)
 
@@ -97,11 +99,33 @@ def speed():
             )
 
 
+def large():
+    tables = {
+        "FOGRA39L, four inks, noise of 2": (1000, printed("CMYK", noise=2)),
+        "3 of 10 dyes, spectra": (1000, synthetic(10, spectral=True)),
+        "3 of 86 dyes": (343, synthetic(86)),
+        "3 of 86 dyes, spectra": (343, synthetic(86, spectral=True)),
+    }
+    for name, (rows, draw) in tables.items():
+        figures = []
+        for seed in range(3):
+            amounts, lab, spectra = draw(np.random.default_rng(seed))
+            names, own = tuple(map(str, range(amounts.shape[1]))), slice(rows)
+            taught = Dyeings(
+                names, amounts[own], lab[own], None if spectra is None else spectra[own]
+            )
+            start = time.process_time()
+            model = train_recipe(taught).model
+            took = time.process_time() - start
+            figures.append((took, ciede2000(lab[rows:], model.predict(amounts[rows:]).lab).mean()))
+        print("{}, {} rows: {:.1f} s of CPU, {:.2f} dE00".format(name, rows, *np.mean(figures, 0)))
+
+
 def checks():
     results = check_estimator(RecipeRegressor(), on_skip=None)
     print(sum(result["status"] == "passed" for result in results), "estimator checks passed")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("accuracy", "speed", "checks"):
-        {"accuracy": accuracy, "speed": speed, "checks": checks}[part]()
+    for part in sys.argv[1:] or ("accuracy", "speed", "large", "checks"):
+        {"accuracy": accuracy, "speed": speed, "large": large, "checks": checks}[part]()

@@ -3,21 +3,22 @@
 Lab says little about one spectrum, but mixtures say more, and priors keep the rest smooth.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from edge.colour.spaces import lab_to_xyz, xyz_to_lab
 from edge.core.arrays import Array
 from edge.models.kubelka_munk import KubelkaMunk, presence, reflectance_of
 
-FITTING_ROWS = 300  # Plenty for the few constants of a dye
+FITTING_ROWS, ROWS_PER_INPUT = 300, 10  # The greater is plenty for the few constants of a dye.
 MAX_STEPS = 60
 SPECTRAL_TERMS, LAB_TERMS = 16, 8
 INFLUENCE_INPUTS = 12  # With more, the pairs are too many to learn.
-INFLUENCE_PRIOR = 0.3
+POWER_PRIOR, SATURATION_PRIOR, INFLUENCE_PRIOR = 0.15, 1.5, 0.3
 LEAST_NOISE = 0.05  # In L*, or its like at one wavelength
 
 
@@ -43,6 +44,12 @@ class _Problem:
         inputs = self.amounts.shape[1]
         return np.nonzero(~np.eye(inputs, dtype=bool) & (inputs <= INFLUENCE_INPUTS))
 
+    @cached_property
+    def groups(self) -> list[tuple[Array, Array]]:
+        """Rows that use the same inputs, and which those are. Of a library, a row uses few."""
+        uses, group = np.unique(self.amounts > 0, axis=0, return_inverse=True)
+        return [(np.flatnonzero(group.ravel() == at), used) for at, used in enumerate(uses)]
+
     @property
     def sizes(self) -> list[int]:
         inputs = self.amounts.shape[1]
@@ -59,8 +66,8 @@ class _Problem:
             largest=np.where(largest > 0, largest, 1.0),
             cloth=0.05 * absorption[0],
             dyes=np.exp(self.typical) * absorption[1:],
-            power=np.exp(0.15 * power),
-            saturation=0.5 * np.exp(1.5 * saturation),
+            power=np.exp(POWER_PRIOR * power),
+            saturation=0.5 * np.exp(SATURATION_PRIOR * saturation),
             half_effect=0.3 * np.exp(half_effect),
             influence=influence,
             surface=np.asarray(0.1 / (1 + 10 * np.exp(-surface[0]))),
@@ -76,8 +83,20 @@ class _Problem:
         reflectance = self.model(parameters).reflectance(self.amounts)
         return np.asarray((self.features(reflectance) - self.measured).ravel())
 
-    def jacobian(self, parameters: Array) -> Array:
-        """By the chain rule through K/S; the links at either end are small, so by differences."""
+    def normal_equations(self, parameters: Array, errors: Array) -> tuple[Array, Array]:
+        """J'J and J'e, for the Jacobian J of the errors e."""
+        square, product = np.zeros((len(parameters),) * 2), np.zeros(len(parameters))
+        by_row = errors.reshape(len(self.amounts), -1)
+        for rows, columns, slopes in self._slopes(parameters):
+            square[np.ix_(columns, columns)] += slopes.T @ slopes
+            product[columns] += by_row[rows].ravel() @ slopes
+        return square, product
+
+    def _slopes(self, parameters: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """The Jacobian's blocks that are not zero: rows, parameters and values.
+
+        By the chain rule through K/S; the links at either end are small, so by differences.
+        """
         step, model = 1e-6, self.model(parameters)
         uptake = model.uptake(self.amounts)
         total = model.cloth + uptake @ model.dyes
@@ -87,26 +106,42 @@ class _Problem:
         by_total = (nudged - self.features(reflectance)[:, None]).transpose(0, 2, 1) / step
         by_total *= slope[:, None]  # (rows, features, 31)
 
-        shapes = np.vstack([model.cloth, model.dyes])[:, None] * self.basis
-        by_spectra = np.tensordot(by_total, shapes, (2, 2))
-        by_spectra[:, :, 1:] *= uptake[:, None, :, None]
         by_uptake = by_total @ model.dyes.T
-        first, count = self.sizes[:2]
-        moved = [self.model(p) for p in parameters + step * np.eye(count, len(parameters), first)]
-        by_curves = by_uptake @ np.stack([m.uptake(self.amounts) - uptake for m in moved], 2) / step
-        present = presence(self.amounts / model.largest, model.half_effect)[:, None, self.pairs[1]]
-        by_influence = (by_uptake * uptake[:, None])[..., self.pairs[0]] * present * INFLUENCE_PRIOR
+        by_gain = by_uptake * uptake[:, None]
+        # A dye's curve moves its own uptake alone, so one nudge serves for all the dyes.
+        steeper = replace(model, power=model.power * np.exp(POWER_PRIOR * step))
+        fuller = replace(model, saturation=model.saturation * np.exp(SATURATION_PRIOR * step))
+        by_curves = [
+            by_uptake * (each.uptake(self.amounts) - uptake)[:, None] / step
+            for each in (steeper, fuller)
+        ]
+        present = presence(self.amounts / model.largest, model.half_effect)[:, None]
+        by_half_effect = by_gain @ model.influence * present * (present - 1)
+        by_influence = by_gain[..., self.pairs[0]] * present[..., self.pairs[1]] * INFLUENCE_PRIOR
         last = np.eye(1, len(parameters), len(parameters) - 1)[0]
         by_surface = (self.errors(parameters + step * last) - self.errors(parameters)) / step
-        blocks = (by_spectra, by_curves, by_influence, by_surface)
-        flat = [block.reshape(*by_total.shape[:2], -1) for block in blocks if block.size]
-        return np.concatenate(flat, axis=2).reshape(-1, len(parameters))
+        by_rest = np.dstack(
+            [*by_curves, by_half_effect, by_influence, by_surface.reshape(by_total.shape[:2])]
+        )
+
+        shapes = np.vstack([model.cloth, model.dyes])[:, None] * self.basis
+        layers = np.column_stack([np.ones(len(uptake)), uptake])  # The cloth, then each dye
+        for rows, used in self.groups:
+            own = np.append(True, used)
+            rest = np.hstack([used, used, used, used[self.pairs[0]] & used[self.pairs[1]], True])
+            by_spectra = np.tensordot(by_total[rows], shapes[own], (2, 2))
+            by_spectra *= layers[rows][:, None, own, None]
+            block = np.dstack(
+                [by_spectra.reshape(*by_spectra.shape[:2], -1), by_rest[rows][..., rest]]
+            )
+            columns = np.flatnonzero(np.append(own.repeat(len(self.basis)), rest))
+            yield rows, columns, block.reshape(-1, len(columns))
 
 
 def fit_kubelka_munk(
     amounts: Array, lab: Array, spectra: Array | None, to_xyz: Array, rng: np.random.Generator
 ) -> KubelkaMunk:
-    rows = rng.permutation(len(amounts))[:FITTING_ROWS]
+    rows = rng.permutation(len(amounts))[: max(FITTING_ROWS, ROWS_PER_INPUT * amounts.shape[1])]
     terms, bands = np.arange(LAB_TERMS if spectra is None else SPECTRAL_TERMS), len(to_xyz)
     cosines = np.cos(np.pi * terms[:, None] * (np.arange(bands) + 0.5) / bands)
     cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
@@ -122,15 +157,16 @@ def fit_kubelka_munk(
 def _solve(problem: _Problem) -> Array:
     """Levenberg-Marquardt, weighing the priors against the noise that is left (MacKay 1992)."""
     parameters = np.zeros(sum(problem.sizes))
-    errors, identity = problem.errors(parameters), np.eye(len(parameters))
+    errors = problem.errors(parameters)
     variance, damping = np.mean(errors**2) + LEAST_NOISE**2, 100.0
-    for _ in range(MAX_STEPS):
-        slopes = problem.jacobian(parameters)
-        curvature = slopes.T @ slopes / variance + identity
-        gradient = slopes.T @ errors / variance + parameters
+    for step in range(MAX_STEPS):
+        curvature, gradient = problem.normal_equations(parameters, errors)
+        curvature /= variance
+        gradient = gradient / variance + parameters
         cost = errors @ errors / variance + parameters @ parameters
         for _ in range(12):
-            trial = parameters - cho_solve(cho_factor(curvature + damping * identity), gradient)
+            factor = _cholesky(curvature, 1 + damping)
+            trial = parameters - lapack.dpotrs(factor, gradient, lower=True)[0]
             trial_errors = problem.errors(trial)
             gain = cost - trial_errors @ trial_errors / variance - trial @ trial
             if gain > 0:
@@ -139,8 +175,18 @@ def _solve(problem: _Problem) -> Array:
         else:
             break
         parameters, errors, damping = trial, trial_errors, damping / 3
-        determined = len(parameters) - np.trace(np.linalg.inv(curvature))
-        variance = max(errors @ errors / max(len(errors) - determined, 1), LEAST_NOISE**2)
         if gain < 5e-4 * cost:
             break
+        # This costs twice a step. It matters at each only where it is much of the errors' count.
+        if step % 3 == 0 or len(errors) < 2 * len(parameters):
+            root = lapack.dtrtri(_cholesky(curvature, 1), lower=True, overwrite_c=True)[0]
+            determined = len(parameters) - np.linalg.norm(root) ** 2  # Less the inverse's trace
+        variance = max(errors @ errors / max(len(errors) - determined, 1), LEAST_NOISE**2)
     return parameters
+
+
+def _cholesky(symmetric: Array, ridge: float) -> Array:
+    """The lower factor, in LAPACK's own order, so that a library's large matrix is copied once."""
+    matrix = symmetric.copy().T
+    matrix[np.diag_indices_from(matrix)] += ridge
+    return np.asarray(lapack.dpotrf(matrix, lower=True, overwrite_a=True)[0])

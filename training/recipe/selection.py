@@ -24,7 +24,9 @@ _RUNG_FOLDS = 3  # So that a rung's neighbours are never held out with it
 SMALL_TABLE = 60  # Up to here ten folds, so that each trains on nearly all
 # The network is slow to train. It leaves the contest once it is this far behind on so many rows.
 BEHIND_RATIO, BEHIND_ROWS = 1.25, 15
-NEGLIGIBLE_SHARE = 1e-3  # Or once another's error is this share of the colours' spread.
+DECIDED_ROWS = 100  # On this many it must be ahead.
+NETWORK_INPUTS = 12  # With more it does not enter: its time grows with their cube.
+NEGLIGIBLE_SHARE = 1e-3  # Of the colours' spread: an error that the network need not beat
 
 
 @dataclass(frozen=True)
@@ -178,13 +180,15 @@ def _candidates(examples: Examples, options: RecipeOptions) -> list[Method]:
     # Held-out rows of a ladder say nothing of mixtures, which theory alone can predict.
     if physical and only_ladders(examples.amounts):
         return ["kubelka-munk"]
-    return ["gp", "kubelka-munk", "network"] if physical else ["gp", "network"]
+    methods: list[Method] = ["gp", "kubelka-munk"] if physical else ["gp"]
+    return [*methods, "network"] if examples.amounts.shape[1] <= NETWORK_INPUTS else methods
 
 
 def _still_running(errors: dict[Method, Array], negligible: float) -> list[Method]:
     others = (values.mean() for method, values in errors.items() if method != "network")
     best = min(others, default=np.inf)
-    limit = BEHIND_RATIO * best if best > negligible else -1
+    ratio = BEHIND_RATIO if max(map(len, errors.values())) < DECIDED_ROWS else 1
+    limit = ratio * best if best > negligible else -1
     return [
         method
         for method, values in errors.items()

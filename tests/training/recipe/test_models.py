@@ -29,13 +29,17 @@ def test_network_jacobian(rng):
     np.testing.assert_allclose(network.jacobian(one[None], inputs)[0].T, numeric, atol=1e-5)
 
 
-@pytest.mark.parametrize(("inputs", "spectral"), [(1, False), (3, False), (3, True)])
+@pytest.mark.parametrize(("inputs", "spectral"), [(1, False), (3, False), (3, True), (14, True)])
 def test_kubelka_munk_jacobian(rng, inputs, spectral):
     amounts, cosines = rng.random((6, inputs)), rng.normal(0, 0.1, (4, 31))
+    amounts[amounts < 0.3] = 0
     problem = kubelka_munk._Problem(amounts, 0, cosines, 0.0, weights(), spectral)
     point = rng.normal(0, 0.3, sum(problem.sizes))
     numeric = approx_fprime(point, problem.errors, 1e-6)
-    np.testing.assert_allclose(problem.jacobian(point), numeric, rtol=1e-3, atol=1e-3)
+    errors = rng.normal(size=len(numeric))
+    square, product = problem.normal_equations(point, errors)
+    np.testing.assert_allclose(square, numeric.T @ numeric, rtol=1e-3, atol=0.02)
+    np.testing.assert_allclose(product, errors @ numeric, rtol=1e-3, atol=1e-3)
 
 
 def test_back_propagation_finds_a_known_network(rng):
