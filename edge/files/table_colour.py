@@ -26,7 +26,7 @@ AGREEMENT_DE00 = 0.5  # Between a row's Lab and its own spectrum
 _WEIGHTS_DE00 = 0.1  # What an instrument's own weights and range may account for
 _WHOLE_NUMBERS_DE00 = 0.7  # And Lab that is written without decimals
 _ROWS_COMPARED = 200
-_CONDITION_COLUMNS = ("illum", "obs", "illobs", "viewing", "lightsource")
+_COLUMNS = {"illuminant": "illum|illobs|lightsource|viewing", "observer": "observer|obs$|viewing"}
 _HOW_TO_STATE = "above the header (ILLUMINANT D65, OBSERVER 10)"
 
 
@@ -96,10 +96,9 @@ def stated_viewing(table: Table, written: Coordinates | None) -> Stated:
     cells = [
         f"{kind} {cell}"
         for index, name in enumerate(table.columns)
-        if name_key(name).startswith(_CONDITION_COLUMNS)
+        for kind, spellings in _COLUMNS.items()
+        if re.match(spellings, name_key(name))
         for cell in set(table.cells(index))
-        for kind in ("illuminant", "observer")
-        if kind == "illuminant" or not name_key(name).endswith(("illuminant", "source"))
     ]
     return (
         Stated.in_names(table.columns[index] for index in (written.columns if written else ()))

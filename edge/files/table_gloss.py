@@ -1,5 +1,7 @@
 """Sphere instruments measure with the gloss included or excluded, and often export both."""
 
+import re
+
 from edge.core.errors import InputError
 from edge.files.table_cells import name_key
 from edge.files.table_conditions import Gloss, glosses_in
@@ -9,6 +11,8 @@ from edge.files.tables import Table
 # Remedies, for a command without that option and with it
 KEEP_ONE = "keep one kind in the file"
 CHOOSE = "choose with --gloss included or --gloss excluded"
+_HEADING = re.compile("specular|gloss|scisce|spinspex")
+_CELL = re.compile("^(sci|sce|spex)$", re.IGNORECASE | re.MULTILINE)
 
 
 def one_gloss(
@@ -55,12 +59,32 @@ def _of_rows(table: Table) -> list[Gloss | None]:
         if is_colour_name(name):
             continue
         cells = table.cells(index)
-        # Under such a heading "Included" is enough.
-        heading = name_key(name).startswith(("specular", "gloss", "scisce", "spinspex"))
-        said = {cell: _one_in(f"gloss {cell.upper()}" if heading else cell) for cell in set(cells)}
-        if heading and len(said) == 2 and not any(said.values()) and not table.is_numeric(name):
-            raise InputError(
-                f"{table.path}: column {name!r} parts the rows in two; write SCI or SCE in it"
-            )
-        kinds = [kind or said[cell] for kind, cell in zip(kinds, cells, strict=True)]
+        if _HEADING.match(name_key(name)) or _CELL.search("\n".join(cells)):
+            own = _of_its_column(table, index)
+        elif glosses_in("\n".join(cells)):
+            own = list(map(_one_in, cells))
+        else:
+            continue
+        kinds = [earlier or later for earlier, later in zip(kinds, own, strict=True)]
+    if len(set(kinds)) > 2:
+        raise InputError(
+            f"{table.where(kinds.index(None))} does not say whether gloss was included, as the "
+            "other rows do; write SCI or SCE"
+        )
+    return kinds
+
+
+def _of_its_column(table: Table, index: int) -> list[Gloss | None]:
+    """Here "Included" is enough, and rows that differ in some other word must not be blended."""
+    cells = table.cells(index)
+    kinds = [_one_in(f"gloss {cell.upper()}") for cell in cells]
+    # A column called gloss may as well hold a gloss meter's readings, or "matt".
+    is_meant = any(kinds) or not name_key(table.columns[index]).startswith("gloss")
+    if (
+        None in kinds
+        and is_meant
+        and len(set(cells)) > 1
+        and not table.is_numeric(table.columns[index])
+    ):
+        raise table.fault(kinds.index(None), index, "is no kind of gloss; write SCI or SCE")
     return kinds

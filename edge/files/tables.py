@@ -108,9 +108,9 @@ class Table:
         return found[0]
 
     def is_numeric(self, name: str) -> bool:
-        """Whether most filled cells look like numbers: one slip must not hide a column."""
+        """Whether half the filled cells look like numbers: one slip must not hide a column."""
         cells = list(filter(None, self.cells(self.index(name))))
-        return 2 * sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells) > len(cells)
+        return 2 * sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells) >= len(cells) > 0
 
     def text(self, name: str, allow_blank: bool = False) -> list[str]:
         index = self.index(name)

@@ -144,7 +144,12 @@ def test_differences_are_from_the_customers_digital_standard(cli, tmp_path):
     assert "needs a swatch" in cli("train", "fabric", standard, *options).refusal
     train = "train", "fabric", standard, tmp_path / "swatch", *options, "--reading"
     assert "too far" in cli(*train, "50,0,0").refusal
-    assert cli(*train, write_qtx(tmp_path / "read.qtx", "lot 1", swatch.reflectance())).code == 0
+    reading = write_qtx(tmp_path / "read.qtx", "lot 1", swatch.reflectance())
+    standard.write_text(standard.read_text() + "STD_VIEWING=LAV SCI d/8,\n")
+    (other := tmp_path / "other.qtx").write_text(reading.read_text() + "STD_VIEWING=LAV SCE,\n")
+    assert "measure the swatch as the standard was" in cli(*train, other).refusal
+    done = cli(*train, reading)
+    assert done.code == 0 and "took its spectra, under D65/10°, gloss included" in done.err
     for (name, piece), outcome in zip(pieces.items(), ("reject", "pass"), strict=True):
         [verdict] = cli("inspect", tmp_path / "model", tmp_path / name, "--json").out.splitlines()
         truth = ciede2000(reflectance_to_lab(wanted), piece.lab())

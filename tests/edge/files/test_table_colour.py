@@ -126,6 +126,16 @@ def test_what_titles_and_names_state(colours_of, title, name, viewing):
     assert ("assumed" in found.note) >= (name == "{}" and not title)
 
 
+def test_other_columns_state_nothing(colours_of):
+    words = [
+        ["A", "2 dips", "matt", "spin"],
+        ["B", "", "satin", "rinse"],
+        ["C", "", "matt", "spin"],
+    ]
+    found = colours_of(csv(["Observer", "Observations", "Gloss", "Step", *"Lab"], words, lab()))
+    assert found.note.endswith("took its CIELAB as under D65/10° (assumed)")
+
+
 def test_one_lamp_has_many_names(colours_of):
     text = "Illuminant F11\n" + csv("Lab", lab(SHOP))
     np.testing.assert_allclose(colours_of(text, Viewing(illuminant="TL84")).lab, lab(SHOP))
@@ -180,7 +190,7 @@ BOTH = np.vstack([GLOSSY, SPECTRA])
     [
         csv(["Specular Component", *BANDS], np.repeat(["SCI", "SCE"], 3), BOTH),
         csv(["Specular", *BANDS], np.repeat(["Included", "Excluded"], 3), BOTH),
-        csv(["Mode", *BANDS], np.repeat(["RSIN", "RSEX"], 3), BOTH),
+        csv(["Mode", *BANDS], np.repeat(["rsin", "sce"], 3), BOTH),
         csv(["Name", *BANDS], np.repeat(["navy_SPIN", "navy (SPEX)"], 3), BOTH),
         "SCI+SCE\n" + csv(["Geometry", *BANDS], np.repeat(["di:8°", "de:8°"], 3), BOTH),
         csv([f"{band} ({kind})" for kind in ("SCI", "SCE") for band in BANDS], GLOSSY, SPECTRA),
@@ -210,6 +220,8 @@ def test_gloss_included_and_excluded_are_never_blended(colours_of, text):
         (csv(2 * BANDS, GLOSSY, SPECTRA), "two spectra"),
         ("SCI/SCE\n" + csv(BANDS, BOTH), "which rows are which"),
         (csv(["Specular", *BANDS], np.repeat(["I", "E"], 3), BOTH), "write SCI or SCE"),
+        (csv(["Mode", *BANDS], ["SCI", "SCE", "?"], SPECTRA), "line 4, column 'Mode'"),
+        (csv(["Name", *BANDS], ["a SCI", "a SCE", "b"], SPECTRA), "line 4 does not say"),
         (qtx(("SCI", GLOSSY[0])), "with gloss included, and this needs gloss excluded"),
         (qtx(("SCE", SPECTRA[0])).replace("POINTS=31", "POINTS=35"), "31 values where"),
     ],
