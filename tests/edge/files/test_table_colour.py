@@ -232,6 +232,25 @@ def test_what_is_unclear_is_asked(colours_of, text, message):
         colours_of(text, DAYLIGHT, "excluded")
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r", "\r\n"])
+def test_each_qtx_reading_has_its_own_range(colours_of, line_end):
+    wider = qtx(("SCI", np.pad(SPECTRA[1], (4, 0)))).replace("=31", "=35").replace("=400", "=360")
+    found = colours_of((qtx(("SCI", SPECTRA[0])) + wider).replace("\n", line_end))
+    np.testing.assert_allclose(found.spectra, SPECTRA[:2], atol=1e-8)
+    assert found.gloss == "included"
+
+
+def test_cgats_with_xyz_decimal_commas_or_a_part_missing(colours_of):
+    xyz = 100 * lab_to_xyz(lab(PRINT), white_of(PRINT))
+    text = cgats("CTI3\nNUMBER_OF_SETS 3", xyz, ["XYZ_X", "XYZ_Y", "XYZ_Z"])
+    for each in (text, text.replace(".", ",")):
+        np.testing.assert_allclose(colours_of(each).lab, lab(PRINT))
+    with pytest.raises(InputError, match="cut short"):
+        colours_of(text.removesuffix("END_DATA\n"))
+    with pytest.raises(InputError, match="NUMBER_OF_SETS says 4"):
+        colours_of(text.replace("SETS 3", "SETS 4"))
+
+
 def test_a_cxf_object_without_a_spectrum_gives_its_lab(colours_of):
     axes = "".join(f"<{n}>{value}</{n}>" for n, value in zip("LAB", lab(SHOP)[1], strict=True))
     only_lab = f'<ColorCIELab ColorSpecification="Excluded">{axes}</ColorCIELab>'
