@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON Lines alone.")]
+Pictures = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Write a picture of each, with its flaws marked.")
+]
 GlossOption = Annotated[
     Literal["included", "excluded"] | None,
     typer.Option(case_sensitive=False, help="Which readings, of a table with both SCI and SCE."),
-]
-Pictures = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Write a picture of each, with its flaws marked.")
 ]
 
 
