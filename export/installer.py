@@ -1,6 +1,5 @@
 """One file that installs or upgrades a station without the internet: a script, then a tar file."""
 
-import hashlib
 import re
 import shutil
 import subprocess
@@ -12,7 +11,8 @@ from pathlib import Path
 
 import uv  # noqa: F401  (it is run, not called; this names the extra if it is absent)
 
-from edge.core.durable import scratch_beside
+from edge.bundle.archive import file_sha256
+from edge.core.durable import replacing
 from edge.core.errors import InputError
 
 GLIBC_MINOR = 35  # JetPack 6's, the oldest
@@ -79,15 +79,7 @@ def _run(module: str, *arguments: str | Path) -> None:
 
 
 def _write(output: Path, script: str, packed: Path) -> None:
-    digest, scratch = hashlib.sha256(), scratch_beside(output)
-    with packed.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    script = script.replace("@SHA256@", digest.hexdigest())
-    try:
-        with scratch.open("wb") as target, packed.open("rb") as file:
-            target.write(script.replace("@LINES@", str(script.count("\n") + 1)).encode())
-            shutil.copyfileobj(file, target)
-        scratch.replace(output)
-    finally:
-        scratch.unlink(missing_ok=True)
+    script = script.replace("@SHA256@", file_sha256(packed))
+    with replacing(output) as target, packed.open("rb") as file:
+        target.write(script.replace("@LINES@", str(script.count("\n") + 1)).encode())
+        shutil.copyfileobj(file, target)

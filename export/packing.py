@@ -1,6 +1,5 @@
 """Pack a model folder into a signed bundle."""
 
-import os
 import shutil
 import stat
 import zipfile
@@ -12,7 +11,7 @@ from typing import BinaryIO
 from edge.bundle import archive, signature
 from edge.core import store
 from edge.core.documents import plain_name
-from edge.core.durable import scratch_beside, sync_folder
+from edge.core.durable import replacing
 from edge.core.errors import InputError
 from export.keys import signing_key
 
@@ -43,17 +42,9 @@ def export_bundle(
     )
     private_key = signing_key(key)
     output.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_beside(output)
-    try:
-        with scratch.open("w+b") as file:
-            _write_zip(file, label, files)
-            seal = signature.sign(file, private_key)
-            file.flush()
-            os.fsync(file.fileno())  # The output is often a stick that is about to be pulled.
-        scratch.replace(output)
-    finally:
-        scratch.unlink(missing_ok=True)
-    sync_folder(output.parent)
+    with replacing(output) as file:
+        _write_zip(file, label, files)
+        seal = signature.sign(file, private_key)
     signer = signature.fingerprint(seal.signer)
     return Exported(seal.bundle_id, label.product, kind, output.stat().st_size, signer)
 

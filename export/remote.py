@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from edge.core.durable import scratch_beside
+from edge.core.durable import replacing
 from edge.core.errors import InputError
 from edge.core.workers import CALLER
 
@@ -173,21 +173,9 @@ def _unpack(file: IO[bytes], wanted: dict[str, Carried]) -> None:
             plain = all(Path(part).name == part and part != ".." for part in inside)
             if carried and plain and member.isfile() and (source := archive.extractfile(member)):
                 gone.discard(target := carried.path.joinpath(*inside))
-                _replace(target, source, member.mode & 0o666)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(target, member.mode & 0o666) as copy:
+                    shutil.copyfileobj(source, copy)
     for path in gone:  # The command removed it.
         with suppress(FileNotFoundError):
             path.unlink()
-
-
-def _replace(target: Path, source: IO[bytes], mode: int) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_beside(target)
-    try:
-        scratch.touch(mode)
-        with scratch.open("wb") as copy:
-            shutil.copyfileobj(source, copy)
-            copy.flush()
-            os.fsync(copy.fileno())
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)

@@ -31,7 +31,7 @@ class Board(Protocol):
         """Light a lamp (0: none), and after the lead raise the trigger. The hardware ends both."""
 
     def collect_garbage(self) -> None:
-        """Nothing else runs meanwhile, for up to COLLECTING_US."""
+        """Nothing else runs meanwhile, for up to COLLECTING_MS."""
 
     def set_led(self, colours: int) -> None: ...
 

@@ -14,6 +14,7 @@ from edge.imaging.grid import Cells
 MIN_CONTRAST = 0.008
 _EDGE = np.ones((5, 5), np.uint8)
 _SPECK_SHARE = 0.05
+NO_PART = "no part was found: the view is empty, or the part is the belt's colour"
 LANES = 4
 LEAST_CELLS = 9  # Of a thing on the belt. Anything smaller is dust.
 
@@ -91,7 +92,5 @@ def find_part(
     cv2.drawContours(part, chosen, -1, 1, cv2.FILLED)
     inner = cv2.erode(part, _EDGE).view(bool) & seen
     if inner.sum() < 9:
-        raise UnmeasuredError(
-            "no_part", "no part was found: the view is empty, or the part is the belt's colour"
-        )
+        raise UnmeasuredError("no_part", NO_PART)
     return part.view(bool), inner

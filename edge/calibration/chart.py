@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edge.calibration.lattice import MIN_MEMBERS, Lattice, find_lattices, find_spots, project
-from edge.colour.spectra import chart_reflectances
+from edge.colour.spectra import band_reflectances, chart_reflectances
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 
@@ -137,6 +137,5 @@ def _misfit(colours: Array) -> float:
 @cache
 def _reference() -> Array:
     """(24, 6): the root of each patch's red, green and blue, and a ramp for uneven light."""
-    spectra = chart_reflectances()
-    bands = [spectra[:, first:last].mean(axis=1) for first, last in ((18, 25), (10, 18), (3, 10))]
-    return np.column_stack([*np.sqrt(bands), _CENTRES, np.ones(len(spectra))])
+    bands = band_reflectances(chart_reflectances())
+    return np.column_stack([np.sqrt(bands), _CENTRES, np.ones(len(bands))])

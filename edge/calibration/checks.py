@@ -3,7 +3,8 @@
 import numpy as np
 
 from edge.calibration.patches import GREYS, NAMES, Patches, patch_name
-from edge.calibration.tone import band_reflectances, grey_power
+from edge.calibration.tone import grey_power
+from edge.colour.spectra import band_reflectances
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.imaging.frames import PixelFormat

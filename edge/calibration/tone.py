@@ -8,16 +8,11 @@ from edge.calibration.fusion import fit_map
 from edge.calibration.patches import GREYS
 from edge.calibration.response import Response
 from edge.colour.difference import ciede2000
-from edge.colour.spectra import reflectance_to_lab
+from edge.colour.spectra import band_reflectances, reflectance_to_lab
 from edge.core.arrays import Array
 
-_BANDS = (slice(18, 25), slice(10, 18), slice(3, 10))  # Roughly red, green and blue
 _POWERS = np.geomspace(0.25, 4, 113)
 _WORTH_IT = 0.9
-
-
-def band_reflectances(reflectances: Array) -> Array:
-    return np.stack([reflectances[:, band].mean(axis=1) for band in _BANDS], axis=1)
 
 
 def grey_power(seen: Array, wanted: Array, with_offset: bool = True) -> float:

@@ -79,7 +79,7 @@ def _in_view(
 
 def _part(channels: Array, seen: Array, calibration: Calibration) -> Array:
     """The cells of whatever lies across the middle of the belt's run."""
-    sideways = calibration.scene.travel in ("left", "right")
+    sideways = not calibration.scene.along
     if sideways:
         channels, seen = channels.swapaxes(0, 1).copy(), seen.T.copy()
     part = find_part([channels], seen, calibration)[0]

@@ -159,3 +159,9 @@ def absorption_of(reflectance: Array) -> Array:
 def chart_reflectances() -> Array:
     """(24, 31): the ColorChecker, row by row from dark skin to black (BabelColor's average)."""
     return np.array(_tables()["chart"])
+
+
+def band_reflectances(reflectances: Array) -> Array:
+    """(n, 3): roughly the red, green and blue of (n, 31) spectra."""
+    bands = slice(18, 25), slice(10, 18), slice(3, 10)
+    return np.stack([reflectances[:, band].mean(axis=1) for band in bands], axis=1)

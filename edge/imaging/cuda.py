@@ -86,7 +86,8 @@ class CudaKernels:
                 *map(np.uintp, [*addresses, energies.address]),
                 *map(np.int32, [*plane.shape, cell_px, rows, columns]),
             )  # fmt: skip
-            return energies.read(np.float32, count).reshape(-1, rows, columns).view
+            sums = energies.read(np.float32, count).reshape(-1, rows, columns)
+        return lambda: sums
 
     def _reserve(self, name: str, nbytes: int, allocate: Callable[[int], Any]) -> Any:
         if name not in self._memory or self._memory[name][0] < nbytes:

@@ -11,7 +11,7 @@ from edge.imaging.frames import Exposure, PixelFormat
 
 CELLS_ACROSS = 80
 NO_LIGHT = 0.002  # No cloth or stone is as black as this.
-SLOTS = 5
+SLOTS = 5  # Of a cell: four sums of light (Bayer sites, or R, G, B and unused), and a clipped count
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,6 @@ def stack_grids(exposures: Sequence[Exposure], grids: Sequence[Grid], form: Pixe
 def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:
     first = int(np.searchsorted(edges_px, start_px - 0.5))
     return slice(first, max(first, int(np.searchsorted(edges_px, stop_px + 0.5, "right")) - 1))
-
-
-"""Per cell: four sums of light (Bayer sites, or R, G, B and unused), then a clipped count."""
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def check_rejects_known(state: StationState, name: str, model: Path) -> None:
     product = state.products.get(name)
     terms = [product.specification, *product.customers.values()] if product else []
     routes = [pair for each in terms for pair in (each.routes or {}).items()]
-    known = getattr(store.read_document(model, store.Header), "classes", ())
+    known = taught_classes(model)
     for unknown in sorted(each for each, route in routes if route == "reject"):
         if unknown not in known:
             raise InputError(

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -61,7 +61,7 @@ def history(station: StationFolder, since_s: float, until_s: float) -> list[Entr
     if math.isinf(since_s) and math.isinf(until_s):
         return entries[-LATEST:]
     before = [each for each in entries if each.time_s < since_s and each.kind in _STATES]
-    held = [Entry(**{**asdict(each), "earlier": True}) for each in before[-1:]]
+    held = [replace(each, earlier=True) for each in before[-1:]]
     return held + [each for each in entries if since_s <= each.time_s < until_s]
 
 

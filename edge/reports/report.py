@@ -16,13 +16,11 @@ from edge.core.events import Event
 from edge.records.reader import RecordReader, Selection, Stored
 from edge.reports import tables
 from edge.reports.evidence import Evidence, gather
+from edge.reports.files import FILES, PAGE
 from edge.reports.parts import Parts
 from edge.reports.parts_csv import write_parts
 from edge.reports.rendering import render
 
-PAGE = "report.html"
-TABLES = ("parts", "rolls", "points", "flaws", "classes", "gaps", "events")
-FILES = (PAGE, *(f"{name}.csv" for name in TABLES))
 HELD_ROWS = 5000
 FAILED_PICTURES = 24
 PASSED_PICTURES = 12

@@ -9,6 +9,7 @@ import typer
 
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
+from edge.reports.files import FILES
 from shadeline.commands.groups import app
 from shadeline.output import JsonFlag, Pictures, note, report
 from shadeline.stations import at_stations, open_station
@@ -17,8 +18,6 @@ from shadeline.technician import StartBelt, Terminal, agrees
 if TYPE_CHECKING:
     from edge.records.reader import Selection
 
-_TABLES = ("parts", "rolls", "points", "flaws", "classes", "gaps", "events")
-_REPORT_FILES = ("report.html", *(f"{name}.csv" for name in _TABLES))
 
 Product = Annotated[str | None, typer.Option(help="Only this product.")]
 Lot = Annotated[str | None, typer.Option(help="Only this lot.")]
@@ -28,7 +27,7 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="A date alone in
 
 
 @app.command("report")
-@at_stations(writes={"output": _REPORT_FILES})
+@at_stations(writes={"output": FILES})
 def write_report(
     station: Path,
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder.")] = Path("report"),

@@ -4,6 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
+from edge.calibration.belt import NO_PART
 from edge.checks.check import Check
 from edge.checks.outline.rules import judge_outline
 from edge.checks.outline.taught import TaughtOutline
@@ -35,6 +36,5 @@ class OutlineCheck(Check):
             return Finding("pass", OK, "")
         edge, sensed = Silhouette.from_arrays(measurement), Sensed.from_arrays(measurement)
         if edge is None:
-            reason = "no part was found: the view is empty, or the part is the belt's colour"
-            return Finding("uninspected", "no_part", reason)
+            return Finding("uninspected", "no_part", NO_PART)
         return judge_outline(edge, self.model.outline, sensed, specification)

@@ -1,6 +1,6 @@
 """The learnt correction on top of a colour-difference formula."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,14 +13,13 @@ from edge.checks.shade.comparison import (
     features,
     paper_features,
 )
-from edge.colour.difference import GRADE_LIMITS
+from edge.colour.difference import GRADE_LIMITS, Difference
 from edge.core.arrays import Array, Arrays
 from edge.models.rvfl import Rvfl
 
 __all__ = ["Comparison", "Difference", "Grader", "Method", "TaughtRegion", "paper_features"]
 
 Method = Literal["rvfl", "paper"]
-Difference = Callable[[Array, Array], Array]
 
 MOST_GAIN = 3.0  # No teaching makes a sample score under a third of what the formula says.
 GRADE_FLOORS = np.array([0, *GRADE_LIMITS])

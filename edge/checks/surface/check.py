@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.calibration.model import Calibration
 from edge.checks.check import Check, Placement
-from edge.checks.part import Part, PartReader
+from edge.checks.part import Part, PartReader, Sensed
 from edge.checks.specification import Specification
 from edge.checks.surface import pictures
 from edge.checks.surface.flaws import as_flaws, describe
@@ -99,7 +99,8 @@ class SurfaceCheck(Check):
         flaws = [flaw for flaw in counted if flaw.score > 1]
         score = float(np.max([rest / limit, change**2, *(flaw.score for flaw in counted)]))
         figures: dict[str, Any] = {"surface": score, "flaws": flaws}
-        if np.isfinite(mm_per_px) and measurement.get("sensed", [0] * 3)[2]:
+        sensed = Sensed.from_arrays(measurement)
+        if np.isfinite(mm_per_px) and sensed and sensed.continuous:
             figures["searched_width_mm"] = across_px * mm_per_px
         boxes = tuple(flaw.box for flaw in flaws)
         if change < -1 or (change > 1 and change**2 >= score):

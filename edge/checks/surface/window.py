@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from edge.calibration.belt import NO_PART
 from edge.checks.part import Part
 from edge.core.arrays import Array
 from edge.core.errors import UnmeasuredError
@@ -49,8 +50,7 @@ def planes_of(part: Part, pixels: Array, box: tuple[slice, slice], mask: Array |
 
 def _on_belt(part: Part) -> tuple[Array, Array, Array]:
     if part.traced is None:
-        reason = "no part was found: the view is empty, or the part is the belt's colour"
-        raise UnmeasuredError("no_part", reason)
+        raise UnmeasuredError("no_part", NO_PART)
     edge = part.traced[0]
     low, high = edge.contour_px.min(axis=0), edge.contour_px.max(axis=0)
     if span := _own_length_px(part):
