@@ -11,7 +11,7 @@ from edge.colour.spaces import xyz_to_lab
 from edge.colour.spectra import chart_reflectances, weights, white_of
 from edge.core.errors import InputError
 from edge.files.images import image_files, read_image
-from edge.imaging.frames import PixelFormat
+from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.imager import open_imager
 
 FORMATS = {
@@ -23,7 +23,7 @@ FORMATS = {
 def plain_error(pixels, form):
     boxes = patch_boxes(find_chart(linear_picture(pixels, form)), pixels.shape)
     seen, xyz = (
-        read_patches(pixels, form, boxes, open_imager()).mean,
+        read_patches(Exposure(pixels), form, boxes, open_imager()).mean,
         chart_reflectances() @ weights(),
     )
     predicted = [

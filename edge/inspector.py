@@ -1,9 +1,7 @@
 """Open a model folder or a bundle, and inspect parts with its checks."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from edge.bundle.opening import model_folder
@@ -20,8 +18,8 @@ from edge.checks.surface.model import SurfaceModel
 from edge.checks.verdict import Finding, Verdict, decide
 from edge.core import store
 from edge.core.arrays import Array, Arrays
-from edge.core.errors import InputError, UnmeasuredError
-from edge.files.images import read_sample
+from edge.core.errors import OUT_OF_MEMORY, InputError, UnmeasuredError, is_out_of_memory
+from edge.files.images import read_ahead
 from edge.imaging.frames import Frames
 from edge.imaging.imager import open_imager
 
@@ -37,8 +35,6 @@ CHECKS: dict[str, list[type[Check]]] = {
     "stone": [ClassCheck, OutlineCheck, SurfaceCheck],
     "surface": [OutlineCheck, SurfaceCheck],
 }
-
-_READ_AHEAD = 3
 
 
 class Inspector:
@@ -56,7 +52,8 @@ class Inspector:
         colour = any(check.measures_colour for check in taught)
         strict = colour or placement.calibration is not None
         grey, imager = all(check.takes_grey for check in taught), open_imager(placement.runner)
-        self._reader = PartReader(self.calibration, imager, colour, strict, grey)
+        bits = placement.bits, model.manifest.bits
+        self._reader = PartReader(self.calibration, imager, colour, strict, grey, *bits)
         self.lamps = self._reader.lamps
         runners = [check.runner for check in self.checks.values() if check.runner]
         self.runner = ", ".join(runners) or self._reader.imager.name
@@ -106,15 +103,17 @@ class Inspector:
 
     def inspect_files(self, names: Sequence[str]) -> Iterator[tuple[Verdict, Arrays] | InputError]:
         """In order, each with its measurement. The next files are decoded meanwhile."""
-        with ThreadPoolExecutor(_READ_AHEAD) as pool:
-            reads = deque(pool.submit(read_sample, name) for name in names[:_READ_AHEAD])
-            for index, name in enumerate(names):
-                if index + _READ_AHEAD < len(names):
-                    reads.append(pool.submit(read_sample, names[index + _READ_AHEAD]))
-                try:
-                    yield self._inspect(reads.popleft().result())
-                except InputError as error:
-                    yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
+        for name, reading in zip(names, read_ahead(names), strict=True):
+            try:
+                result = self._inspect(reading.result())
+            except InputError as error:
+                yield error if Path(name).name in str(error) else InputError(f"{name}: {error}")
+            except Exception as error:
+                if not is_out_of_memory(error):
+                    raise
+                yield InputError(f"{name}: {OUT_OF_MEMORY}")
+            else:
+                yield result
 
     def objection(self, specification: Specification) -> str | None:
         """Why it cannot judge to these limits here."""

@@ -1,11 +1,12 @@
 """The `shadeline` command."""
 
+import io
 import sys
 from importlib import import_module
 
 import typer
 
-from edge.core.errors import InputError
+from edge.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from shadeline.commands.groups import app
 from shadeline.technician import follow_caller
 
@@ -23,6 +24,8 @@ EXTRAS = {
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name in COMMAND_MODULES:
         import_module(f"shadeline.commands.{name}")
     follow_caller()
@@ -43,6 +46,10 @@ def main() -> None:
         if extra is None:
             raise
         _fail(f"this needs the {extra} extra; in the checkout, run: pip install '.[{extra}]'")
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        _fail(OUT_OF_MEMORY)
 
 
 def _fail(message: str) -> None:

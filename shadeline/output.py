@@ -8,6 +8,10 @@ from typing import Annotated, Any
 import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON Lines alone.")]
+Bits = Annotated[
+    int | None,
+    typer.Option(min=8, max=16, help="The sensor's depth, in 16-bit files that do not state it."),
+]
 Pictures = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Write a picture of each, with its flaws marked.")
 ]

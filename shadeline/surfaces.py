@@ -39,11 +39,11 @@ class Ruled:
 
 
 def read_ruled(flawed: Path | None, accepted: Path | None, surface: bool = True) -> Ruled:
-    from training.stone.dataset import samples_under
+    from training.collection.samples import samples_to_learn
 
     if not surface and (flawed or accepted):
         raise InputError("--flawed and --accepted teach the surface check; leave out --no-surface")
-    return Ruled(*(samples_under(each) if each else [] for each in (flawed, accepted)))
+    return Ruled(*(samples_to_learn(each) if each else [] for each in (flawed, accepted)))
 
 
 def finish_surface(

@@ -18,9 +18,10 @@ from edge.calibration.response import Response
 from edge.calibration.scene import Scene
 from edge.calibration.view import View, look
 from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE
-from edge.colour.spectra import chart_reflectances, weights, white_of
+from edge.colour.spectra import DAYLIGHT, Viewing, chart_reflectances, weights, white_of
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import InputError
+from edge.imaging.exposures import evident_bits, load_exposure, top_value, with_bits
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.imaging.grid import stack_grids
 from edge.imaging.imager import Imager, check_frame, open_imager
@@ -162,12 +163,13 @@ def _check_other_orders(
         raise InputError(f"the Bayer order is given as {form.bayer}, and {best} fits; give that")
 
 
-def assume_srgb(lamps: Sequence[str] = LAMPS[:1]) -> Calibration:
-    """For images from an unknown camera: they get exactly the Lab that sRGB defines."""
-    to_xyz = SRGB_TO_XYZ.T / SRGB_WHITE * white_of()
-    single_map = fusion.smoothest_spectra(to_xyz)
+def assume_srgb(lamps: Sequence[str] = LAMPS[:1], viewing: Viewing = DAYLIGHT) -> Calibration:
+    """For images from an unknown camera: under D65 they get exactly the Lab that sRGB defines."""
+    daylight = viewing.model_copy(update={"illuminant": DAYLIGHT.illuminant})
+    to_xyz = SRGB_TO_XYZ.T / SRGB_WHITE * white_of(daylight)
+    single_map = fusion.smoothest_spectra(to_xyz, daylight)
     maps = np.stack([np.kron(own[:, None], single_map) for own in np.eye(len(lamps))])
-    chart = np.tile(chart_reflectances() @ weights() @ np.linalg.inv(to_xyz), len(lamps))
+    chart = np.tile(chart_reflectances() @ weights(daylight) @ np.linalg.inv(to_xyz), len(lamps))
     responses = {lamp: Response() for lamp in lamps}
     manifest = CalibrationManifest(lamps=tuple(lamps))
     return Calibration(manifest, responses, maps, single_map, chart).sealed()
@@ -180,22 +182,36 @@ def _common_format(
         raise InputError("there is no shot of the chart; give one")
     for frame in frames:
         check_frame(frame.pixels, form)
-    if len({(frame.pixels.shape[:2], frame.pixels.dtype) for frame in frames}) > 1:
+    if len({(frame.pixels.shape[:2], frame.pixels.dtype, frame.bits) for frame in frames}) > 1:
         raise InputError("the shots differ in size or depth; take them all with the same camera")
-    first, top = frames[0].pixels, max(int(frame.pixels.max()) for frame in frames)
-    if form.bits and top > form.full_scale(first):
+    first, top = frames[0].pixels, max(top_value(frame.pixels) for frame in frames)
+    form = with_bits(form, _bits_of_shots(frames[0], top, form))
+    if top > form.full_scale(first):
         raise InputError(f"the shots hold values up to {top}, past {form.bits} bits; check --bits")
-    if form.bits is None and first.dtype == np.uint16 and form.encoding == "linear":
-        # A 10- or 12-bit camera saturates far below its files' range, where clipping would hide.
-        bits = next((bits for bits in (10, 12) if top < 1 << bits), None)
-        form = form.model_copy(update={"bits": bits})
     return form, (first.shape[0], first.shape[1])
+
+
+def _bits_of_shots(first: Exposure, top: int, form: PixelFormat) -> int | None:
+    if first.bits and form.bits not in (None, first.bits):
+        raise InputError(f"the shots state {first.bits} bits, not {form.bits}; leave out --bits")
+    if form.bits or first.bits:
+        return form.bits or (None if first.bits == 16 else first.bits)
+    if first.pixels.dtype == np.uint8:
+        return 8 if form.encoding == "linear" else None
+    if form.encoding == "srgb":
+        return evident_bits(top)
+    # The fit takes up any scale of linear light, so the depth only says where clipping begins.
+    # The least that holds the shots hides none, and a later frame that passes it is refused.
+    bits = max(top.bit_length(), 8)
+    if top < (1 << bits) - (1 << bits) // 256 - 1:  # Nothing saturates there.
+        bits = max(bits + bits % 2, 10)
+    return None if bits == 16 else bits
 
 
 def _passes(calibration: Calibration, shots: ByLamp, imager: Imager) -> list[Arrays]:
     form = calibration.pixel_format
     return [
-        stack_grids(exposures, [imager.reduce(each.pixels, form) for each in exposures], form)
+        stack_grids(exposures, [load_exposure(imager, e, form).grid for e in exposures], form)
         for exposures in zip(*(shots.get(lamp, ()) for lamp in calibration.lamps), strict=False)
     ]
 

@@ -10,7 +10,8 @@ from edge.calibration.references import mean_colour
 from edge.colour.spaces import srgb_bytes, srgb_decode
 from edge.core.arrays import Array
 from edge.core.errors import InputError
-from edge.imaging.frames import PixelFormat
+from edge.imaging.exposures import cropped, load_exposure
+from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.grid import Cells
 from edge.imaging.imager import Imager
 
@@ -57,10 +58,9 @@ def patch_boxes(corners: Array, shape: tuple[int, ...]) -> Array:
     return found
 
 
-def read_patches(pixels: Array, form: PixelFormat, boxes: Array, imager: Imager) -> Patches:
-    grids = [
-        imager.reduce(pixels[top:bottom, left:right], form) for left, top, right, bottom in boxes
-    ]
+def read_patches(chart: Exposure, form: PixelFormat, boxes: Array, imager: Imager) -> Patches:
+    patches = (cropped(chart, np.s_[top:bottom, left:right]) for left, top, right, bottom in boxes)
+    grids = [load_exposure(imager, patch, form).grid for patch in patches]
     ninths = [cv2.resize(grid.mean, (3, 3), interpolation=cv2.INTER_AREA) for grid in grids]
     return Patches(
         np.array([mean_colour(grid.mean) for grid in grids]),

@@ -13,6 +13,7 @@ from edge.calibration.scene import Scene
 from edge.calibration.tone import fit_tone
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.imaging.exposures import load_exposure
 from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.grid import Cells, Grid
 from edge.imaging.imager import Imager
@@ -42,10 +43,10 @@ def read_lamp(
 ) -> LampReadings:
     cells = Cells(*charts[0].pixels.shape[:2])
     chart_grids, white_grids, dark_grids = (
-        [imager.reduce(frame.pixels, form) for frame in frames]
+        [load_exposure(imager, frame, form).grid for frame in frames]
         for frames in (charts, whites, darks)
     )
-    patches = [read_patches(frame.pixels, form, boxes, imager) for frame in charts]
+    patches = [read_patches(frame, form, boxes, imager) for frame in charts]
     for each in patches:
         checks.check_exposure(each, lamp)
 

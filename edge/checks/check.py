@@ -5,12 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import Field
+
 from edge.calibration.model import Calibration
 from edge.checks.part import Part, PartReader
 from edge.checks.specification import Specification
 from edge.checks.verdict import Finding, Verdict
+from edge.core import store
 from edge.core.arrays import Array, Arrays
 from edge.core.settings import RunnerName
+
+
+class TaughtManifest(store.Manifest):
+    """What every model that inspects says of its teaching. Earlier ones say neither."""
+
+    seed: int | None = None
+    bits: int | None = Field(default=None, ge=8, le=16)  # Of 16-bit files that do not state theirs
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Placement:
     runner: RunnerName = "auto"
     cache: Path | None = None  # For compiled engines; None: the user's cache folder
     standard: Path | None = None  # A fabric standard measured again on this station
+    bits: int | None = None  # Of 16-bit frames that do not state their own; None: as taught
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from edge.checks.silhouette import Rim, Silhouette, trace
 from edge.colour.spaces import srgb_decode
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import NOT_A_NUMBER, InputError, UnmeasuredError
+from edge.imaging.exposures import bits_of, load_exposure, with_bits
 from edge.imaging.frames import LAMPS, Exposure, Frames, PixelFormat
 from edge.imaging.grid import cells_of, stack_grids
 from edge.imaging.imager import Imager, LoadedFrame
@@ -46,10 +47,17 @@ class Part:
     calibration: Calibration | None  # None: a picture of the part alone, in sRGB
     sensed: Sensed | None = None
     measured: Arrays = field(default_factory=dict)  # By the checks before
+    bits: int | None = None  # Of its frames; None: their whole range
 
     @property
     def pixel_format(self) -> PixelFormat:
-        return self.calibration.pixel_format if self.calibration else PixelFormat()
+        return with_bits(_format_of(self.calibration), self.bits)
+
+    @property
+    def unstated_bits(self) -> int | None:
+        """The depth of 16-bit frames that do not state their own, for a model to keep."""
+        first = self.exposures[0]
+        return self.bits if first.pixels.dtype == np.uint16 and not first.bits else None
 
     @property
     def grey(self) -> bool:
@@ -96,7 +104,8 @@ class PartReader:
     """The maker of parts from frames, for training and the line. It serves one thread at a time.
 
     Unless `strict`, an image that is not one of the calibrated camera's frames is taken as a
-    picture of the part alone, as every image is when there is no calibration.
+    picture of the part alone, as every image is when there is no calibration. `bits` is the
+    user's word on the depth of 16-bit frames, and `taught_bits` the model's.
     """
 
     def __init__(
@@ -106,6 +115,8 @@ class PartReader:
         all_lamps: bool,
         strict: bool,
         takes_grey: bool = False,
+        bits: int | None = None,
+        taught_bits: int | None = None,
     ) -> None:
         self.calibration, self.imager = calibration, imager
         if calibration and calibration.pixel_format.mono and not takes_grey:
@@ -114,6 +125,7 @@ class PartReader:
                 "use a surface product, or a colour camera"
             )
         self._strict, self._takes_grey = strict, takes_grey
+        self._bits = bits, taught_bits
         lamps = calibration.lamps if calibration else LAMPS
         self.lamps = lamps if all_lamps else lamps[:1]
 
@@ -127,7 +139,8 @@ class PartReader:
         """A part with the first lamp's frame alone, which all but the shade check make do with."""
         [first] = _by_lamp(frames, self.lamps, 1)
         calibration = self._calibration_for(first.pixels)
-        part = Part([], [], calibration, sensed, sensed.to_arrays() if sensed else {})
+        bits = bits_of(first, _format_of(calibration), *self._bits)
+        part = Part([], [], calibration, sensed, sensed.to_arrays() if sensed else {}, bits)
         self._load(part, first)
         return part
 
@@ -140,7 +153,7 @@ class PartReader:
         form = part.pixel_format
         if self._takes_grey and exposure.pixels.ndim == 2 and not form.is_planar:
             form = form.model_copy(update={"mono": True})
-        part.frames.append(self.imager.load(exposure.pixels, form, len(part.frames)))
+        part.frames.append(load_exposure(self.imager, exposure, form, len(part.frames)))
         part.exposures.append(exposure)
 
     def plain_parts(self) -> Iterator[Part]:
@@ -149,12 +162,13 @@ class PartReader:
         They test the reduction, and compile the kernels before the first part needs them.
         """
         calibration = self.calibration
-        form = calibration.pixel_format if calibration else PixelFormat()
+        form = _format_of(calibration)
         size = (calibration and calibration.frame_shape) or (64, 64)
         for bits in [form.bits] if form.bits else [8, 16]:
             shape = size if form.is_planar else (*size, 3)
             depth = np.uint8 if bits == 8 else np.uint16
-            part = self.read(dict.fromkeys(self.lamps, np.full(shape, (2**bits - 1) // 3, depth)))
+            grey = Exposure(np.full(shape, (2**bits - 1) // 3, depth), bits=bits)
+            part = self.read(dict.fromkeys(self.lamps, grey))
             expected = srgb_decode(1 / 3) if form.encoding == "srgb" else 1 / 3
             if not np.allclose(part.grids["mean"], expected, rtol=0.005):
                 raise InputError(
@@ -175,6 +189,10 @@ class PartReader:
         return calibration if same_size and not raw else None
 
 
+def _format_of(calibration: Calibration | None) -> PixelFormat:
+    return calibration.pixel_format if calibration else PixelFormat()
+
+
 def _by_lamp(frames: Frames | None, lamps: Sequence[str], count: int | None) -> list[Exposure]:
     """A frame without a lamp's name is the first lamp's. Floats run from 0 to 1."""
     named = frames if isinstance(frames, Mapping) else {lamps[0]: frames}
@@ -183,7 +201,7 @@ def _by_lamp(frames: Frames | None, lamps: Sequence[str], count: int | None) -> 
         reason = f"no frame for lamp {', '.join(missing)}; this product needs {', '.join(lamps)}"
         raise UnmeasuredError("no_frame", reason)
     exposures = [_whole_numbers(named[lamp]) for lamp in lamps[:count]]
-    if len({(each.pixels.shape[:2], each.pixels.dtype) for each in exposures}) > 1:
+    if len({(each.pixels.shape[:2], each.pixels.dtype, each.bits) for each in exposures}) > 1:
         raise InputError("the lamps' frames differ in size or depth; take them with one camera")
     return exposures
 
@@ -199,4 +217,5 @@ def _whole_numbers(frame: Array | Exposure | None) -> Exposure:
         raise UnmeasuredError(NOT_A_NUMBER, "the frame holds values that are not numbers (NaN)")
     if pixels.max(initial=0) > 2:
         raise InputError("a floating-point frame must run from 0 to 1; scale it, or give uint8")
-    return replace(exposure, pixels=np.rint(np.clip(pixels, 0, 1) * 65535.0).astype(np.uint16))
+    pixels = np.rint(np.clip(pixels, 0, 1) * 65535.0).astype(np.uint16)
+    return replace(exposure, pixels=pixels, bits=16)

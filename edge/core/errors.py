@@ -11,6 +11,12 @@ FRAME_MISFIT = "frame_misfit"  # The frames are not what the calibration describ
 MODEL_FAILED = "model_failed"
 NOT_A_NUMBER = "not_a_number"
 
+OUT_OF_MEMORY = "there is not enough memory for images this large; scale them down, or allow more"
+_MEMORY_WORDS = (
+    "out of memory", "insufficient memory", "bad_alloc", "failed to allocate", "memory allocation",
+    "can't start new thread",
+)  # fmt: skip
+
 
 class InputError(ValueError):
     """Something that the user can put right. The message is one line: the cause and the remedy."""
@@ -30,3 +36,8 @@ class StainedError(InputError):
     def __init__(self, message: str, picture: "Array") -> None:
         super().__init__(message)
         self.picture = picture
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, Pillow, libheif, onnxruntime and threads each say it in their own words."""
+    return isinstance(error, MemoryError) or any(w in str(error).lower() for w in _MEMORY_WORDS)

@@ -1,7 +1,11 @@
 """The one place that reads and writes images. Arrays are always in RGB order."""
 
+import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,11 +14,20 @@ import numpy as np
 from edge.core.arrays import Array
 from edge.core.documents import Document, parse
 from edge.core.errors import InputError
+from edge.files import formats
 from edge.files.decoding import decode
+from edge.files.masks import masks_among
 from edge.imaging.frames import LAMPS, Exposure, Frames
 
-SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
 POSITIONS = "positions.json"
+LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+_WRITTEN = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
+_COMPANIONS = (".csv", ".db", ".ini", ".json", ".md", ".txt", ".xlsx", ".xml", ".xmp", ".yaml")
+_NAMED = 3
+_READERS = min(os.cpu_count() or 1, 4)
+_AHEAD_BYTES, _MOST_AHEAD = 64_000_000, 8
+
+Sample = Exposure | dict[str, Exposure]
 
 
 class _Positions(Document):
@@ -29,18 +42,54 @@ def read_image(path: str | os.PathLike[str]) -> Exposure:
 
 
 def is_image(path: Path) -> bool:
-    """By name alone. Hidden files, such as the `._photo.jpg` that macOS leaves, are not images."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+    """By its ending, or else its first bytes. Hidden files, such as `._photo.jpg`, are not."""
+    if path.name.startswith(".") or (suffix := path.suffix.lower()) in _COMPANIONS:
+        return False
+    if suffix in formats.SUFFIXES:
+        return True
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return formats.format_of(file.read(formats.HEAD_BYTES)) is not None
+
+
+def list_folder(folder: str | os.PathLike[str]) -> tuple[list[Path], list[Path]]:
+    """Its files and its folders, sorted by name, without what operating systems leave."""
+    try:
+        with os.scandir(folder) as entries:
+            found = sorted((e.name, e.is_dir()) for e in entries if not e.name.startswith(LITTER))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; give a folder of images") from error
+    root = Path(folder)
+    return [root / n for n, inner in found if not inner], [root / n for n, inner in found if inner]
 
 
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
-    """The images directly in a folder, sorted by name."""
-    try:
-        with os.scandir(folder) as entries:
-            names = sorted(entry.name for entry in entries if not entry.is_dir())
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}; give a folder of images") from error
-    return [path for name in names if is_image(path := Path(folder, name))]
+    """The images directly in a folder, sorted by name, whether or not they can be read."""
+    return list(filter(is_image, list_folder(folder)[0]))
+
+
+def sift(files: Sequence[Path]) -> tuple[list[Path], list[Path], list[Path]]:
+    """One folder's files as samples, masks, and strangers: neither images nor their notes."""
+    images, strangers = [], []
+    for file in files:
+        if is_image(file):
+            images.append(file)
+        elif file.suffix.lower() not in _COMPANIONS:
+            strangers.append(file)
+    masks = masks_among(images)
+    return (
+        [each for each in images if each not in masks] if masks else images,
+        sorted(masks),
+        strangers,
+    )
+
+
+def tell_left_out(paths: Sequence[Path], why: str) -> None:
+    if paths:
+        more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+        names = ", ".join(map(str, paths[:_NAMED]))
+        logging.getLogger(__name__).warning("Left out, %s: %s%s", why, names, more)
 
 
 def lamp_files(folder: Path, lamps: Sequence[str] = LAMPS) -> dict[str, Path]:
@@ -65,12 +114,17 @@ def is_lamp_folder(path: Path) -> bool:
 
 def samples_in(folder: Path) -> list[Path]:
     """The images and the folders of lamps that lie directly in a folder, sorted by name."""
-    return sorted([*image_files(folder), *filter(is_lamp_folder, folder.iterdir())])
+    files, folders = list_folder(folder)
+    samples, masks, strangers = sift(files)
+    of_lamps = list(filter(is_lamp_folder, folders))
+    tell_left_out(masks, "as masks")
+    tell_left_out(strangers, "as not images")
+    if samples or of_lamps:
+        tell_left_out(sorted(set(folders) - set(of_lamps)), "as folders within the folder")
+    return sorted([*samples, *of_lamps]) if of_lamps else samples
 
 
-def read_sample(
-    path: str | os.PathLike[str], lamps: Sequence[str] = LAMPS
-) -> Exposure | dict[str, Exposure]:
+def read_sample(path: str | os.PathLike[str], lamps: Sequence[str] = LAMPS) -> Sample:
     """An image, or a folder with one image per lamp."""
     path = Path(path)
     if not path.is_dir():
@@ -82,11 +136,27 @@ def read_sample(
             f"{path} has no image named after a lamp ({names}); rename them, or give image files"
         )
     position_mm = _read_positions(path / POSITIONS)
-    images = {lamp: read_image(file) for lamp, file in files.items()}
     return {
-        lamp: Exposure(image.pixels, position_mm.get(lamp, 0.0), image.exif_exposure)
-        for lamp, image in images.items()
+        lamp: replace(read_image(file), position_mm=position_mm.get(lamp, 0.0))
+        for lamp, file in files.items()
     }
+
+
+def read_ahead(paths: Sequence[str | os.PathLike[str]]) -> Iterator["Future[Sample]"]:
+    """Each sample's reading, in order. The next are decoded meanwhile: fewer if they are large."""
+    reads: deque[Future[Sample]] = deque()
+    ahead = 0
+    with ThreadPoolExecutor(_READERS, "reader") as pool:
+        for index in range(len(paths)):
+            reads += [
+                pool.submit(read_sample, p) for p in paths[index + len(reads) : index + 1 + ahead]
+            ]
+            if (reading := reads.popleft()).exception() is None:
+                sample = reading.result()
+                frames = sample.values() if isinstance(sample, dict) else [sample]
+                size_bytes = sum(frame.pixels.nbytes for frame in frames)
+                ahead = min(max(_AHEAD_BYTES // size_bytes, 1), _MOST_AHEAD)
+            yield reading
 
 
 def _read_positions(path: Path) -> dict[str, float]:
@@ -101,7 +171,7 @@ def encode_image(pixels: Array, suffix: str = ".png", quality: int = 90) -> byte
         order = cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR
         pixels = cv2.cvtColor(np.ascontiguousarray(pixels), order)
     suffix = suffix.lower()
-    if suffix not in SUFFIXES:
+    if suffix not in _WRITTEN:
         raise InputError(f"'{suffix}' is not an image format; end the name with .png or .jpg")
     if pixels.dtype != np.uint8 and suffix not in (".png", ".tif", ".tiff"):
         raise InputError(f"{suffix} holds 8 bits only; end the name with .png")

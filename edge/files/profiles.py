@@ -1,4 +1,4 @@
-"""From an embedded ICC profile's colours to sRGB, relative colorimetric.
+"""From a file's own colour space to sRGB, relative colorimetric.
 
 Pillow's Little CMS binding rounds to 8 bits, which costs up to 1 dE00 on dark cloth. So the usual
 camera and editor profiles (three curves and a matrix) are applied here, into 16 bits.
@@ -6,7 +6,8 @@ camera and editor profiles (three curves and a matrix) are applied here, into 16
 
 import io
 import struct
-from functools import cache, lru_cache, reduce
+from dataclasses import replace
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -15,67 +16,104 @@ from PIL import Image, ImageCms
 from edge.colour.spaces import srgb_decode, srgb_encode
 from edge.core.arrays import Array
 from edge.core.errors import InputError
+from edge.imaging.exposures import rescaled
+from edge.imaging.frames import Exposure, WideGamut
 
 FULL = 65535
 BAND_PIXELS = 20_000  # Keeps the floating-point copy in the cache.
-# Light that sRGB would need to be this far below zero is a real colour outside it, not noise.
-OUTSIDE_GAMUT = -0.02
-OUTSIDE_GAMUT_SHARE = 0.5
+_CLIPPED = 0.99  # Of linear light: a little under what the measurement counts as clipped
+
+Primaries = tuple[float, float, float, float, float, float]  # x and y of each; white is D65.
+Space = bytes | tuple[Primaries, float | None]
+"""An ICC profile, or primaries with a gamma (None: sRGB's curve)."""
+
+_SRGB: Primaries = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
+_P3: Primaries = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06)
+_REC_2020: Primaries = (0.708, 0.292, 0.170, 0.797, 0.131, 0.046)
+_D65 = np.array([0.3127, 0.3290, 0.3583]) / 0.3290
+ADOBE_RGB: Space = ((0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 563 / 256)
+# ITU-T H.273. 2 is "unspecified". Still pictures that name a video's curve are shown with sRGB's.
+_CODED_PRIMARIES = {1: _SRGB, 2: _SRGB, 9: _REC_2020, 12: _P3}
+_CODED_GAMMAS = {**dict.fromkeys((1, 2, 6, 13, 14, 15)), 4: 2.2, 8: 1.0}
+_PRIMARY_TAGS = (b"rXYZ", b"gXYZ", b"bXYZ")
 
 
-def to_srgb(pixels: Array, profile: bytes, inks: bool) -> Array:
-    """RGB, RGBA or (with `inks`) CMYK pixels in; sRGB out, with any alpha kept."""
+def coded_space(primaries: int, transfer: int) -> Space:
+    """As HEIC and PNG name one by numbers."""
+    if primaries not in _CODED_PRIMARIES or transfer not in _CODED_GAMMAS:
+        raise InputError("is in HDR or a video's colour space; export it as sRGB or Display P3")
+    return _CODED_PRIMARIES[primaries], _CODED_GAMMAS[transfer]
+
+
+def to_srgb(exposure: Exposure, space: Space, inks: bool) -> Exposure:
+    """RGB, RGBA or (with `inks`) CMYK in. Alpha is kept, and in `wide` what sRGB cannot hold."""
+    pixels = rescaled(exposure.pixels, exposure.bits or 16, 16)
     try:
-        shaper = None if inks else _shaper(profile, int(np.iinfo(pixels.dtype).max))
+        shaper = None if inks else _shaper(space, int(np.iinfo(pixels.dtype).max))
         if shaper is None:
-            return _through_tables(pixels, profile, inks)
+            assert isinstance(space, bytes)
+            return _through_tables(pixels, space, inks)
     except (OSError, ValueError, KeyError, struct.error, ImageCms.PyCMSError) as error:
         raise InputError(
             "has a colour profile that is damaged or not for its kind of pixels; export it as sRGB"
         ) from error
-    if _is_srgb(*shaper):
-        return pixels
-    return _through_matrix(pixels[..., :3], pixels[..., 3:], *shaper)
+    curves, matrix = shaper
+    if _has_srgb_curves(curves) and np.abs(matrix - np.eye(3)).max() < 2e-3:
+        return exposure  # The many sRGB profiles in use differ by their rounding.
+    colour, clipped = _through_matrix(pixels[..., :3], curves, matrix)
+    alpha = pixels[..., 3:] * np.uint16(FULL // np.iinfo(pixels.dtype).max)
+    result = Exposure(np.dstack([colour, alpha]) if alpha.size else colour, bits=16)
+    if not clipped:
+        return result
+    own = pixels[..., :3]
+    own = own if _has_srgb_curves(curves) else _through_matrix(own, curves, np.eye(3))[0]
+    return replace(result, wide=WideGamut(np.ascontiguousarray(own), matrix))
 
 
-def _through_tables(pixels: Array, profile: bytes, inks: bool) -> Array:
+def _through_tables(pixels: Array, profile: bytes, inks: bool) -> Exposure:
     mode = "CMYK" if inks else "RGBA"[: pixels.shape[2]]
     if pixels.dtype != np.uint8:
         pixels = np.rint(pixels / 257).astype(np.uint8)
     image = Image.frombytes(mode, pixels.shape[1::-1], pixels.tobytes())
-    return np.array(_table_transform(profile, mode).apply(image))
+    srgb = np.array(_table_transform(profile, mode, _SRGB).apply(image))
+    if 0 < srgb[..., :3].min() <= srgb[..., :3].max() < 255:
+        return Exposure(srgb)
+    own = np.array(_table_transform(profile, mode, _REC_2020).apply(image).convert("RGB"))
+    return Exposure(srgb, wide=WideGamut(own, _matrix_of(_REC_2020)))
 
 
-@lru_cache(maxsize=4)
-def _table_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform:
+@lru_cache(maxsize=8)
+def _table_transform(profile: bytes, mode: str, primaries: Primaries) -> ImageCms.ImageCmsTransform:
+    """To sRGB's own profile, with these primaries in place of its own."""
+    target, tags = _srgb_profile(), _tags(_srgb_profile())
+    for name, xyz in zip(_PRIMARY_TAGS, (_primaries(tags) @ _matrix_of(primaries)).T, strict=True):
+        numbers = np.rint(xyz * 65536).astype(">i4").tobytes()
+        target = target.replace(tags[name], tags[name][:8] + numbers)
     return ImageCms.buildTransform(
         ImageCms.ImageCmsProfile(io.BytesIO(profile)),
-        ImageCms.createProfile("sRGB"),
+        ImageCms.ImageCmsProfile(io.BytesIO(target)),
         mode,
         "RGBA" if mode == "RGBA" else "RGB",
         ImageCms.Intent.RELATIVE_COLORIMETRIC,
     )
 
 
-def _through_matrix(colour: Array, alpha: Array, curves: Array, matrix: Array) -> Array:
-    result = np.empty(colour.shape, np.uint16)
-    outside = np.empty(colour.shape[:2], bool)
+def _through_matrix(colour: Array, curves: Array, matrix: Array) -> tuple[Array, bool]:
+    """16 bits in sRGB's curve, and whether any value is clipped."""
+    result, clipped = np.empty(colour.shape, np.uint16), False
     step = BAND_PIXELS // colour.shape[1] + 1
     for top in range(0, len(colour), step):
         rows = slice(top, top + step)
         planes = [curve.take(colour[rows, :, index]) for index, curve in enumerate(curves)]
         linear = cv2.transform(cv2.merge(planes), matrix * FULL)
-        outside[rows] = reduce(np.minimum, cv2.split(linear)) < OUTSIDE_GAMUT * FULL
+        clipped = clipped or bool(linear.min() < 0 or linear.max() > _CLIPPED * FULL)
         result[rows] = _encoding_table().take((linear + 0.5).astype(np.int32), mode="clip")
-    # A clipped stain is still off colour, but clipped cloth would match any other vivid shade.
-    if outside.mean() > OUTSIDE_GAMUT_SHARE:
-        raise InputError(
-            "is mostly of colours outside sRGB, which cannot be graded from a photograph; "
-            "use a calibrated camera's raw frames"
-        )
-    if not alpha.size:
-        return result
-    return np.dstack([result, alpha * np.uint16(FULL // np.iinfo(alpha.dtype).max)])
+    return result, clipped
+
+
+@cache
+def _srgb_profile() -> bytes:
+    return ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
 
 @cache
@@ -84,26 +122,34 @@ def _encoding_table() -> Array:
     return table
 
 
-def _is_srgb(curves: Array, matrix: Array) -> bool:
-    """The many sRGB profiles in use differ by their rounding."""
+def _has_srgb_curves(curves: Array) -> bool:
     step = curves.shape[1] // 255
-    levels = np.linspace(0, 1, 256)
-    return bool(
-        np.abs(matrix - np.eye(3)).max() < 2e-3
-        and np.abs(curves[:, ::step] - srgb_decode(levels)).max() < 5e-4
-    )
+    return bool(np.abs(curves[:, ::step] - srgb_decode(np.linspace(0, 1, 256))).max() < 5e-4)
 
 
 @lru_cache(maxsize=4)
-def _shaper(profile: bytes, full_scale: int) -> tuple[Array, Array] | None:
+def _shaper(space: Space, full_scale: int) -> tuple[Array, Array] | None:
     """Curves (3, full_scale + 1) to linear light and a matrix to sRGB; None if it has tables."""
-    tags = _tags(profile)
+    levels = np.linspace(0, 1, full_scale + 1)
+    if not isinstance(space, bytes):
+        primaries, gamma = space
+        curve = levels**gamma if gamma else srgb_decode(levels)
+        return np.array([curve] * 3, np.float32), _matrix_of(primaries)
+    tags = _tags(space)
     if b"A2B0" in tags or b"A2B1" in tags:
         return None
-    levels = np.linspace(0, 1, full_scale + 1)
     curves = np.array([_curve(tags[name], levels) for name in (b"rTRC", b"gTRC", b"bTRC")])
-    srgb = _tags(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
-    return curves.astype(np.float32), np.linalg.solve(_primaries(srgb), _primaries(tags))
+    matrix = np.linalg.solve(_primaries(_tags(_srgb_profile())), _primaries(tags))
+    return curves.astype(np.float32), matrix
+
+
+def _matrix_of(primaries: Primaries) -> Array:
+    def to_xyz(own: Primaries) -> Array:
+        x, y = np.reshape(own, (3, 2)).T
+        columns = np.array([x, y, 1 - x - y])
+        return np.asarray(columns * np.linalg.solve(columns, _D65))
+
+    return np.asarray(np.linalg.solve(to_xyz(_SRGB), to_xyz(primaries)))
 
 
 def _tags(profile: bytes) -> dict[bytes, bytes]:
@@ -113,7 +159,7 @@ def _tags(profile: bytes) -> dict[bytes, bytes]:
 
 
 def _primaries(tags: dict[bytes, bytes]) -> Array:
-    return np.array([_fixed(tags[name], 8, 3) for name in (b"rXYZ", b"gXYZ", b"bXYZ")]).T
+    return np.array([_fixed(tags[name], 8, 3) for name in _PRIMARY_TAGS]).T
 
 
 def _fixed(tag: bytes, offset: int, count: int) -> Array:

@@ -32,12 +32,22 @@ class PixelFormat(Settings):
 
 
 @dataclass(frozen=True)
+class WideGamut:
+    """A picture in its own primaries, with sRGB's curve. It holds colours that sRGB cannot."""
+
+    pixels: Array
+    to_srgb: Array  # (3, 3), in linear light
+
+
+@dataclass(frozen=True)
 class Exposure:
     """One frame: uint8 or uint16, shaped (h, w) if Bayer or mono, else (h, w, 3 or 4)."""
 
     pixels: Array
     position_mm: float = 0.0  # Of the belt, at the middle of the exposure.
     exif_exposure: str | None = None  # A photograph's shutter, aperture and ISO, in words.
+    bits: int | None = None  # How many of a uint16's are used, where its source says so
+    wide: WideGamut | None = None  # Where the conversion to sRGB has clipped `pixels`
 
 
 Frames = Array | Exposure | Mapping[str, Array | Exposure]

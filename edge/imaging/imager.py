@@ -12,7 +12,7 @@ from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.core.settings import RunnerName
 from edge.gpu.device import find_gpu
-from edge.imaging.frames import BayerOrder, PixelFormat
+from edge.imaging.frames import BayerOrder, PixelFormat, WideGamut
 from edge.imaging.grid import SLOTS, Cells, Grid, Layout
 from edge.imaging.sampling import Correction, Outline, Plan, make_plan
 
@@ -52,6 +52,7 @@ class LoadedFrame:
     grid: Grid
     kernels: Kernels
     address: int
+    wide: WideGamut | None = None  # What its colours are measured from, in place of `pixels`
 
     def sample(self, outline: Outline, size_px: tuple[int, int], correction: Correction) -> Array:
         """(height, width, 3) uint8 sRGB, with the outline's long side upright."""

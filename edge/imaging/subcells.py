@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.core.arrays import Array
 from edge.core.compiling import kernel
+from edge.imaging.frames import PixelFormat
 from edge.imaging.imager import LoadedFrame
 from edge.imaging.sampling import decode_table
 
@@ -22,6 +23,8 @@ def subcells_per_side(cell_px: int) -> int:
 def read_subcells(frame: LoadedFrame, rows: Array, columns: Array) -> Array:
     """(cells, subcells, 3) mean linear RGB, each cell's subcells row by row."""
     pixels, form, cell_px = frame.pixels, frame.pixel_format, frame.grid.cell_px
+    if frame.wide:
+        pixels, form = frame.wide.pixels, PixelFormat()
     count = subcells_per_side(cell_px)
     lines = pixels.reshape(len(pixels), -1)
     lines.flags.writeable = False  # One compiled variant serves every caller.
@@ -29,7 +32,7 @@ def read_subcells(frame: LoadedFrame, rows: Array, columns: Array) -> Array:
     means = np.empty((len(rows), count * count, 3), np.float32)
     sites = np.array(["RGB".index(colour) for colour in form.bayer or ""], np.intp)
     _read(lines, pixels[0, 0].size, sites, decode, rows, columns, cell_px // 2, count, means)
-    return means
+    return means @ frame.wide.to_srgb.T.astype(np.float32) if frame.wide else means
 
 
 @kernel(fastmath=True)

@@ -54,7 +54,10 @@ def load_for_station(
         keep_calibration(station, calibration)
     if calibration and (standard := latest_standard(station, name, folder, calibration)):
         standard_id = keep_standard(station, standard)
-    placement = Placement(calibration, runner, station.cache, kept_standard(station, standard_id))
+    # A camera's depth is its calibration's, or the whole range; never that of the model's files.
+    bits = (calibration.pixel_format.bits if calibration else None) or 16
+    kept = kept_standard(station, standard_id)
+    placement = Placement(calibration, runner, station.cache, kept, bits)
     inspector, product = _self_tested(folder, placement), read_state(station).products.get(name)
     held = [product.specification, *product.customers.values()] if product else []
     tightest = min(

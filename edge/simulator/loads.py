@@ -13,7 +13,8 @@ from edge.colour.spaces import srgb_bytes
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import read_sample, samples_in
-from edge.imaging.frames import LAMPS, Exposure
+from edge.imaging.exposures import bits_of, check_depth, rescaled, with_bits
+from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.simulator.belt import Load, Shown
 from edge.simulator.fabric import Piece, continuing, dye_piece, random_stain, truth_of
 from edge.simulator.library import shades
@@ -76,13 +77,19 @@ def _tinted(linear: Mapping[str, Array], gains: Array) -> dict[str, Array]:
     return {lamp: srgb_bytes(picture * gains) for lamp, picture in linear.items()}
 
 
-def replay_loads(source: Path, length_mm: float) -> Iterator[Load]:
+def replay_loads(
+    source: Path,
+    length_mm: float,
+    camera: PixelFormat | None = None,
+    taught_bits: int | None = None,
+) -> Iterator[Load]:
     """A part for each image of a folder, each of its folders of lamps, or each frame of a video."""
     if source.is_dir():
         samples = samples_in(source)
         if not samples:
             raise InputError(f"{source} holds no images to replay; correct simulator.replay")
-        return (Load(Shown(partial(_read, path), length_mm), note=path.name) for path in samples)
+        read = partial(_read, camera or PixelFormat(), taught_bits)
+        return (Load(Shown(partial(read, path), length_mm), note=path.name) for path in samples)
     video = cv2.VideoCapture(str(source)) if source.is_file() else None
     if video is None or not video.isOpened():
         raise InputError(f"{source} is neither a folder nor a video; correct simulator.replay")
@@ -90,16 +97,24 @@ def replay_loads(source: Path, length_mm: float) -> Iterator[Load]:
 
 
 @lru_cache(maxsize=1)  # Each lamp's exposure asks again.
-def _read(path: Path) -> dict[str, Array]:
+def _read(camera: PixelFormat, taught_bits: int | None, path: Path) -> dict[str, Array]:
     """An unreadable file gives a black frame, so its part is uninspected and the rest run on."""
     try:
         sample = read_sample(path)
+        frames = {LAMPS[0]: sample} if isinstance(sample, Exposure) else sample
+        return {lamp: _as_sent(each, camera, taught_bits) for lamp, each in frames.items()}
     except InputError as error:
-        logging.getLogger(__name__).warning("%s", error)
+        logging.getLogger(__name__).warning("%s is not replayed: %s", path.name, error)
         return {}
-    if isinstance(sample, Exposure):
-        return {LAMPS[0]: sample.pixels}
-    return {lamp: exposure.pixels for lamp, exposure in sample.items()}
+
+
+def _as_sent(exposure: Exposure, camera: PixelFormat, taught_bits: int | None) -> Array:
+    """At the camera's depth, since a frame on the line says nothing of its own."""
+    if exposure.pixels.dtype != np.uint16:
+        return exposure.pixels
+    bits = bits_of(exposure, camera, taught=taught_bits)
+    check_depth(exposure.pixels, with_bits(camera, bits))
+    return rescaled(exposure.pixels, bits or 16, camera.bits or 16)
 
 
 def _video_loads(video: cv2.VideoCapture, length_mm: float) -> Iterator[Load]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -16,6 +17,7 @@ from edge.checks.surface.model import SurfaceModel
 from edge.colour.spaces import srgb_decode
 from edge.core import store
 from edge.core.arrays import Array
+from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from edge.imaging.frames import LAMPS, PixelFormat
 from edge.inspector import open_model
@@ -42,7 +44,9 @@ def build_rig(
     calibration = station_calibration(folder)
     view: Optics | PixelFormat = calibration.pixel_format if calibration else PixelFormat()
     if settings.replay is not None and not calibrating:
-        loads = replay_loads(folder.root / settings.replay.expanduser(), length_mm)
+        source = folder.root / settings.replay.expanduser()
+        form = calibration.pixel_format if calibration else None
+        loads = replay_loads(source, length_mm, form, _taught_bits(folder))
         # A calibrated station checks its lamps before the first part, on a frame of its camera's.
         if calibration and calibration.frame_shape and (first := next(loads, None)):
             loads, idle = itertools.chain([first], loads), first.item
@@ -106,3 +110,10 @@ def _standard(folder: StationFolder, bundle_id: str | None) -> dict[str, Array]:
     height, width = model.sample["frame_shape"].tolist()
     enlarge = partial(cv2.resize, dsize=(width, height), interpolation=cv2.INTER_NEAREST)
     return dict(zip(model.calibration.lamps, map(enlarge, model.sample["mean"]), strict=True))
+
+
+def _taught_bits(folder: StationFolder) -> int | None:
+    with suppress(InputError):  # The station tells of a damaged product.
+        if active := read_state(folder).active:
+            return getattr(store.read_document(folder.bundles / active, store.Header), "bits", None)
+    return None

@@ -8,7 +8,7 @@ import typer
 
 from edge.core.errors import InputError, StainedError
 from shadeline.commands.groups import train
-from shadeline.output import JsonFlag, note, report
+from shadeline.output import Bits, JsonFlag, note, report
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 from shadeline.terms import (
     EdgeMm,
@@ -43,6 +43,7 @@ def train_fabric(
     calibration: Annotated[
         Path | None, typer.Option(help="From calibrate. Without it, images count as sRGB.")
     ] = None,
+    bits: Bits = None,
     graded: Annotated[
         Path | None, typer.Option(help="A table: sample, and L,a,b or grade; optionally lot.")
     ] = None,
@@ -73,14 +74,16 @@ def train_fabric(
     as_json: JsonFlag = False,
 ) -> None:
     """Teach a standard shade. Training into the same folder again keeps its limits."""
+    from training.collection.samples import good_samples
+
     from edge.calibration.model import Calibration
     from edge.checks.specification import earlier_specification
     from edge.colour.spectra import Viewing
     from edge.core.settings import checked
-    from edge.files.images import read_sample, samples_at, write_image
+    from edge.files.images import read_sample, write_image
     from training.fabric import train as fabric
     from training.fabric.graded_table import read_graded
-    from training.surface.train import read_ahead
+    from training.surface.train import named_samples
 
     viewing = checked(Viewing, illuminant=illuminant.upper(), observer=observer)
     typed = typed_terms(
@@ -92,7 +95,7 @@ def train_fabric(
     standards, digital = _digital(standards, reading, standard_name, reading_name, viewing)
     if digital and graded:
         raise InputError("a digital standard is graded by the formula; leave out --graded")
-    standard, *more = (each for path in standards for each in samples_at(path))
+    standard, *more = (each for path in standards for each in good_samples(path, nested=False))
     earlier = earlier_specification(output, "fabric")
     rows = read_graded(graded, viewing) if graded else []
     own = [row.lab for row in rows if row.path.resolve() == standard.resolve()]
@@ -112,7 +115,8 @@ def train_fabric(
             method=method,
             seed=seed,
             name=str(standard),
-            more=read_ahead(more),
+            more=named_samples(more),
+            bits=bits,
             surface=not no_surface,
             mm_per_px=mm_per_px,
             digital=digital,

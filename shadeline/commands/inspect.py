@@ -7,7 +7,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, Pictures, note, report
+from shadeline.output import Bits, JsonFlag, Pictures, note, report
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model folder or a bundle.")]
 RunnerOption = Annotated[
@@ -23,6 +23,7 @@ def inspect(
         typer.Argument(help="Images, folders with an image per lamp, or folders of images."),
     ],
     runner: RunnerOption = "auto",
+    bits: Bits = None,
     pictures: Pictures = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -33,9 +34,11 @@ def inspect(
     from edge.files.pictures import PictureFolder
     from edge.inspector import load
 
-    inspector = load(model, Placement(runner=runner))
-    found = ((sample, each) for sample in samples for each in samples_at(Path(sample)))
-    names = [sample if each == Path(sample) else str(each) for sample, each in found]
+    inspector = load(model, Placement(runner=runner, bits=bits))
+    names: list[str] = []
+    for sample in samples:
+        found = samples_at(Path(sample))
+        names += [sample] if found == [Path(sample)] else map(str, found)
     unreadable, folder = [], PictureFolder(pictures, names) if pictures else None
     for name, result in zip(names, inspector.inspect_files(names), strict=True):
         if isinstance(result, InputError):
@@ -62,6 +65,7 @@ def evaluate(
     ],
     against: Annotated[Path | None, typer.Option(help="An older model to show beside it.")] = None,
     runner: RunnerOption = "auto",
+    bits: Bits = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model, or a new and an old one, on held-out samples."""
@@ -71,7 +75,7 @@ def evaluate(
     held_out = scores.read_held_out(models, samples)
     if held_out.left_out:
         note(f"Left out {held_out.left_out} samples that were used in training.")
-    results = [scores.evaluate(each, held_out, runner) for each in models]
+    results = [scores.evaluate(each, held_out, runner, bits) for each in models]
     for name in results[0].classes:
         for path, result in zip(models, results, strict=True):
             score = result.classes[name]

@@ -8,7 +8,7 @@ import typer
 
 from edge.core.errors import InputError
 from shadeline.commands.groups import train
-from shadeline.output import JsonFlag, note, report
+from shadeline.output import Bits, JsonFlag, note, report
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, NoSurface, finish_surface, read_ruled
 from shadeline.terms import (
     CloseCall,
@@ -32,7 +32,9 @@ def _option(text: str, *names: str, **options: Any) -> Any:
 
 @train.command("stone")
 def train_stone(
-    folder: Annotated[Path, typer.Argument(help="A folder per class, and maybe groups.csv.")],
+    folder: Annotated[
+        Path, typer.Argument(help="A folder per class, or images with a table of classes.")
+    ],
     output: Annotated[Path, _option("The model folder to write.", "--output", "-o")],
     passed: Passed = None,
     reject: Rejected = None,
@@ -41,6 +43,7 @@ def train_stone(
     calibration: Annotated[
         Path | None, _option("For raw frames that show the belt. Default: the one capture left.")
     ] = None,
+    bits: Bits = None,
     backbone: Annotated[
         str | None,
         _option("alexnet, vgg19, squeezenet, resnet50, dinov2-small or any timm CNN."),
@@ -89,8 +92,9 @@ def train_stone(
         two_views=usual.two_views and not one_view,
     )
     options = StoneOptions(
-        network, weights, method, typed, earlier, _size_px(size), seed, not no_surface, mm_per_px
-    )
+        network, weights, method, typed, earlier, _size_px(size), seed, not no_surface, mm_per_px,
+        bits,
+    )  # fmt: skip
     taught = Calibration.open(calibration) if calibration else None
     fit = train_with_progress(folder, options, taught)
     typed.check_surface(fit.surface.mm_per_px if fit.surface else None)

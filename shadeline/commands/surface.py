@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from shadeline.commands.groups import train
-from shadeline.output import JsonFlag, report
+from shadeline.output import Bits, JsonFlag, report
 from shadeline.surfaces import Accepted, Flawed, MmPerPx, finish_surface, read_ruled
 from shadeline.terms import EdgeMm, FlawLimit, MaxPoints, Shape, SmallestFlawMm, typed_terms
 
@@ -21,6 +21,7 @@ def train_surface(
         Path | None,
         typer.Option(help="For raw frames that show the belt. Default: the one capture left."),
     ] = None,
+    bits: Bits = None,
     mm_per_px: MmPerPx = None,
     flaw_limit: FlawLimit = None,
     smallest_flaw_mm: SmallestFlawMm = None,
@@ -31,6 +32,8 @@ def train_surface(
     as_json: JsonFlag = False,
 ) -> None:
     """Learn what a good surface is, to find holes, spots, streaks and cracks."""
+    from training.collection.samples import good_samples
+
     from edge.calibration.model import Calibration, captured_calibration
     from edge.checks.specification import FirstSpecification, Specification, earlier_specification
     from training.surface import train as surface
@@ -42,9 +45,9 @@ def train_surface(
     )  # fmt: skip
     earlier = earlier_specification(output, "surface") or Specification(flaw_limit=1)
     first = FirstSpecification(specification=earlier.changed(typed), typed=typed)
-    paths, ruled = surface.good_samples(good), read_ruled(flawed, accepted)
+    paths, ruled = good_samples(good), read_ruled(flawed, accepted)
     taught = Calibration.open(calibration) if calibration else captured_calibration(good)
-    model, fit = surface.train_surface(paths, taught, mm_per_px, seed)
+    model, fit = surface.train_surface(paths, taught, mm_per_px, seed, bits)
     first.specification.check_surface(fit.mm_per_px)
     model, values, lines = finish_surface(model, fit, ruled, seed)
     model.save(output, {**first.file(), **seen_file([*paths, *ruled.flawed, *ruled.accepted])})

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.calibration.model import Calibration
 from edge.checks.outline.taught import TaughtOutline, check_sample, learn_outline
-from edge.checks.shade.check import part_reader
+from edge.checks.part import PartReader
 from edge.checks.shade.meter import Meter
 from edge.checks.shade.standard import Standard, merge_standards, odd_standards, teach
 from edge.checks.silhouette import Silhouette
@@ -25,6 +24,7 @@ class GoodSamples:
     edges: list[Silhouette]
     stained: list[str]
     teacher: Teacher | None
+    bits: int | None  # Of those that do not state theirs
 
     def merged(
         self, meter: Meter, specification: Specification
@@ -47,19 +47,20 @@ class GoodSamples:
 
 def read_good(
     samples: Iterable[tuple[str, Frames]],
-    calibration: Calibration,
+    reader: PartReader,
     meter: Meter,
     specification: Specification,
     surface: bool,
     seed: int,
 ) -> GoodSamples:
     """Stained ones are left out, as long as most are clean."""
-    reader, first = part_reader(calibration), None
+    first, bits = None, None
     teacher = Teacher(reader.imager.kernels, seed) if surface else None
     standards, edges, stained, refusal = {}, [], [], None
     for name, frames in samples:
         try:
             part = reader.read(frames)
+            bits = bits or part.unstated_bits
             standards[name], first = teach(part, meter, specification), first or (name, frames)
             if part.on_belt:
                 if part.traced is None:
@@ -76,7 +77,7 @@ def read_good(
     if refusal and len(stained) >= len(standards):
         raise refusal
     assert first is not None
-    return GoodSamples(first, standards, edges, stained, teacher)
+    return GoodSamples(first, standards, edges, stained, teacher, bits)
 
 
 def _distance(merged: Standard, own: Standard, meter: Meter, specification: Specification) -> float:

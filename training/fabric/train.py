@@ -10,6 +10,7 @@ import numpy as np
 from edge.calibration.fitting import assume_srgb
 from edge.calibration.model import Calibration
 from edge.checks.check import Placement
+from edge.checks.part import PartReader
 from edge.checks.shade.check import ShadeCheck, part_reader
 from edge.checks.shade.cloth import MAX_MASKED
 from edge.checks.shade.grader import Method
@@ -88,23 +89,25 @@ def train_fabric(
     surface: bool = True,
     mm_per_px: float | None = None,
     digital: tuple[Reading, Reading] | None = None,
+    bits: int | None = None,
 ) -> FabricFit:
     """Without a calibration, frames count as sRGB. `graded` is read once, a sample at a time.
 
     `more` are further good samples, by name. The limits are those that were `typed`, then the
     `earlier` model's, then the usual ones. `digital` is a customer's standard, and the
-    reading of the swatch that the frames show.
+    reading of the swatch that the frames show. `bits` is the depth of 16-bit frames.
     """
     typed = typed or Specification()
     specification = (earlier or USUAL_SHADE_LIMITS).changed(typed)
     formula, _ = specification.shade_limits()
     if calibration is None:
         named = [lamp for lamp in LAMPS if isinstance(standard, Mapping) and lamp in standard]
-        calibration = assume_srgb(named or LAMPS[:1])
+        calibration = assume_srgb(named or LAMPS[:1], viewing)
     meter = Meter(calibration, viewing)
-    good = read_good(
-        itertools.chain([(name, standard)], more), calibration, meter, specification, surface, seed
-    )
+    samples, reader = itertools.chain([(name, standard)], more), part_reader(calibration, bits)
+    good = read_good(samples, reader, meter, specification, surface, seed)
+    bits = bits or good.bits
+    reader = part_reader(calibration, bits)
     taught, outline, odd = good.merged(meter, specification)
     surface_fit = SurfaceFit.of([good.teacher], mm_per_px) if good.teacher else None
 
@@ -112,20 +115,22 @@ def train_fabric(
         taught = _hitched(taught, *digital, calibration, viewing)
     judge, grading, grader = Judge(viewing, calibration, taught), None, None
     if graded is not None:
-        grading = _fit_grading(judge, specification, graded, standard_reading, method, seed)
+        grading = _fit_grading(judge, reader, specification, graded, standard_reading, method, seed)
         if grader := grading.grader:
             judge = Judge(viewing, calibration, taught, {formula: grader})
     elif method == "paper":
         raise InputError("the paper's network learns from graded samples; give --graded")
 
     first_name, first_frames = good.first
-    measurement = judge.measure(part_reader(calibration).read(first_frames))
+    measurement = judge.measure(reader.read(first_frames))
     sample = {key: values for key, values in measurement.items() if key != RIM}
     verdict = decide({ShadeCheck.name: judge(measurement, specification)})
     plain = Specification(formula=formula, tolerance=specification.tolerance)
     stored = decide({ShadeCheck.name: judge(sample, plain)})
     assert stored.lab is not None and stored.score is not None, stored.reason
     manifest = FabricManifest(
+        seed=seed,
+        bits=bits,
         viewing=viewing,
         grader_formula=formula,
         standard=taught,
@@ -171,6 +176,7 @@ def _check_unstained(inspector: Inspector, name: str, frames: Frames) -> None:
 
 def _fit_grading(
     judge: Judge,
+    reader: PartReader,
     specification: Specification,
     graded: Iterable[GradedSample],
     standard_reading: Array | None,
@@ -178,7 +184,6 @@ def _fit_grading(
     seed: int,
 ) -> GraderFit:
     formula, tolerance = specification.shade_limits()
-    reader = part_reader(judge.calibration)
     channels, labs, grades, groups = [], [], [], []
     for index, sample in enumerate(graded):
         try:

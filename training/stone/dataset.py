@@ -1,7 +1,8 @@
-"""A folder per class, with an optional groups.csv."""
+"""A collection's images by class, with an optional groups.csv."""
 
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -9,13 +10,12 @@ import numpy as np
 
 from edge.core.arrays import Array
 from edge.core.errors import InputError
-from edge.core.store import MANIFEST
-from edge.files.images import image_files, is_lamp_folder, lamp_files
+from edge.files.images import tell_left_out
+from edge.files.masks import is_mask_folder
 from edge.files.tables import read_table
+from training.collection.samples import read_collection, subfolders
 
 GROUPS = "groups.csv"
-MAX_IMAGES = 50_000
-_LITTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
 @dataclass(frozen=True)
@@ -27,58 +27,40 @@ class Dataset:
     groups: Array  # Images with the same number show the same tile
 
 
-def read_dataset(folder: Path) -> Dataset:
+def read_dataset(folder: Path, held_out: bool = False) -> Dataset:
+    """The images to learn from, or those that are `held_out` to test a model."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give one that holds a folder per class")
+    collection = read_collection(folder, held_out)
     found: dict[str, list[Path]] = {}
-    for each in _subfolders(folder):
-        found.setdefault(_composed(each.name), []).extend(_class_images(each))
+    for path, name in collection.classes.items():
+        found.setdefault(name, []).append(path)
+    unlabelled = found.pop("", [])
     if len(found) < 2:
         raise InputError(
             f"{folder} holds {len(found)} class folders; put each of two or more classes' images "
-            "in a folder named after it"
+            "in a folder named after it, or add labels.csv with the columns file and class"
         )
+    tell_left_out(unlabelled, "as of no class")
+    if collection.is_plain:
+        _check_none_empty(folder, collection.classes)
+    found = dict(sorted(found.items()))
+    for name, images in found.items():
+        if len(images) == 1 and not held_out:
+            raise InputError(
+                f"{images[0]} is the only image of the class {name}, so nothing could test it; "
+                "add more (20 or so), or remove it"
+            )
     paths = [path for images in found.values() for path in images]
-    if len(paths) > MAX_IMAGES:
-        raise InputError(f"{folder} holds {len(paths)} images; keep at most {MAX_IMAGES}")
     labels = np.repeat(np.arange(len(found)), [len(images) for images in found.values()])
     return Dataset(folder, list(found), paths, labels, _read_groups(folder, paths))
 
 
-def samples_under(source: Path) -> list[Path]:
-    """Itself if it is one sample, or else those in it at any depth."""
-    samples = [source] if source.is_file() or is_lamp_folder(source) else _samples(source)
-    if not samples:
-        raise InputError(f"{source} holds no images; give a folder of them")
-    if len(samples) > MAX_IMAGES:
-        raise InputError(f"{source} holds {len(samples)} images; keep at most {MAX_IMAGES}")
-    return samples
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    """Without litter, and without a model or a calibration that is kept beside the images."""
-    folders = (each for each in sorted(folder.iterdir()) if each.is_dir())
-    return [f for f in folders if not f.name.startswith(_LITTER) and not (f / MANIFEST).exists()]
-
-
-def _samples(folder: Path) -> list[Path]:
-    """Images at any depth. A folder with an image for each of several lamps is one sample."""
-    samples = image_files(folder)
-    for inner in _subfolders(folder):
-        samples += [inner] if len(lamp_files(inner)) > 1 else _samples(inner)
-    return samples
-
-
-def _class_images(folder: Path) -> list[Path]:
-    images = _samples(folder)
-    if not images:
-        raise InputError(f"the class {folder} holds no images; add some, or remove the folder")
-    if len(images) == 1:
-        raise InputError(
-            f"{images[0]} is the only image of the class {folder.name}, so nothing could test it; "
-            "add more (20 or so), or remove the folder"
-        )
-    return images
+def _check_none_empty(folder: Path, samples: Iterable[Path]) -> None:
+    used = {sample.parts[len(folder.parts)] for sample in samples}
+    for each in subfolders(folder):
+        if each.name not in used and not is_mask_folder(each.name):
+            raise InputError(f"the class {each} holds no images; add some, or remove the folder")
 
 
 def _read_groups(folder: Path, paths: list[Path]) -> Array:
@@ -100,9 +82,9 @@ def _listed_groups(path: Path, images: set[str]) -> dict[str, str]:
         written = PurePosixPath(text.replace("\\", "/"))
         # An image that was since moved to another class is still the same tile.
         image = str(written) if str(written) in images else by_name.get(written.name)
-        if image == str(written) and label not in ("", written.parts[0]):
+        if image == str(written) and label not in ("", *written.parts) and written.parent.name:
             raise InputError(
-                f"{table.where(row)}: {text} is labelled {label} but lies in {written.parts[0]}; "
+                f"{table.where(row)}: {text} is labelled {label} but lies in {written.parent}; "
                 "move the image or correct the label"
             )
         matched |= image is not None

@@ -44,6 +44,7 @@ class Tile:
     aspect: float
     edge: Silhouette | None
     lab: Array
+    bits: int | None = None  # Of a 16-bit file that does not state them
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Skipped:
 
 
 class TileReader:
-    def __init__(self, calibration: Calibration | None = None) -> None:
-        self._calibration = calibration
+    def __init__(self, calibration: Calibration | None = None, bits: int | None = None) -> None:
+        self._calibration, self._bits = calibration, bits
         self._local = threading.local()
 
     def input_size_px(self, paths: Sequence[Path]) -> tuple[int, int]:
@@ -95,6 +96,7 @@ class TileReader:
                 long_px / short_px,
                 part.traced[0] if part.traced else None,
                 tile_lab(part, picture),
+                part.unstated_bits,
             )
             views = describe(picture, digest)
             return Tile(path, views, digest, fingerprint(picture), location.clipped, *shape)
@@ -110,7 +112,7 @@ class TileReader:
         if not hasattr(self._local, "reader"):
             imager = open_imager("cpu")
             self._local.reader = PartReader(
-                self._calibration, imager, all_lamps=False, strict=False
+                self._calibration, imager, all_lamps=False, strict=False, bits=self._bits
             )
         reader: PartReader = self._local.reader
         frames = read_sample(path)

@@ -45,6 +45,7 @@ class StoneOptions:
     seed: int = 0
     surface: bool = True
     mm_per_px: float | None = None
+    bits: int | None = None  # Of 16-bit files that do not state theirs
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def train_stone(
     dataset = read_dataset(folder)
     first = first_specification(dataset.classes, options)
     calibration = calibration or captured_calibration(folder)
-    reader = TileReader(calibration)
+    reader = TileReader(calibration, options.bits)
     usual = paper.SIZE_PX if options.method == "paper" else reader.input_size_px(dataset.paths)
     size_px = options.size_px or usual
     store = FeatureStore(options.backbone, size_px, exporter, options.weights, cache)
@@ -143,6 +144,8 @@ def fit_model(
     novelty = fit_novelty(described.features, described.labels, described.groups, options.seed)
     edges = [tile.edge for tile in described.tiles if tile.edge]
     manifest = StoneManifest(
+        seed=options.seed,
+        bits=options.bits or next((tile.bits for tile in described.tiles if tile.bits), None),
         classes=tuple(described.classes),
         backbone=options.backbone,
         size_px=sample_tile.shape[:2],

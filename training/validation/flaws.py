@@ -9,7 +9,8 @@ import numpy as np
 from edge.checks.verdict import Verdict
 from edge.core.errors import InputError
 from edge.files.images import image_files, read_image
-from training.stone.dataset import samples_under
+from edge.files.masks import is_mask_folder
+from training.collection.samples import samples_under
 
 GOOD = "good"
 FALSE_ALARMS = 0.02
@@ -41,7 +42,7 @@ def read_flaw_folders(source: Path) -> dict[Path, str] | None:
     if not (tests / GOOD).is_dir():
         return None
     kinds = [each for each in sorted(tests.iterdir()) if each.is_dir() and each.name[0] != "."]
-    kinds = [each for each in kinds if each.name not in _MASK_FOLDERS]
+    kinds = [each for each in kinds if not is_mask_folder(each.name)]
     if len(kinds) < 2:
         raise InputError(f"{tests} holds good pictures alone; add a folder for each kind of flaw")
     return {path: kind.name for kind in kinds for path in samples_under(kind)}
@@ -77,6 +78,8 @@ def _on_mask(path: Path, verdict: Verdict) -> bool | None:
     folders = [root / name / path.parent.name for root in roots for name in _MASK_FOLDERS]
     masks = (each for folder in folders if folder.is_dir() for each in image_files(folder))
     found = next((each for each in masks if each.stem in (path.stem, f"{path.stem}_mask")), None)
+    if found is None and (beside := path.with_name(f"{path.stem}_mask.png")).is_file():
+        found = beside
     if found is None:
         return None
     mask = np.atleast_3d(read_image(found).pixels)[..., 0]

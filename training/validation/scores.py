@@ -75,9 +75,11 @@ def _is_of_flaws(source: Path, kind: str) -> bool:
     return source.is_dir() and (kind != "stone" or (source / "test" / GOOD).is_dir())
 
 
-def evaluate(model: Path, held_out: HeldOut, runner: RunnerName) -> Evaluation:
+def evaluate(
+    model: Path, held_out: HeldOut, runner: RunnerName, bits: int | None = None
+) -> Evaluation:
     right, verdicts, by_class = [], [], defaultdict(list)
-    with closing(load(model, Placement(runner=runner))) as inspector:
+    with closing(load(model, Placement(runner=runner, bits=bits))) as inspector:
         if held_out.kind == "surface" and inspector.model.surface is None:
             raise InputError(f"{model} has no surface check; train it without --no-surface")
         results = inspector.inspect_files(list(map(str, held_out.labels)))
@@ -103,7 +105,7 @@ def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
         if not labelled:
             raise InputError(f"{source} has no grades; add a grade column, from 1 to 5")
         return labelled
-    dataset = read_dataset(source)
+    dataset = read_dataset(source, held_out=True)
     if kind == "fabric" and (odd := set(dataset.classes) - set(FABRIC_CLASSES)):
         raise InputError(
             f"{source / min(odd)} is no fabric class; name the folders pass and reject, or 1 to 5"

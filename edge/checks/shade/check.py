@@ -71,6 +71,6 @@ class ShadeCheck(Check):
         list(reader.plain_parts())
 
 
-def part_reader(calibration: Calibration) -> PartReader:
+def part_reader(calibration: Calibration, bits: int | None = None) -> PartReader:
     """The check's own, for teaching."""
-    return PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True)
+    return PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True, bits=bits)

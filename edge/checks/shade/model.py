@@ -12,7 +12,7 @@ from pydantic import model_validator
 
 from edge.calibration.belt import view_belt
 from edge.calibration.model import TAUGHT_WITH, Calibration
-from edge.checks.check import Placement
+from edge.checks.check import Placement, TaughtManifest
 from edge.checks.outline.taught import TaughtOutline, learn_outline
 from edge.checks.shade.carried import carried_standard
 from edge.checks.shade.cloth import find_cloth
@@ -37,7 +37,7 @@ _SAME_OPTICS_DE00 = 0.15
 _SAME_CHANNELS = 0.003
 
 
-class FabricManifest(store.Manifest):
+class FabricManifest(TaughtManifest):
     format_version: int = 2
     kind: Literal["fabric"] = "fabric"
     viewing: Viewing

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from edge.calibration.model import TAUGHT_WITH, Calibration
+from edge.checks.check import TaughtManifest
 from edge.checks.outline.taught import TaughtOutline
 from edge.checks.sorting.tone import ClassColours
 from edge.checks.surface.limits import Limits
@@ -46,7 +47,7 @@ def second_view(tile: Array) -> Array:
 PAPER_BACKBONE = Backbone(name="resnet50", taps=(LOGITS,), two_views=False)
 
 
-class StoneManifest(store.Manifest):
+class StoneManifest(TaughtManifest):
     format_version: int = 2
     kind: Literal["stone"] = "stone"
     classes: tuple[str, ...] = Field(min_length=2)  # In the order of the head's scores

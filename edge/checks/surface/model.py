@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from edge.calibration.model import TAUGHT_WITH, Calibration
+from edge.checks.check import TaughtManifest
 from edge.checks.outline.taught import TaughtOutline
 from edge.checks.surface.detectors import detect
 from edge.checks.surface.limits import Limits
@@ -76,7 +77,7 @@ def sample_peaks(pixels: Array, form: PixelFormat, kernels: Kernels) -> Array:
     return np.array([level.maps.max(axis=(1, 2)) for level in responses.levels])
 
 
-class SurfaceManifest(store.Manifest):
+class SurfaceManifest(TaughtManifest):
     format_version: int = 2
     kind: Literal["surface"] = "surface"
     outline: TaughtOutline | None = None  # Where its samples showed the belt

@@ -1,0 +1,1 @@
+"""Image collections as they are kept and published: splits, classes and masks."""
