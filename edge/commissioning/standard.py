@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from edge.core import store
 from edge.core.documents import plain_name
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
-from edge.imaging.frames import Frames
+from edge.files.images import read_sample
+from edge.imaging.exposures import at_cameras_depth
+from edge.imaging.frames import Exposure, Frames
 from edge.inspector import open_model
 from edge.products.loading import keep_calibration
 from edge.products.standards import standard_folder
@@ -62,6 +65,17 @@ def required_shade_product(station: StationFolder, name: str | None) -> ShadePro
     if product := shade_product(station, name):
         return product
     raise InputError("only a fabric product has a standard; flash one, or choose one")
+
+
+def read_piece(
+    station: StationFolder, product: ShadeProduct, sample: Path, bits: int | None = None
+) -> Frames:
+    """A sample's frames at the depth of the station's own, whatever that of its files."""
+    camera, frames = required_calibration(station).pixel_format, read_sample(sample)
+    depths = bits, product.model.manifest.bits
+    if isinstance(frames, Exposure):
+        return at_cameras_depth(frames, camera, *depths)
+    return {lamp: at_cameras_depth(each, camera, *depths) for lamp, each in frames.items()}
 
 
 def remeasure(

@@ -232,7 +232,7 @@ def _deep_pixels(image: Any, data: bytes) -> Array:
         PngImagePlugin.PngImageFile(io.BytesIO(data)).verify()  # libpng would print complaints.
     elif image.format == "TIFF" and image.tag_v2.get(Tag.PlanarConfiguration) == 2:
         raise InputError("keeps 16-bit colour in separate planes; save it interleaved, or as PNG")
-    # OpenCV would warn of each private TIFF tag. Its switch moved after version 4.10.
+    # OpenCV would warn of each private TIFF tag. Its switch has moved between versions.
     getattr(cv2.utils, "logging", cv2).setLogLevel(0)
     encoded, page = np.frombuffer(data, np.uint8), image.tell()
     if page:
@@ -254,8 +254,8 @@ def _jpeg_pixels(image: Image.Image, data: bytes) -> Array | None:
     """None unless it is in colour and ends properly: OpenCV may fill in what is missing."""
     if (image.format, image.mode) != ("JPEG", "RGB") or not data.endswith(b"\xff\xd9"):
         return None
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    return None if pixels is None else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+    return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
 
 
 def _pixels(image: Image.Image, keep_inks: bool) -> Array:

@@ -70,6 +70,17 @@ def rescaled(pixels: Array, bits: int, to_bits: int) -> Array:
     return np.asarray(np.rint(np.minimum(pixels, 2**bits - 1) * gain), np.uint16)
 
 
+def at_cameras_depth(
+    exposure: Exposure, camera: PixelFormat, given: int | None = None, taught: int | None = None
+) -> Exposure:
+    """A file's frame as the camera would have sent it."""
+    if exposure.pixels.dtype != np.uint16:
+        return exposure
+    bits, own = bits_of(exposure, camera, given, taught) or 16, camera.bits or 16
+    check_depth(exposure.pixels, with_bits(camera, bits))
+    return replace(exposure, pixels=rescaled(exposure.pixels, bits, own), bits=own)
+
+
 def cropped(exposure: Exposure, box: tuple[slice, slice]) -> Exposure:
     wide = exposure.wide and replace(exposure.wide, pixels=exposure.wide.pixels[box])
     return replace(exposure, pixels=exposure.pixels[box], wide=wide)

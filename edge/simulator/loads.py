@@ -13,7 +13,7 @@ from edge.colour.spaces import srgb_bytes
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.images import read_sample, samples_in
-from edge.imaging.exposures import bits_of, check_depth, rescaled, with_bits
+from edge.imaging.exposures import at_cameras_depth
 from edge.imaging.frames import LAMPS, Exposure, PixelFormat
 from edge.simulator.belt import Load, Shown
 from edge.simulator.fabric import Piece, continuing, dye_piece, random_stain, truth_of
@@ -102,19 +102,13 @@ def _read(camera: PixelFormat, taught_bits: int | None, path: Path) -> dict[str,
     try:
         sample = read_sample(path)
         frames = {LAMPS[0]: sample} if isinstance(sample, Exposure) else sample
-        return {lamp: _as_sent(each, camera, taught_bits) for lamp, each in frames.items()}
+        return {
+            lamp: at_cameras_depth(each, camera, taught=taught_bits).pixels
+            for lamp, each in frames.items()
+        }
     except InputError as error:
         logging.getLogger(__name__).warning("%s is not replayed: %s", path.name, error)
         return {}
-
-
-def _as_sent(exposure: Exposure, camera: PixelFormat, taught_bits: int | None) -> Array:
-    """At the camera's depth, since a frame on the line says nothing of its own."""
-    if exposure.pixels.dtype != np.uint16:
-        return exposure.pixels
-    bits = bits_of(exposure, camera, taught=taught_bits)
-    check_depth(exposure.pixels, with_bits(camera, bits))
-    return rescaled(exposure.pixels, bits or 16, camera.bits or 16)
 
 
 def _video_loads(video: cv2.VideoCapture, length_mm: float) -> Iterator[Load]:

@@ -10,7 +10,7 @@ import typer
 from edge.core.errors import InputError
 from edge.core.folder import StationFolder
 from shadeline.commands.groups import app
-from shadeline.output import JsonFlag, note, report
+from shadeline.output import Bits, JsonFlag, note, report
 from shadeline.stations import at_stations
 from shadeline.technician import StartBelt, Terminal
 
@@ -142,16 +142,20 @@ def remeasure(
     anyway: Annotated[
         bool, typer.Option("--anyway", help="Accept a piece that reads far from the taught one.")
     ] = False,
+    bits: Bits = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure a fabric standard again, after a change of camera, lamps or calibration."""
     from edge.app.devices import shoot_standard
     from edge.commissioning import standard
-    from edge.files.images import read_sample
 
     folder = StationFolder.existing(station)
     chosen = standard.required_shade_product(folder, product)
-    frames = read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal())
+    frames = (
+        standard.read_piece(folder, chosen, sample, bits)
+        if sample
+        else shoot_standard(folder, chosen.piece, Terminal())
+    )
     lab, shift_de00 = standard.remeasure(folder, chosen, frames, anyway)
     report(
         as_json,
@@ -172,19 +176,21 @@ def verify(
         Path | None, typer.Argument(help="A sample from capture. Default: use the camera.")
     ] = None,
     laid: Annotated[bool, typer.Option("--laid", help="It lies there now; do not ask.")] = False,
+    bits: Bits = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the running product's standard swatch, to prove the station. Exits with 1 if off."""
     from edge.app.devices import shoot_standard
     from edge.commissioning import verifying
-    from edge.commissioning.standard import required_shade_product
-    from edge.files.images import read_sample
+    from edge.commissioning.standard import read_piece, required_shade_product
     from edge.station.watch.verification import REMEDY
 
     folder = StationFolder.existing(station)
     chosen = required_shade_product(folder, None)
     frames = (
-        read_sample(sample) if sample else shoot_standard(folder, chosen.piece, Terminal(laid=laid))
+        read_piece(folder, chosen, sample, bits)
+        if sample
+        else shoot_standard(folder, chosen.piece, Terminal(laid=laid))
     )
     done = verifying.verify(folder, chosen, frames)
     text = f"Measured {chosen.piece} {done.error_de00:.2f} dE00 off: "

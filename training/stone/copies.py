@@ -9,7 +9,7 @@ from edge.core.arrays import Array
 
 _LIKENESS = 0.85
 _SIDE = 16
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 250
 
 
 def fingerprint(tile: Array) -> Array:
@@ -27,13 +27,20 @@ def join_copies(groups: Array, fingerprints: Array, digests: list[str]) -> Array
     count, flat = len(groups), fingerprints.reshape(len(groups), -1)
     rows = np.arange(count)
     pairs = [np.stack([rows, _first_alike(keys)]) for keys in (groups, np.array(digests))]
+    joined = _components(np.hstack(pairs), count)
     for face in (fingerprints, fingerprints[:, ::-1]):
         for turns in range(4):
             turned = np.rot90(face, turns, axes=(1, 2)).reshape(count, -1)
             for start in range(0, count, _ROWS_AT_ONCE):
-                alike = flat[start : start + _ROWS_AT_ONCE] @ turned[start:].T > _LIKENESS
-                pairs.append(start + np.argwhere(alike).T)
-    links = np.hstack(pairs)
+                own = slice(start, start + _ROWS_AT_ONCE)
+                alike = flat[own] @ turned[start:].T > _LIKENESS
+                # Joined as they are found: a burst of near copies has too many pairs to keep.
+                if alike.any() and (alike := alike & (joined[own, None] != joined[start:])).any():
+                    joined = _components(joined[start + np.argwhere(alike).T], count)[joined]
+    return np.asarray(np.unique(joined, return_inverse=True)[1])
+
+
+def _components(links: Array, count: int) -> Array:
     graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1])
 

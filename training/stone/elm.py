@@ -10,6 +10,7 @@ from edge.models.kernel_elm import KernelELM, squared_distances, squared_norms, 
 MAX_CENTRES = 1000
 _LEAST_EIGENVALUE = 1e-5
 _SOLVE_TOLERANCE = 1e-5
+_PARTS = 16  # A variance copies what it is given.
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Samples:
         self._scale = inverse_spread(spread, spread)
         points = features - self._offset
         np.tanh(np.multiply(points, self._scale, out=points), out=points)
-        self._gain = np.asarray(1 / (np.sqrt(2 * points.var(axis=0).sum()) or 1), points.dtype)
+        scatter = sum(part.var(axis=0).sum() for part in np.array_split(points, _PARTS, axis=1))
+        self._gain = np.asarray(1 / (np.sqrt(2 * scatter) or 1), points.dtype)
         points *= self._gain
         self.pool = class_by_class(labels, np.random.default_rng(seed))[:max_centres]
         self._centres = points[self.pool]

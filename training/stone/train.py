@@ -183,7 +183,9 @@ def gather(dataset: Dataset, readings: list[Tile | Skipped]) -> Described:
                 f"every image of the class {name} is a copy of {first} "
                 "or in its group, so nothing could test it; add other tiles, or split the group"
             )
-    features = np.stack([tile.views.mean(axis=0) for tile in tiles])
+    features = np.empty((len(tiles), tiles[0].views.shape[1]), tiles[0].views.dtype)
+    for tile, row in zip(tiles, features, strict=True):
+        tile.views.mean(axis=0, out=row)
     return Described(dataset.classes, tiles, features, labels, groups, skipped)
 
 

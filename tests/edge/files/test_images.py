@@ -224,11 +224,10 @@ def test_an_srgb_profile_changes_nothing(tmp_path):
     assert np.array_equal(read_image(saved(tmp_path / "a.png", icc_profile=SRGB)).pixels, RGB)
 
 
-def test_a_vivid_stain_is_kept_and_a_picture_outside_srgb_is_refused(tmp_path):
+def test_colours_outside_srgb_are_kept_beside_the_clipped_pixels(tmp_path):
     image, profile = Image.new("RGB", (8, 8), (0, 200, 150)), wide_profile(gamma(2.2))
-    with pytest.raises(InputError, match=r"a\.png is mostly of colours outside sRGB"):
-        read_image(saved(tmp_path / "a.png", image, icc_profile=profile))
     image.paste((120, 110, 100), (0, 0, 8, 6))
+    assert read_image(saved(tmp_path / "a.png", image, icc_profile=profile)).wide
     pixels = read_image(saved(tmp_path / "a.png", image, icc_profile=profile)).pixels
     assert pixels / 257 == pytest.approx(little_cms(image, profile), abs=1)
 

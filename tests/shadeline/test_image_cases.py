@@ -1,0 +1,155 @@
+"""Pictures shaped like those from real cameras and phones, through the commands."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.calibration.model import Calibration
+from edge.checks.check import Placement
+from edge.colour.spaces import SRGB_TO_XYZ, SRGB_WHITE, srgb_decode, xyz_to_lab
+from edge.core.errors import InputError
+from edge.files.images import read_image, write_image
+from edge.imaging.frames import Exposure, PixelFormat
+from edge.inspector import load
+from edge.simulator.loads import replay_loads
+from tests.edge.checks.sorting.toy import toy_inspector, write_tiles
+from tests.edge.files.test_formats import P3_TO_SRGB
+from training.fabric.train import train_fabric
+
+CASES = Path(__file__).parents[1] / "cases"
+STANDARD, SAMPLE = CASES / "twelve-bit/standard.tif", CASES / "twelve-bit/sample.tif"
+
+
+@pytest.fixture(scope="module")
+def navy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("navy") / "model"
+    train_fabric(read_image(CASES / "common/navy.png"), surface=False).save(folder)
+    return folder
+
+
+@pytest.fixture
+def teach(cli, tmp_path):
+    return lambda *words: cli(
+        "train", "fabric", *words, "-o", tmp_path / "model", "--no-surface", "--json"
+    )
+
+
+def at_depth(path, bits):
+    return np.rint(read_image(path).pixels * ((2**bits - 1) / 4095)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+def test_counts_in_the_low_bits_are_asked_about_once(cli, teach, tmp_path, bits):
+    standard, sample, model = tmp_path / "a.png", tmp_path / "b.png", tmp_path / "model"
+    write_image(standard, at_depth(STANDARD, bits))
+    write_image(sample, at_depth(SAMPLE, bits))
+    assert "--bits" in teach(standard).refusal
+    (taught,) = teach(standard, "--bits", bits, "--seed", 7).lines
+    assert taught["lab"] == pytest.approx([37.92, 37.85, 19.39], abs=0.02)
+    assert json.loads((model / "manifest.json").read_text())["seed"] == 7
+    (line,) = cli("inspect", model, sample, "--json").lines
+    assert (line["outcome"], line["score"]) == ("reject", pytest.approx(4.40, abs=0.03))
+
+    inspector = load(model)
+    assert inspector.inspect(at_depth(STANDARD, 8).astype(np.uint8)).outcome == "pass"
+    pixels = at_depth(STANDARD, bits)
+    pixels[:40] = 2**bits - 1
+    assert inspector.inspect(pixels).code == "glare"
+    with pytest.raises(InputError, match=f"past the {bits} bits"):
+        inspector.inspect(at_depth(STANDARD, 16))
+
+
+def test_a_model_of_eight_bit_pictures_knows_no_depth(cli, navy):
+    assert "--bits" in cli("inspect", navy, STANDARD).refusal
+    (line,) = cli("inspect", navy, STANDARD, "--bits", 12, "--json").lines
+    assert line["lab"] == pytest.approx([37.92, 37.85, 19.39], abs=0.02)
+    pixels = read_image(STANDARD).pixels
+    assert load(navy).inspect(Exposure(pixels, bits=12)).lab == pytest.approx(line["lab"])
+    assert load(navy, Placement(bits=12)).inspect(pixels).lab == pytest.approx(line["lab"])
+
+
+def test_a_dark_picture_is_read_as_the_models_own_were():
+    bright = at_depth(STANDARD, 16)
+    inspector = train_fabric(bright, surface=False).inspector()
+    assert inspector.inspect(bright // 4).lab == pytest.approx(
+        inspector.inspect(bright // 4 / 65535).lab
+    )
+
+
+def test_a_surface_keeps_its_depth_and_seed(cli, tmp_path):
+    command = "train", "surface", STANDARD, "-o", tmp_path / "model"
+    assert "--bits" in cli(*command).refusal
+    assert cli(*command, "--bits", 12, "--seed", 3).code == 0
+    inspector = load(tmp_path / "model")
+    inspector.self_test()
+    assert (inspector.model.manifest.bits, inspector.model.manifest.seed) == (12, 3)
+    assert inspector.inspect(read_image(STANDARD)).outcome == "pass"
+
+
+def test_stone_asks_too(tmp_path):
+    with pytest.raises(InputError, match="--bits"):
+        toy_inspector(write_tiles(tmp_path, count=2, photograph=lambda tile: tile * np.uint16(16)))
+    model = toy_inspector(write_tiles(tmp_path, photograph=lambda t: t * np.uint16(257))).model
+    assert (model.manifest.bits, model.manifest.seed) == (16, 0)
+
+
+def test_replay_sends_frames_at_the_cameras_depth(caplog):
+    def first(*depths):
+        return next(replay_loads(STANDARD.parent, 100, *depths)).item.frames()
+
+    assert first() == {} and "--bits" in caplog.text
+    assert np.abs(first(None, 12)["D65"] - at_depth(SAMPLE, 16).astype(int)).max() <= 1
+    assert np.array_equal(first(PixelFormat(bits=12))["D65"], read_image(SAMPLE).pixels)
+
+
+def test_a_raw_chart_shows_its_depth_and_its_clipping(cli, teach, tmp_path):
+    options = "--bayer", "RGGB", "-o", tmp_path / "camera", "--json"
+    (fit,) = cli("calibrate", CASES / "chart/chart.pgm", *options).lines
+    assert fit["held_out_de00"] == pytest.approx(1.45, abs=0.02)
+    assert Calibration.open(tmp_path / "camera").pixel_format.bits == 12
+    deeper = CASES / "chart/blue-patch.png", "--calibration", tmp_path / "camera"
+    assert "past the 12 bits" in teach(*deeper).refusal
+    assert "is for 12 bits" in teach(*deeper, "--bits", 16).refusal
+    for bits in (11, 14):
+        chart = read_image(CASES / "chart/chart.pgm").pixels * (2**bits / 2000)
+        write_image(tmp_path / "a.png", chart.clip(0, 2**bits - 1).astype(np.uint16))
+        assert "is clipped" in cli("calibrate", tmp_path / "a.png", *options).refusal
+
+
+def test_display_p3_is_not_clipped_by_reading_it(cli, teach, tmp_path):
+    standard = CASES / "display-p3/standard.png"
+    linear = P3_TO_SRGB @ srgb_decode(np.array(Image.open(standard)) / 255).mean(axis=(0, 1))
+    expected = xyz_to_lab(SRGB_TO_XYZ @ linear, SRGB_WHITE)
+    assert teach(standard).lines[0]["lab"] == pytest.approx(expected, abs=0.1)
+    assert cli("inspect", tmp_path / "model", standard, "--json").lines[0]["outcome"] == "pass"
+    (fit,) = cli("calibrate", CASES / "display-p3/chart.png", "-o", tmp_path / "c", "--json").lines
+    assert fit["held_out_de00"] < 2.5
+
+
+@pytest.mark.parametrize("observer", [2, 10])
+def test_srgb_has_its_defined_lab_for_either_observer(teach, observer):
+    (taught,) = teach(CASES / "srgb-2-degrees/violet.png", "--observer", observer).lines
+    assert taught["lab"] == pytest.approx([25.05, 35.73, -45.84], abs=0.01)
+
+
+def test_every_picture_of_a_lot_gets_a_line(cli, navy):
+    result = cli("inspect", navy, CASES / "skipped/lot", "--json")
+    outcomes = [json.loads(line)["outcome"] for line in result.out.splitlines()]
+    assert outcomes == ["pass", "reject", "reject", "uninspected"]
+    assert "(HEIC)" in result.refusal
+
+
+def test_a_raw_files_preview_is_not_graded(cli, navy):
+    assert "camera's raw file" in cli("inspect", navy, CASES / "dng/preview-first.dng").refusal
+
+
+def test_a_name_that_the_terminal_cannot_print(cli, navy, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "latin-1"))
+        assert cli("inspect", navy, CASES / "names").code == 0
+        assert printed.getvalue().startswith(b"pass") and rb"Vi\u015fne" in printed.getvalue()
