@@ -174,7 +174,8 @@ def _measured(
     for mean, share, mask in zip(means, shares, first_masks, strict=True):
         seen = smooth[mask > 0][:: np.count_nonzero(mask) // 2000 + 1]
         # The first lamp's scatter, as a share, stands for the others'.
-        scaled = np.tile(seen / np.maximum(mean[:3], 1e-4), len(subcells.channels)) * mean
+        level = np.copysign(np.maximum(np.abs(mean[:3]), 1e-4), mean[:3])  # Negative outside sRGB
+        scaled = np.tile(seen / level, len(subcells.channels)) * mean
         variance = 9 * np.mean(difference(mean, scaled) ** 2) if len(seen) else np.inf
         usable = max(variance / _MOST_ERROR**2, 100) < share * subcells.counted.sum()
         least = max(variance / _ZONE_ERROR**2, 50) if usable else 0
