@@ -59,7 +59,7 @@ BOTH = "train", "test"
         ("archive/{split}/{label}/{name}.jpg", None),
         ("seg_{split}/seg_{split}/{label}/{name}.jpg", None),
         ("{split}/images/{label}/{name}.jpg", None),
-        ("{label}/{split}/{name}.jpg", None),
+        ("{label}/{split}/{name}.jpg", {"metadata.csv": rows("file,lot", "{name}.jpg,7")}),
         ("{split}/{name}.jpg", {"train/_classes.csv": ONE_HOT, "test/_classes.csv": ONE_HOT}),
         ("{split}/{name}.jpg", {f"{s}.csv": rows("id,label", "{name},{label}") for s in BOTH}),
         (

@@ -33,6 +33,8 @@ def is_class_table(path: Path) -> bool:
 def read_classes(path: Path, samples: Sequence[Path]) -> dict[Path, Row]:
     """Of the `samples` that it names, which lie in its folder at any depth."""
     table, spellings = read_table(path, _FILE_COLUMNS + _CLASS_COLUMNS), _spellings(path, samples)
+    if path.stem.casefold().endswith("metadata") and not any(map(table.has, _CLASS_COLUMNS)):
+        return {}  # Notes on the images, such as their lots
     columns = [name for name in table.columns if name]
     named = {
         name: [_named(cell, spellings) for cell in table.text(name, allow_blank=True)]
@@ -83,20 +85,21 @@ def _named(cell: str, spellings: dict[str, list[Path]]) -> list[Path]:
 
 
 def _labels(table: Table, columns: list[str]) -> list[str]:
-    cells = {name: table.text(name, allow_blank=True) for name in columns}
-    if len(columns) > 1 and all(set(own) <= {"0", "1"} for own in cells.values()):
+    if usual := next(filter(table.has, _CLASS_COLUMNS), None):
+        return table.text(usual, allow_blank=True)
+    numbers = {name: table.numbers(name) for name in columns if table.is_numeric(name)}
+    marks = {name: own for name, own in numbers.items() if set(own) <= {0, 1}}
+    if len(marks) > 1:
         labels = []
         for row in range(len(table)):
-            marked = [name for name in columns if cells[name][row] == "1"]
+            marked = [name for name, own in marks.items() if own[row]]
             if len(marked) > 1:
                 raise InputError(f"{table.where(row)} marks {' and '.join(marked)}; keep one class")
             labels.append("".join(marked))
         return labels
-    if usual := next(filter(table.has, _CLASS_COLUMNS), None):
-        return table.text(usual, allow_blank=True)
     if len(columns) > 1:
         raise InputError(
             f"{table.path} does not say which of {', '.join(columns[:5])} is the class; "
             "name that column 'class'"
         )
-    return cells[columns[0]] if columns else [""] * len(table)
+    return table.text(columns[0], allow_blank=True) if columns else [""] * len(table)

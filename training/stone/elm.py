@@ -10,7 +10,7 @@ from edge.models.kernel_elm import KernelELM, squared_distances, squared_norms, 
 MAX_CENTRES = 1000
 _LEAST_EIGENVALUE = 1e-5
 _SOLVE_TOLERANCE = 1e-5
-_PARTS = 16  # A variance copies what it is given.
+_AT_ONCE = 1000  # Rows or columns, so that the features are never copied whole
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,27 @@ class Samples:
         self, features: Array, labels: Array, seed: int = 0, max_centres: int = MAX_CENTRES
     ) -> None:
         self.labels, self.targets = labels, np.eye(labels.max() + 1)[labels]
-        self._offset, spread = features.mean(axis=0), features.std(axis=0)
-        self._scale = inverse_spread(spread, spread)
-        points = features - self._offset
-        np.tanh(np.multiply(points, self._scale, out=points), out=points)
-        scatter = sum(part.var(axis=0).sum() for part in np.array_split(points, _PARTS, axis=1))
-        self._gain = np.asarray(1 / (np.sqrt(2 * scatter) or 1), points.dtype)
-        points *= self._gain
+        columns = [np.s_[at : at + _AT_ONCE] for at in range(0, features.shape[1], _AT_ONCE)]
+        spread = np.concatenate([features[:, own].std(axis=0) for own in columns])
+        self._offset, self._scale = features.mean(axis=0), inverse_spread(spread, spread)
+        scatter = sum(self._squashed(features, own).var(axis=0).sum() for own in columns)
+        self._gain = np.asarray(1 / (np.sqrt(2 * scatter) or 1), features.dtype)
         self.pool = class_by_class(labels, np.random.default_rng(seed))[:max_centres]
-        self._centres = points[self.pool]
-        self.distances = squared_distances(points, self._centres, squared_norms(self._centres))
+        self._centres = self._squashed(features[self.pool]) * self._gain
+        self.distances, norms = (
+            np.empty((len(labels), len(self.pool))),
+            squared_norms(self._centres),
+        )
+        for at in range(0, len(labels), _AT_ONCE):
+            points = self._squashed(features[at : at + _AT_ONCE]) * self._gain
+            self.distances[at : at + _AT_ONCE] = squared_distances(points, self._centres, norms)
         # Rounding leaves these a little off zero and off symmetry, which a small penalty feels.
         own = self.distances[self.pool]
         self.distances[self.pool] = (own + own.T) / 2 * (1 - np.eye(len(own)))
+
+    def _squashed(self, features: Array, columns: slice = slice(None)) -> Array:
+        scaled = (features[:, columns] - self._offset[columns]) * self._scale[columns]
+        return np.asarray(np.tanh(scaled))
 
     def solve(
         self, rows: Array, chosen: Hyperparameters, centres: int | None = None

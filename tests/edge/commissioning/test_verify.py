@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tomlkit
 
-from edge.files.images import write_sample
+from edge.files.images import read_sample, write_sample
 from edge.simulator.fabric import dye_piece
 from edge.simulator.items import centred
 from edge.simulator.optics import Conditions
@@ -44,6 +44,20 @@ def test_it_falls_due_and_one_that_fails_stops_grading_until_one_passes(tmp_path
         plant.station.housekeep()
         plant.wait(lambda: plant.status.state == "running", 10)
     assert [event.kind for event in plant.events].count("verified") == 2
+
+
+def test_a_file_is_taken_at_the_depth_that_it_states(tmp_path, taught, cli):
+    sample = swatch(tmp_path / "sample", taught)
+    for lamp, frame in read_sample(sample).items():
+        header = "P5 {1} {0} 16383\n".format(*frame.pixels.shape).encode()
+        (sample / f"{lamp}.pgm").write_bytes(header + (frame.pixels * 4).astype(">u2").tobytes())
+        (sample / f"{lamp}.png").unlink()
+    with Plant(tmp_path / "station", taught, taught.mixed(1)) as plant:
+        station = ("--station", plant.folder.root, "--json")
+        assert cli("verify", sample, *station).lines[0]["passed"]
+        assert cli("remeasure", sample, *station).lines[0]["shift_de00"] < 0.2
+        twelve = swatch(tmp_path / "twelve", taught)
+        assert "is for 12 bits" in cli("verify", twelve, "--bits", 10, *station).refusal
 
 
 def test_cloth_that_hides_the_belt_must_be_verified_when_the_white_changes(tmp_path, taught, cli):

@@ -31,6 +31,7 @@ from tests.edge.files.test_images import (
     saved,
     wide_profile,
 )
+from training.fabric.train import train_fabric
 
 HEIC = Path(__file__).parent / "heic"
 VIVID = (40, 200, 150)
@@ -195,6 +196,22 @@ def test_a_colour_outside_srgb_is_measured_whole(tmp_path, write, linear, within
     assert frame.grid.mean[3, 3] == pytest.approx(linear, abs=within)
     corner = np.zeros(1, np.intp)
     assert read_subcells(frame, corner, corner)[0, 0] == pytest.approx(linear, abs=within)
+
+
+def test_each_vivid_colour_of_a_print_is_graded(tmp_path):
+    def stripes(second):
+        pixels = np.where(np.arange(320)[:, None] // 20 % 2, (20, 190, 120), second)
+        pixels = pixels + np.random.default_rng(0).normal(0, 1.5, (240, 320, 3))
+        primaries = chunk(b"cICP", bytes([12, 13, 0, 1]))
+        return read_image(
+            deep_png(tmp_path / "a.png", primaries, pixels=pixels.round().astype("u1"))
+        )
+
+    fit = train_fabric(stripes((240, 20, 30)), surface=False)
+    assert [colour.share > 0 for colour in fit.model.manifest.standard.pattern.colours] == [
+        True
+    ] * 2
+    assert fit.inspector().inspect(stripes((240, 20, 10))).outcome == "reject"
 
 
 def test_hdr_is_refused(tmp_path):
