@@ -49,7 +49,7 @@ def held_out_verdicts(data, train, test):
     model = StoneModel(
         manifest, elm, fit_novelty(features, labels, groups), None, None, None, None,
         colours=fit_colours(data.labs[train], labels),
-        first_novelty=fit_novelty(data.first_views[train], labels, groups),
+        first_novelty=fit_novelty(np.array(data.first_views)[train], labels, groups),
     )  # fmt: skip
     limits, best, verdicts = first_specification(data.classes, StoneOptions()).specification, [], []
     for tile in compress(data.tiles, test):

@@ -93,8 +93,10 @@ def test_a_surface_keeps_its_depth_and_seed(cli, tmp_path):
 
 def test_stone_asks_too(tmp_path):
     with pytest.raises(InputError, match="--bits"):
-        toy_inspector(write_tiles(tmp_path, count=2, photograph=lambda tile: tile * np.uint16(16)))
-    model = toy_inspector(write_tiles(tmp_path, photograph=lambda t: t * np.uint16(257))).model
+        toy_inspector(
+            write_tiles(tmp_path, count=2, photograph=lambda tile: tile.astype("u2") * 16)
+        )
+    model = toy_inspector(write_tiles(tmp_path, photograph=lambda t: t.astype("u2") * 257)).model
     assert (model.manifest.bits, model.manifest.seed) == (16, 0)
 
 

@@ -24,9 +24,11 @@ _FEW_GROUPS = 5
 _MOST_SCATTERS = 4.0  # A feature's typical distance from its class, in that class's scatter
 
 
-def fit_novelty(features: Array, labels: Array, groups: Array, seed: int = 0) -> Novelty:
+def fit_novelty(
+    samples: Array | list[Array], labels: Array, groups: Array, seed: int = 0
+) -> Novelty:
     rows = class_by_class(labels, np.random.default_rng(seed))[:MAX_CENTRES]
-    features, labels = features[rows], labels[rows]
+    features, labels = np.array([samples[row] for row in rows]), labels[rows]
     folds = stratified_folds(labels, groups[rows], seed, _FOLDS)
     held_out = []
     for fold in range(folds.max() + 1):

@@ -64,8 +64,8 @@ class Described:
         return np.array([tile.lab for tile in self.tiles])
 
     @property
-    def first_views(self) -> Array:
-        return np.array([tile.views[0] for tile in self.tiles])
+    def first_views(self) -> list[Array]:
+        return [tile.views[0] for tile in self.tiles]
 
     def assess(self, rows: Array, scores: Array, method: str) -> Assessment:
         paths = [self.tiles[row].path for row in rows]
