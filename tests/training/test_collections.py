@@ -122,9 +122,10 @@ def test_an_unclear_table_is_asked_about(tmp_path, lines, message):
 
 @pytest.mark.parametrize("nested", [True, False])
 def test_only_the_good_class_of_the_training_set_is_good(tmp_path, nested):
-    pattern = "{split}/{label}/{name}.jpg"
+    pattern = "archive/{split}/{label}/{name}.jpg"
+    write_image(tmp_path / "named/archive/overview.jpg", PHOTO)
     named = lay_out(tmp_path / "named", pattern, names={"1": "OK", "2": "crack"})
-    assert good_samples(named, nested) == [named / "train/OK/1.jpg"]
+    assert good_samples(named, nested) == [named / "archive/train/OK/1.jpg"]
     with pytest.raises(InputError, match=r"which class is good \(onyx, slate\)"):
         good_samples(lay_out(tmp_path / "unnamed", pattern), nested)
 

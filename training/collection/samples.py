@@ -4,6 +4,7 @@ import logging
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from edge.core.errors import InputError
@@ -158,15 +159,16 @@ def _rows(
 
 def _by_folder(folders: dict[Path, tuple[str, ...]]) -> dict[Path, str]:
     """The first folder that is no split. One that holds all of the splits names the collection."""
-    distinct = set(folders.values())
-    starts = {own[: next((i for i, n in enumerate(own) if split_named(n)), 0)] for own in distinct}
-    skipped = len(starts.pop()) if len(starts) == 1 else 0
-    names = {
-        own: next(
-            (n for n in own[skipped:] if not split_named(n) and n.casefold() not in _HOLDERS), ""
-        )
-        for own in distinct
+    distinct, names = set(folders.values()), {}
+    starts = {
+        tuple(takewhile(lambda n: not split_named(n), own)) for own in distinct if split_of(own)
     }
+    start = starts.pop() if len(starts) == 1 else ()
+    for own in distinct:
+        inner = own[len(start) :] if own[: len(start)] == start else own
+        names[own] = next(
+            (n for n in inner if not split_named(n) and n.casefold() not in _HOLDERS), ""
+        )
     # macOS spells ğ in file names as a g and a mark.
     return {sample: unicodedata.normalize("NFC", names[own]) for sample, own in folders.items()}
 
