@@ -45,6 +45,7 @@ class StoneOptions:
     seed: int = 0
     surface: bool = True
     mm_per_px: float | None = None
+    bits: int | None = None  # Of 16-bit files that do not state theirs
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Described:
         return np.array([tile.lab for tile in self.tiles])
 
     @property
-    def first_views(self) -> Array:
-        return np.array([tile.views[0] for tile in self.tiles])
+    def first_views(self) -> list[Array]:
+        return [tile.views[0] for tile in self.tiles]
 
     def assess(self, rows: Array, scores: Array, method: str) -> Assessment:
         paths = [self.tiles[row].path for row in rows]
@@ -97,7 +98,7 @@ def train_stone(
     dataset = read_dataset(folder)
     first = first_specification(dataset.classes, options)
     calibration = calibration or captured_calibration(folder)
-    reader = TileReader(calibration)
+    reader = TileReader(calibration, options.bits)
     usual = paper.SIZE_PX if options.method == "paper" else reader.input_size_px(dataset.paths)
     size_px = options.size_px or usual
     store = FeatureStore(options.backbone, size_px, exporter, options.weights, cache)
@@ -143,6 +144,8 @@ def fit_model(
     novelty = fit_novelty(described.features, described.labels, described.groups, options.seed)
     edges = [tile.edge for tile in described.tiles if tile.edge]
     manifest = StoneManifest(
+        seed=options.seed,
+        bits=options.bits or next((tile.bits for tile in described.tiles if tile.bits), None),
         classes=tuple(described.classes),
         backbone=options.backbone,
         size_px=sample_tile.shape[:2],
@@ -180,7 +183,9 @@ def gather(dataset: Dataset, readings: list[Tile | Skipped]) -> Described:
                 f"every image of the class {name} is a copy of {first} "
                 "or in its group, so nothing could test it; add other tiles, or split the group"
             )
-    features = np.stack([tile.views.mean(axis=0) for tile in tiles])
+    features = np.empty((len(tiles), tiles[0].views.shape[1]), tiles[0].views.dtype)
+    for tile, row in zip(tiles, features, strict=True):
+        tile.views.mean(axis=0, out=row)
     return Described(dataset.classes, tiles, features, labels, groups, skipped)
 
 

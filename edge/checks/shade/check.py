@@ -75,6 +75,6 @@ class ShadeCheck(Check):
         self._judge.gauge.rim_de00(rim)
 
 
-def part_reader(calibration: Calibration) -> PartReader:
+def part_reader(calibration: Calibration, bits: int | None = None) -> PartReader:
     """The check's own, for teaching."""
-    return PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True)
+    return PartReader(calibration, open_imager("cpu"), all_lamps=True, strict=True, bits=bits)
