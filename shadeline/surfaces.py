@@ -83,7 +83,7 @@ def finish_surface(
         del values["marks"]["marks"]
         lines.append(
             f"Of {marks.pictures} pictures the limit alone judges {marks.wrong_without} wrongly, "
-            f"and with the kernel ELM, held out, {marks.wrong_with}. "
+            f"and with what they teach, held out, {marks.wrong_with}. "
             + ("It is used." if marks.marks else "It is not used; it learns from several alike.")
         )
     for name in fit.flawed[:_NAMED]:

@@ -254,8 +254,10 @@ def _jpeg_pixels(image: Image.Image, data: bytes) -> Array | None:
     """None unless it is in colour and ends properly: OpenCV may fill in what is missing."""
     if (image.format, image.mode) != ("JPEG", "RGB") or not data.endswith(b"\xff\xd9"):
         return None
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-    return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    # JetPack's own OpenCV, which a CSI camera needs, cannot decode straight to RGB.
+    return None if pixels is None else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels)
 
 
 def _pixels(image: Image.Image, keep_inks: bool) -> Array:

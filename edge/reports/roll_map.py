@@ -95,7 +95,7 @@ def _limits(roll: Roll) -> list[Limit]:
 
 
 def _blocks(starts: Array, values: Array, styles: list[str], length: float) -> dict[str, str]:
-    """Each bin shows the worst that touches it, so that no short fault is lost in a long roll."""
+    """A bin takes the colour of its worst part, so that no short fault is lost in a long roll."""
     edges = np.linspace(0, length, BINS + 1)
     first = np.maximum(np.searchsorted(starts, edges[:-1], "right") - 1, 0)
     last = np.maximum(np.searchsorted(starts, edges[1:], "left") - 1, 0)

@@ -164,7 +164,8 @@ def remeasure(
     )
     if chosen.model.grader:
         note(
-            "Warning: the formula now decides, since the RVFL knew the old optics; train it again."
+            "Warning: the formula now decides, since the learnt correction knew the old optics; "
+            "train it again."
         )
 
 

@@ -41,7 +41,7 @@ def train_fabric(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")],
     calibration: Annotated[
-        Path | None, typer.Option(help="From calibrate. Without it, images count as sRGB.")
+        Path | None, typer.Option(help="Default: the one that capture left, or else sRGB.")
     ] = None,
     bits: Bits = None,
     graded: Annotated[
@@ -68,13 +68,13 @@ def train_fabric(
     illuminant: Annotated[str, typer.Option(help="What the tolerance is under.")] = "D65",
     observer: Annotated[int, typer.Option(help="2 or 10 degrees.")] = 10,
     method: Annotated[
-        Literal["rvfl", "paper"], typer.Option(help="paper: the plain five-class RVFL.")
+        Literal["rvfl", "paper"], typer.Option(help="paper: the paper's network of five grades.")
     ] = "rvfl",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonFlag = False,
 ) -> None:
     """Teach a standard shade. Training into the same folder again keeps its limits."""
-    from edge.calibration.model import Calibration
+    from edge.calibration.model import Calibration, captured_calibration
     from edge.checks.specification import earlier_specification
     from edge.colour.spectra import Viewing
     from edge.core.settings import checked
@@ -107,7 +107,7 @@ def train_fabric(
     try:
         fit = fabric.train_fabric(
             read_sample(standard),
-            Calibration.open(calibration) if calibration else None,
+            Calibration.open(calibration) if calibration else captured_calibration(standard.parent),
             typed,
             samples if graded else None,
             earlier=earlier,
@@ -200,8 +200,9 @@ def _report(
     if grading:
         errors = {"formula_error": grading.formula_error, "rvfl_error": grading.grader_error}
         lines.append(
-            f"On held-out samples ({grading.unit}): formula {grading.formula_error:.3f}, RVFL "
-            f"{grading.grader_error:.3f}. The {'RVFL' if grading.grader else 'formula'} decides."
+            f"On held-out samples ({grading.unit}): formula {grading.formula_error:.3f}, with "
+            f"the learnt correction {grading.grader_error:.3f}. "
+            f"The {'correction is used' if grading.grader else 'formula decides'}."
         )
         lines += [grading.doubt] if grading.doubt else []
     values |= {**errors, **of_surface, "left_out": fit.stained}

@@ -47,9 +47,9 @@ def run(options: DemoOptions) -> None:
         lot = fabric_loads(standard, rng, cloth_length_mm=length_mm)
     if (grading := taught.grading) is not None:
         note(
-            f"Trained the RVFL on {LAB_READINGS} simulated lab readings; held-out error "
+            f"Learnt a correction from {LAB_READINGS} simulated lab readings; held-out error "
             f"{grading.grader_error:.3f} against the formula's {grading.formula_error:.3f}, "
-            f"so the {'RVFL' if grading.grader else 'formula'} decides."
+            f"so the {'correction is used' if grading.grader else 'formula decides'}."
         )
     taught.save(options.output / "fabric")
     line = crack if options.pattern else streak  # A faint one is lost in a bold pattern.

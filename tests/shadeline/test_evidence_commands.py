@@ -42,7 +42,7 @@ def test_from_a_captured_standard_to_the_manuals_commands(cli, tmp_path, monkeyp
     station = calibrated(tmp_path / "line1", "pace = 3\n")
     (standard,) = cli("capture", "standard", "--station", "line1", "--count", 1, "--json").lines
     assert list(read_sample(standard["sample"])) == ["D65", "D50", "A"]
-    teach = ("train", "fabric", standard["sample"], "--calibration", "standard/.calibration")
+    teach = ("train", "fabric", standard["sample"])
     assert cli(*teach, "-o", "model").code == 0
     export_bundle(tmp_path / "model", tmp_path / "job.bundle")
     install(station, tmp_path / "job.bundle")

@@ -76,13 +76,13 @@ def fit_grader(
 
 def _doubt(before: Array, after: Array, truth: Truth) -> str | None:
     if not _beyond_luck(before - after):
-        return "The RVFL is no better than the formula, beyond luck."
+        return "The correction is no better than the formula, beyond luck."
     # Against rows out of order, ignoring the sample beats the formula, and would pass bad goods.
     blind = np.quantile([truth.low, truth.high], 0.5, method="lower")
     if not _beyond_luck(truth.miss(np.full(len(after), blind)) - after):
         return (
-            "The RVFL is no better than one score for all; check that each row belongs to its "
-            "sample, and that the table has good and bad ones."
+            "The correction is no better than one score for all; check that each row belongs to "
+            "its sample, and that the table has good and bad ones."
         )
     return None
 
