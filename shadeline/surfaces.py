@@ -79,8 +79,8 @@ def finish_surface(
     if ruled.flawed or ruled.accepted:
         marks = teach_marks(model, fit, ruled.flawed, ruled.accepted, seed)
         model = with_marks(model, marks)
-        values["marks"] = {**vars(marks), "marks": None, "used": marks.marks is not None}
-        del values["marks"]["marks"]
+        counts = {name: count for name, count in vars(marks).items() if name != "marks"}
+        values["marks"] = {**counts, "used": marks.marks is not None}
         lines.append(
             f"Of {marks.pictures} pictures the limit alone judges {marks.wrong_without} wrongly, "
             f"and with what they teach, held out, {marks.wrong_with}. "

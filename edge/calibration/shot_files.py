@@ -12,7 +12,7 @@ from edge.calibration.scene import Scene
 from edge.core import store
 from edge.core.arrays import Array
 from edge.core.errors import InputError
-from edge.files.images import encode_image, image_files, read_image
+from edge.files.images import encode_image, image_files, read_image, tell_left_out
 from edge.imaging.frames import LAMPS, Encoding, Exposure, PixelFormat
 
 
@@ -23,6 +23,8 @@ def read_shots(path: Path, position_mm: dict[str, float], needed: Sequence[str])
     shots: dict[str, dict[str, list[Exposure]]] = {kind.name: {} for kind in fields(Shots)}
     for lamp, folder in _lamp_folders(path).items():
         files = image_files(folder)
+        strangers = [file for file in files if not file.name.lower().startswith(tuple(shots))]
+        tell_left_out(strangers, f"as not named {'*, '.join(shots)}*")
         for kind, by_lamp in shots.items():
             by_lamp[lamp] = [
                 replace(read_image(file), position_mm=position_mm.get(f"{lamp}/{file.name}", 0.0))

@@ -14,70 +14,17 @@ HEIC = "HEIC"
 READABLE = ("PNG", "JPEG", "TIFF", "BMP", "WebP", "PGM or PPM", HEIC)
 RAW_REMEDY = "develop it to a 16-bit TIFF, with the same settings for every picture"
 
-RAW_SUFFIXES = frozenset(
-    [
-        ".3fr",
-        ".arw",
-        ".cr2",
-        ".cr3",
-        ".crw",
-        ".dcr",
-        ".dng",
-        ".erf",
-        ".iiq",
-        ".kdc",
-        ".mef",
-        ".mos",
-        ".mrw",
-        ".nef",
-        ".nrw",
-        ".orf",
-        ".pef",
-        ".raf",
-        ".raw",
-        ".rw2",
-        ".rwl",
-        ".sr2",
-        ".srf",
-        ".srw",
-        ".x3f",
-    ]
-)
+RAW_SUFFIXES = frozenset([
+    ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mef", ".mos",
+    ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw",
+    ".x3f",
+])  # fmt: skip
 # A file with one of these is a picture even if it is empty or damaged.
-SUFFIXES = RAW_SUFFIXES | frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".dib",
-        ".webp",
-        ".pgm",
-        ".ppm",
-        ".pnm",
-        ".pbm",
-        ".heic",
-        ".heif",
-        ".hif",
-        ".avif",
-        ".gif",
-        ".jp2",
-        ".j2k",
-        ".jxl",
-        ".psd",
-        ".exr",
-        ".hdr",
-        ".pam",
-        ".pfm",
-        ".tga",
-        ".pcx",
-    ]
-)
+SUFFIXES = RAW_SUFFIXES | frozenset([
+    ".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".bmp", ".dib", ".webp",
+    ".pgm", ".ppm", ".pnm", ".pbm", ".heic", ".heif", ".hif", ".avif", ".gif", ".jp2", ".j2k",
+    ".jxl", ".psd", ".exr", ".hdr", ".pam", ".pfm", ".tga", ".pcx",
+])  # fmt: skip
 _SIGNATURES = {
     "PNG": rb"\x89PNG",
     "JPEG": rb"\xff\xd8\xff",

@@ -144,3 +144,10 @@ def test_a_folder_of_images_is_not_taken_for_a_folder_of_lamps(cli, photos):
     (photos / "bad.png").rename(photos / "lots/7/D65.png")
     [line] = cli("inspect", photos / "model", photos / "lots", "--json").lines
     assert (line["sample"], line["outcome"]) == (str(photos / "lots/7"), "reject")
+
+
+def test_a_shot_whose_name_says_nothing_is_named(cli, tmp_path, caplog):
+    save_shots(tmp_path / "shots", Renderer(Optics(width_px=640, height_px=512), 0))
+    write_image(tmp_path / "shots/D65/flat.png", np.zeros((8, 8), np.uint8))
+    result = cli("calibrate", tmp_path / "shots", "-o", tmp_path / "cal")
+    assert result.code == 0 and "flat.png" in caplog.text

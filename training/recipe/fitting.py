@@ -11,7 +11,7 @@ from edge.recipe.model import COVERAGE, RecipeManifest, RecipeModel, listed
 from training.recipe.dyeings import Dyeings
 from training.recipe.selection import Examples, RecipeOptions, Selection, only_ladders, select
 
-DEFAULT_JOB = RecipeOptions()
+USUAL_OPTIONS = RecipeOptions()
 FAR_RATIO = 2.0  # Times the doubt that nearly every held-out row stayed under
 SUSPECT_RATIO, SUSPECT_DE00, SUSPECTS_NAMED = 6.0, 2.0, 3
 
@@ -42,7 +42,7 @@ class RecipeFit:
 
 
 def train_recipe(
-    dyeings: Dyeings, options: RecipeOptions = DEFAULT_JOB, seed: int = 0
+    dyeings: Dyeings, options: RecipeOptions = USUAL_OPTIONS, seed: int = 0
 ) -> RecipeFit:
     examples = Examples(dyeings.amounts, dyeings.lab, dyeings.spectra, dyeings.viewing)
     with threadpool_limits(1):  # The matrices are small, and threads would only wait on each other.

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from edge.colour.spaces import lab_to_xyz, xyz_to_lab
+from edge.colour.spectra import absorption_of
 from edge.core.arrays import Array
 from edge.models.kubelka_munk import KubelkaMunk, presence, reflectance_of
 
@@ -146,7 +147,7 @@ def fit_kubelka_munk(
     cosines = np.cos(np.pi * terms[:, None] * (np.arange(bands) + 0.5) / bands)
     cosines /= np.linalg.norm(cosines, axis=1, keepdims=True)
     grey = lab_to_xyz(lab, np.ones(3))[:, 1].clip(0.01, 0.9)
-    typical = np.log(np.mean((1 - grey) ** 2 / (2 * grey)))
+    typical = np.log(absorption_of(grey).mean())
     problem = _Problem(amounts[rows], lab[rows], cosines, typical, to_xyz, spectra is not None)
     if spectra is not None:
         problem = replace(problem, measured=problem.features(spectra[rows]))
