@@ -15,7 +15,7 @@ from edge.checks.silhouette import Rim, Silhouette, trace
 from edge.colour.spaces import srgb_decode
 from edge.core.arrays import Array, Arrays
 from edge.core.errors import NOT_A_NUMBER, InputError, UnmeasuredError
-from edge.imaging.exposures import bits_of, load_exposure, with_bits
+from edge.imaging.exposures import bits_of, load_exposure, rescaled, with_bits
 from edge.imaging.frames import LAMPS, Exposure, Frames, PixelFormat
 from edge.imaging.grid import cells_of, stack_grids
 from edge.imaging.imager import Imager, LoadedFrame
@@ -73,6 +73,15 @@ class Part:
         return stack_grids(
             self.exposures, [frame.grid for frame in self.frames], self.frames[0].pixel_format
         )
+
+    @cached_property
+    def unclipped(self) -> Array:
+        """The first lamp's pixels: in their own primaries, where sRGB would clip a flaw away."""
+        frame = self.frames[0]
+        if frame.wide is None:
+            return frame.pixels
+        own = frame.wide.pixels
+        return rescaled(own, 8 * own.itemsize, 8 * frame.pixels.itemsize)
 
     @cached_property
     def location(self) -> Location:

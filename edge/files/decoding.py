@@ -212,8 +212,13 @@ def _exif_space(tags: dict[int, Any]) -> profiles.Space | None:
 
 
 def _png_space(image: Image.Image, data: bytes) -> profiles.Space | None:
-    at = data.find(b"\0\0\0\4cICP", 0, data.find(b"IDAT")) if image.format == "PNG" else -1
-    return profiles.coded_space(data[at + 8], data[at + 9]) if at > 0 else None
+    if image.format != "PNG":
+        return None
+    if (at := data.find(b"\0\0\0\4cICP", 0, data.find(b"IDAT"))) > 0:
+        return profiles.coded_space(data[at + 8], data[at + 9])
+    if "srgb" in image.info:
+        return None
+    return profiles.described_space(image.info.get("chromaticity"), image.info.get("gamma"))
 
 
 def _is_deep(image: Any, top: int) -> bool:

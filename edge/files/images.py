@@ -135,6 +135,12 @@ def read_sample(path: str | os.PathLike[str], lamps: Sequence[str] = LAMPS) -> S
         raise InputError(
             f"{path} has no image named after a lamp ({names}); rename them, or give image files"
         )
+    for other in sorted(set(sift(list_folder(path)[0])[0]) - set(lamp_files(path).values())):
+        if other not in files.values():
+            raise InputError(
+                f"{other} lies beside {next(iter(files.values())).name}, which makes the folder "
+                "one sample with an image for each lamp; move it, or rename that one"
+            )
     position_mm = _read_positions(path / POSITIONS)
     return {
         lamp: replace(read_image(file), position_mm=position_mm.get(lamp, 0.0))

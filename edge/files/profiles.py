@@ -8,6 +8,7 @@ import io
 import struct
 from dataclasses import replace
 from functools import cache, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -43,6 +44,16 @@ def coded_space(primaries: int, transfer: int) -> Space:
     if primaries not in _CODED_PRIMARIES or transfer not in _CODED_GAMMAS:
         raise InputError("is in HDR or a video's colour space; export it as sRGB or Display P3")
     return _CODED_PRIMARIES[primaries], _CODED_GAMMAS[transfer]
+
+
+def described_space(chromaticity: Any, inverse_gamma: float | None) -> Space | None:
+    """By PNG's cHRM and gAMA. Editors write sRGB's primaries and 1 / 2.2 when they mean sRGB."""
+    white, primaries = (chromaticity[:2], chromaticity[2:]) if chromaticity else (None, _SRGB)
+    if white and not np.allclose(white, _D65[:2] / _D65.sum(), atol=0.002):
+        raise InputError("names a white other than D65, and has no profile; export it as sRGB")
+    gamma = 1 / inverse_gamma if inverse_gamma else None
+    is_srgb = np.allclose(primaries, _SRGB, atol=0.002) and abs((gamma or 2.2) - 2.2) < 0.03
+    return None if is_srgb else (primaries, gamma)
 
 
 def to_srgb(exposure: Exposure, space: Space, inks: bool) -> Exposure:

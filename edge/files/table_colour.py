@@ -17,8 +17,9 @@ from edge.colour.spectra import (
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.files.table_cells import name_key
-from edge.files.table_conditions import Gloss, Stated
+from edge.files.table_conditions import Gloss, Stated, is_viewing
 from edge.files.table_gloss import KEEP_ONE, one_gloss
+from edge.files.table_names import is_hunter
 from edge.files.table_values import LAB_LIMITS, Coordinates, read_coordinates, read_spectra
 from edge.files.tables import Table
 
@@ -26,7 +27,10 @@ AGREEMENT_DE00 = 0.5  # Between a row's Lab and its own spectrum
 _WEIGHTS_DE00 = 0.1  # What an instrument's own weights and range may account for
 _WHOLE_NUMBERS_DE00 = 0.7  # And Lab that is written without decimals
 _ROWS_COMPARED = 200
-_COLUMNS = {"illuminant": "illum|illobs|lightsource|viewing", "observer": "observer|obs$|viewing"}
+_COLUMNS = {
+    "illuminant": "illum|illobs|lightsource|lichtart|viewing",
+    "observer": "observer|obs$|beobachter|viewing",
+}
 _HOW_TO_STATE = "above the header (ILLUMINANT D65, OBSERVER 10)"
 
 
@@ -100,6 +104,7 @@ def stated_viewing(table: Table, written: Coordinates | None) -> Stated:
         if re.match(spellings, name_key(name))
         for cell in set(table.cells(index))
     ]
+    cells += [cell for own in table.labels[1:] if all(map(is_viewing, own)) for cell in own]
     return (
         Stated.in_names(table.columns[index] for index in (written.columns if written else ()))
         | Stated.in_texts(cells)
@@ -133,7 +138,9 @@ def _viewing_of_coordinates(
     table: Table, written: Coordinates, needed: Viewing | None
 ) -> tuple[Viewing, str]:
     # Hunter's scale is the one without stars in that maker's software, but not in everyone's.
-    if _may_be_hunter(table, written) and re.search(r"(?i)hunter", " ".join(table.remarks)):
+    if _may_be_hunter(table, written) and (
+        is_hunter(" ".join(table.remarks)) or table.label_like(r"(?i)hunter\W*(l\W*a\W*b)?")
+    ):
         raise InputError(
             f"{table.path} speaks of Hunter, whose L, a and b are not CIELAB; "
             "call the columns Hunter L, Hunter a and Hunter b, or L*, a* and b*"

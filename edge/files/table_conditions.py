@@ -17,6 +17,7 @@ _ILLUMINANTS = (
         r"([ABCE]|FL?\d\d?|D\d\d|LED[\w-]*|Hor(?:izon)?|Custom)(?![a-z0-9])"
     ),
     re.compile(r"(?<![A-Za-z0-9])([AC]|FL?\d\d?) ?[/,] ?(?:2|10) ?(?:[°º\ufffd]|[Dd]eg|\))"),
+    re.compile(r"\b([AC]|FL?\d\d?) (?:2|10) Deg\b"),
     re.compile(r"(?<![\d.,])(?:2|10) ?[°º\ufffd] ?/ ?([AC]|FL?\d\d?)\b"),
 )
 _OBSERVERS = (
@@ -67,6 +68,12 @@ class Stated:
     def allows(self, viewing: Viewing) -> bool:
         lamp, angle = cie_name(viewing.illuminant), viewing.observer
         return self.illuminants <= {lamp} and self.observers <= {angle}
+
+
+def is_viewing(cell: str) -> bool:
+    """Such as D50/2 or F11 10 Deg, with nothing else."""
+    lamp, angle = r"[AC]|FL?\d\d?", r"[ /]+(?:2|10) ?(?:[°º\ufffd]|Deg)"
+    return bool(re.fullmatch(rf"(?:{_LAMP})(?:{angle}?)?|(?:{lamp}){angle}", cell))
 
 
 def glosses_in(text: str) -> set[Gloss]:

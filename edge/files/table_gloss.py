@@ -12,6 +12,7 @@ from edge.files.tables import Table
 KEEP_ONE = "keep one kind in the file"
 CHOOSE = "choose with --gloss included or --gloss excluded"
 _HEADING = re.compile("specular|gloss|scisce|spinspex")
+_PLAINLY: dict[str, Gloss] = {"with": "included", "without": "excluded"}
 _CELL = re.compile("^(sci|sce|spex)$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -77,7 +78,7 @@ def _of_rows(table: Table) -> list[Gloss | None]:
 def _of_its_column(table: Table, index: int) -> list[Gloss | None]:
     """Here "Included" is enough, and rows that differ in some other word must not be blended."""
     cells = table.cells(index)
-    kinds = [_one_in(f"gloss {cell.upper()}") for cell in cells]
+    kinds = [_PLAINLY.get(cell.lower()) or _one_in(f"gloss {cell.upper()}") for cell in cells]
     # A column called gloss may as well hold a gloss meter's readings, or "matt".
     is_meant = any(kinds) or not name_key(table.columns[index]).startswith("gloss")
     if (

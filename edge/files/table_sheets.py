@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Set
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -193,6 +193,12 @@ def _lay_out(path: Path, rows: Rows, expected: Set[str], unit: str) -> Sheet:
         [f"{unit} {line}" for line, _ in body],
         [" ".join(filter(None, cells)) for _, cells in rows[:start]],
         tuple(unread[:1]),
+        # Settings may stand in two rows, each value under its name.
+        tuple(
+            f"{name} {value}"
+            for (_, above), (_, below) in pairwise(rows[:start])
+            for name, value in zip(above, below, strict=False)
+        ),
     )
     return _transposed(sheet) if name_key(header[0]) in WAVELENGTH_HEADERS else sheet
 
@@ -201,4 +207,5 @@ def _transposed(sheet: Sheet) -> Sheet:
     """Spectra that run down the page, a sample to a column."""
     header, *rows = map(list, zip(sheet.header, *sheet.rows, strict=True))
     rows = [row for row in rows if any(row)]
-    return Sheet(["sample", *header[1:]], rows, [f"sample {r[0]!r}" for r in rows], sheet.remarks)
+    places = [f"sample {row[0]!r}" for row in rows]
+    return Sheet(["sample", *header[1:]], rows, places, sheet.remarks, hints=sheet.hints)

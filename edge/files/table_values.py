@@ -15,6 +15,8 @@ from edge.files.tables import Table
 
 Scale = Literal["CIELAB", "Hunter Lab", "XYZ"]
 LARGEST_FRACTION = 2.0  # Brightened whites pass 1; nothing passes 2.
+_WHITEST = 1.02  # Nor does any pass this at every wavelength.
+_PERCENT = r"(?i)%\s?R(?:efl\w*|\b)|\b(?:R|refl\w*)\W*(?:in )?(?:%|percent)\W?|SPECTRAL_NORM\W+100"
 DARKEST_XYZ = 1.1  # On the scale of 100, no cloth's X, Y and Z are all under this.
 LAB_LIMITS = np.array([[0.0, -200, -200], [110, 200, 200]])
 
@@ -58,22 +60,22 @@ def read_spectra(table: Table, allow_blank: bool = False) -> Array | None:
     if not (columns := list(bands)):
         return None
     words = " ".join([*table.remarks, table.columns[columns[0]]])
-    other = re.search(r"(?i)\bK/S\b|absorbance", words)
-    if other and not re.search(r"(?i)refl|%R|\bR_?\d{3}\b", words):
-        raise InputError(
-            f"{table.path} speaks of {other[0]}; export reflectance, or if it is that, "
-            "write Reflectance above the header"
-        )
+    _check_is_reflectance(table, words)
     values = table.block(columns, allow_blank)
     peaks = values.max(axis=1)
     marked = "%" in table.columns[columns[0]] + "".join(table.cells(columns[0]))
-    if marked or (peaks > LARGEST_FRACTION).any():
+    if marked or (peaks > LARGEST_FRACTION).any() or (values.min(axis=1) > _WHITEST).any():
         for row in np.flatnonzero((peaks <= 1) & (not marked))[:1]:
             raise InputError(
                 f"{table.where(row)} has reflectance as a fraction, and "
                 f"{table.places[np.nanargmax(peaks)]} in percent; use one for all"
             )
         values = values / 100
+    elif re.search(_PERCENT, words) or table.label_like(_PERCENT):
+        raise InputError(
+            f"{table.path} speaks of percent, but its values look like fractions; write % after "
+            "each if they are percent, or else remove the word"
+        )
     for row, column in np.argwhere((values < -0.02) | (values > LARGEST_FRACTION))[:1]:
         raise table.fault(row, columns[column], "is no reflectance; give 0 to 1, or percent")
     spectra, whole = np.full((len(table), len(WAVELENGTHS_NM)), np.nan), ~np.isnan(peaks)
@@ -82,3 +84,14 @@ def read_spectra(table: Table, allow_blank: bool = False) -> Array | None:
     except ValueError as error:
         raise InputError(f"{table.path}: {error}") from error
     return spectra.clip(0, None)
+
+
+def _check_is_reflectance(table: Table, words: str) -> None:
+    if label := table.label_like(r"K/S|[Aa]bs\.?|(?i:absorbance|transmittance)|% ?T"):
+        raise InputError(f"{table.path} holds {label}; export reflectance alone")
+    other = re.search(r"(?i)\bK/S\b|absorbance", words)
+    if other and not re.search(r"(?i)refl|%R|\bR_?\d{3}\b", words):
+        raise InputError(
+            f"{table.path} speaks of {other[0]}; export reflectance, or if it is that, "
+            "write Reflectance above the header"
+        )

@@ -147,6 +147,16 @@ class Table:
             raise InputError(f"{self.path} has {error}") from error
 
     @cached_property
+    def labels(self) -> list[set[str]]:
+        """The different cells of each column that holds no colour."""
+        others = (at for at, name in enumerate(self.columns) if not names.is_colour_name(name))
+        return [set(self.cells(index)) for index in others]
+
+    def label_like(self, pattern: str) -> str | None:
+        """A cell that is just this, whatever its column is called."""
+        return min(filter(re.compile(pattern).fullmatch, chain(*self.labels)), default=None)
+
+    @cached_property
     def _marks(self) -> str:
         return decimal_marks(chain.from_iterable(self._sheet.rows))
 

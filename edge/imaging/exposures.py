@@ -12,6 +12,8 @@ from edge.imaging.frames import Exposure, PixelFormat
 from edge.imaging.imager import Imager, LoadedFrame
 
 DEEPEST_SENSOR_BITS = 14  # Deeper ones fill their files.
+_LEAST_SATURATION = 0.2  # Of full scale
+_LEAST_PILE, _PILE = 12, 4  # Samples on the highest value; and times those on the next
 _GIVE_BITS = "give the sensor's depth with --bits"
 
 
@@ -98,4 +100,23 @@ def load_exposure(
         return replace(frame, grid=grid, wide=wide)
     if form.bits and form.bits < 8 * frame.pixels.itemsize and frame.grid.clipped.any():
         check_depth(frame.pixels, form)
-    return frame
+    return _with_early_clipping(frame) if form.encoding == "linear" else frame
+
+
+def _with_early_clipping(frame: LoadedFrame) -> LoadedFrame:
+    """A sensor may saturate far under full scale. Then its values pile up on their highest, where
+    noise would leave a tail."""
+    pixels, step_px = frame.pixels, 2 * frame.grid.cell_px + 1  # Odd, to meet every Bayer site
+    some = pixels[::step_px, ::step_px].reshape(-1)
+    top, full_scale = int(some.max()), frame.pixel_format.full_scale(pixels)
+    if not _LEAST_SATURATION * full_scale < top < full_scale:
+        return frame
+    piled = np.count_nonzero(some == top)
+    if piled < _LEAST_PILE or piled == len(some):
+        return frame
+    fills_fewer_bits = top > 255 and top & (top + 1) == 0
+    if not fills_fewer_bits and piled < _PILE * np.count_nonzero(some == some[some < top].max()):
+        return frame
+    clipped = np.atleast_3d(pixels >= top).mean(axis=2, dtype=np.float32)
+    shares = cv2.resize(clipped, frame.grid.clipped.shape[::-1], interpolation=cv2.INTER_AREA)
+    return replace(frame, grid=replace(frame.grid, clipped=shares))

@@ -61,6 +61,11 @@ def certify(
         ),
         continuous=any(job.continuous for job in graded),
         released=released,
+        unconfirmed=sum(
+            count
+            for words, count in evidence.counted()
+            if words.action == _TAKEN_OFF and words.confirmation != "confirmed" and not words.ruling
+        ),
         objections=objections,
     )
     return Certificate(html, not objections, objections)

@@ -174,9 +174,11 @@ def _report(
 ) -> None:
     verdict, grading = fit.verdict, fit.grading
     decided_by = fit.model.grader.method if fit.model.grader else fit.first.specification.formula
-    values: dict[str, Any] = {"model": str(output), "lab": verdict.lab, "decided_by": decided_by}
-    lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*fit.model.manifest.sample_lab)]
-    if hitch := fit.model.manifest.standard.hitch:
+    hitch = fit.model.manifest.standard.hitch
+    lab = verdict.lab if hitch else verdict.standard_lab
+    values: dict[str, Any] = {"model": str(output), "lab": lab, "decided_by": decided_by}
+    lines = ["Taught L* {:.2f}, a* {:.2f}, b* {:.2f}.".format(*lab or ())]
+    if hitch:
         values |= {"standard": hitch.name, "standard_lab": verdict.standard_lab}
         values["swatch_de00"] = verdict.de00
         lines.append(
@@ -190,8 +192,9 @@ def _report(
         graded = sum(colour.share > 0 for colour in pattern.colours)
         values["pattern"] = {"colours": graded, "allowances": pattern.allowances}
         lines.append(
-            f"It is not plain. Colours that are graded one by one: {graded}. Its mean is allowed "
-            "{:.2f} more than the tolerance, and a zone's {:.2f}.".format(*pattern.allowances)
+            f"It is not plain. Colours that are graded one by one: {graded}. For its pattern, the "
+            "tolerance is widened by {:.2f} for the whole piece, and by {:.2f} for a side or an "
+            "end.".format(*pattern.allowances)
         )
     if outline := fit.model.manifest.outline:
         values["outline"] = outline.model_dump(include={"shape", "sizes_mm", "edge_mm"})

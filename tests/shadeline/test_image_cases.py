@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from edge.calibration.model import Calibration
 from edge.checks.check import Placement
@@ -155,3 +155,55 @@ def test_a_name_that_the_terminal_cannot_print(cli, navy, monkeypatch):
         patch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "latin-1"))
         assert cli("inspect", navy, CASES / "names").code == 0
         assert printed.getvalue().startswith(b"pass") and rb"Vi\u015fne" in printed.getvalue()
+
+
+@pytest.mark.parametrize(("top", "noise"), [(2047, 0), (3840, 0.01)])
+def test_a_sensor_that_saturates_early_passes_no_clipped_part(tmp_path, cli, top, noise):
+    chart, calibration = CASES / "chart/chart.pgm", tmp_path / "cal"
+    assert cli("calibrate", chart, "--bayer", "RGGB", "--bits", 12, "-o", calibration).code == 0
+    blue, rng = read_image(CASES / "chart/blue-patch.png").pixels, np.random.default_rng(0)
+
+    def shot(gain):
+        light = blue * (0.96 * top / blue.max()) * rng.normal(1, noise, blue.shape)
+        light[1::2, 1::2] *= gain
+        return np.minimum(light, top).round().astype(np.uint16)
+
+    inspector = train_fabric(shot(1), Calibration.open(calibration), surface=False).inspector()
+    assert inspector.inspect(shot(1)).outcome == "pass"
+    assert inspector.inspect(shot(1.4)).code == "glare"
+
+
+def test_a_flaw_on_a_shade_outside_srgb_is_found(cli, tmp_path):
+    rng, profile = np.random.default_rng(0), Image.open(CASES / "display-p3/standard.png").info
+    for name, spot in (("standard", 0), ("good", 0), ("spotted", 35)):
+        pixels = rng.normal((20, 170, 70), 1, (240, 320, 3))
+        pixels[100:116, 100:116, 0] += spot
+        picture = Image.fromarray(pixels.astype(np.uint8))
+        picture.save(tmp_path / f"{name}.png", icc_profile=profile["icc_profile"])
+    assert cli("train", "fabric", tmp_path / "standard.png", "-o", tmp_path / "model").code == 0
+    samples = tmp_path / "good.png", tmp_path / "spotted.png"
+    good, spotted = cli("inspect", tmp_path / "model", *samples, "--json").lines
+    assert good["outcome"] == "pass" and spotted["surface"] > 3
+
+
+def test_an_image_beside_a_lamps_is_not_passed_over(cli, navy, tmp_path):
+    for name in ("D65.png", "D65 (2).png"):
+        write_image(tmp_path / name, read_image(CASES / "common/navy.png").pixels)
+    assert "D65 (2).png" in cli("inspect", navy, tmp_path).refusal
+
+
+@pytest.mark.parametrize(("gamma", "expected"), [(100_000, 188), (45_455, 128)])
+def test_a_pngs_own_gamma_counts_unless_it_means_srgb(tmp_path, gamma, expected):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", gamma.to_bytes(4, "big"))
+    Image.new("RGB", (8, 8), (128,) * 3).save(tmp_path / "a.png", pnginfo=chunks)
+    pixels = read_image(tmp_path / "a.png").pixels
+    assert 255 * pixels.mean() / np.iinfo(pixels.dtype).max == pytest.approx(expected, abs=0.5)
+
+
+def test_several_standards_are_reported_and_scored_as_one(cli, teach, tmp_path):
+    for name, grey in {"a/1": 100, "a/2": 102, "test/good/1": 101, "test/bad/1": 110}.items():
+        write_image(tmp_path / f"{name}.png", np.full((96, 96, 3), grey, np.uint8))
+    (taught,) = teach(tmp_path / "a").lines
+    assert taught["lab"][0] == pytest.approx(42.78, abs=0.02)
+    assert cli("evaluate", tmp_path / "model", tmp_path, "--json").lines[-1]["accuracy"] == 1

@@ -56,7 +56,7 @@ class Teacher:
             size = np.array(window.planes.brightness.shape[::-1])
             left, top = window.corner_px + np.maximum(size - _SAMPLE_PX, 0) // 4 * 2
             width, height = np.minimum(size, _SAMPLE_PX)
-            pixels = part.frames[0].pixels[top : top + height, left : left + width]
+            pixels = part.unclipped[top : top + height, left : left + width]
             self._picture = pixels.copy(), part.pixel_format
         self.samples.append(sample)
         self._names.append(name)

@@ -30,7 +30,7 @@ class Middle:
         top, left = np.maximum(shape - _MIDDLE_PX, 0) // (2 * COLOUR_PX) * COLOUR_PX
         height, width = np.minimum(shape, _MIDDLE_PX) // 2 * 2
         box = slice(top, top + height), slice(left, left + width)
-        pixels = part.frames[0].pixels[window.corner_px[1] :, window.corner_px[0] :]
+        pixels = part.unclipped[window.corner_px[1] :, window.corner_px[0] :]
         return cls(part, pixels[box].copy(), None if mask is None else mask[box].copy())
 
     def planes(self, shift_px: int = 0) -> Planes:

@@ -79,8 +79,7 @@ def evaluate(
 ) -> Evaluation:
     right, verdicts, by_class = [], [], defaultdict(list)
     with closing(load(model, Placement(runner=runner, bits=bits))) as inspector:
-        if held_out.kind == "surface" and inspector.model.surface is None:
-            raise InputError(f"{model} has no surface check; train it without --no-surface")
+        of_flaws = held_out.kind == "surface" and inspector.model.surface is not None
         results = inspector.inspect_files(list(map(str, held_out.labels)))
         for label, result in zip(held_out.labels.values(), results, strict=True):
             if isinstance(result, InputError):
@@ -92,7 +91,7 @@ def evaluate(
     for name, own in sorted(by_class.items()):
         hits, outcomes = zip(*own, strict=True)
         classes[name] = ClassScore(len(own), sum(hits), dict(Counter(outcomes)))
-    surface = score_surface(held_out.labels, verdicts) if held_out.kind == "surface" else None
+    surface = score_surface(held_out.labels, verdicts) if of_flaws else None
     return Evaluation(classes, right, surface)
 
 
@@ -115,7 +114,7 @@ def _read_labelled(source: Path, kind: str) -> dict[Path, str]:
 
 def _is_right(kind: str, label: str, verdict: Verdict) -> bool:
     if kind == "surface":
-        return (verdict.surface is not None and verdict.surface <= 1) == (label == GOOD)
+        return (verdict.outcome == "pass") == (label == GOOD)
     if kind != "fabric":
         return verdict.label == label
     if label == "reject":  # A part that is held for review does not reach the customer either.

@@ -37,7 +37,7 @@ def window_of(part: Part) -> Window:
         own[along::2] = np.clip(span - corner[along], 0, size[along])
     (left, top), (width, height) = corner, size
     box = slice(top, top + height), slice(left, left + width)
-    planes = planes_of(part, part.frames[0].pixels, box, mask)
+    planes = planes_of(part, part.unclipped, box, mask)
     return Window(planes, corner, own, _hole_contrast(part))
 
 

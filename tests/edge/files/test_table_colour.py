@@ -277,3 +277,44 @@ def test_shuffled_wavelengths_are_a_spectrum_and_numbered_dyes_are_not(colours_o
     np.testing.assert_allclose(colours_of(shuffled).spectra, SPECTRA)
     dyes = [305, 312, 420, 433, 470, 501, 555, 610, 702, 750, 810]
     assert colours_of(csv([*dyes, *"Lab"], np.ones((3, 11)), lab())).spectra is None
+
+
+@pytest.mark.parametrize(
+    ("text", "viewing"),
+    [
+        ("Illuminant,Observer,Mode,Area\nA,10,SCI,MAV\nID,L*,a*,b*\nx,46,16,-48", LAMP),
+        ("Datacolor TOOLS\nF11 10 Deg\nID,L*,a*,b*\nx,46,16,-48", SHOP),
+        ("ID,Condition,L*,a*,b*\nx,D50/2,46,16,-48", PRINT),
+        ("Probe;Lichtart;L*;a*;b*\nx;A;46;16;-48", LAMP),
+        ("ID,Lot,L*,a*,b*\nD50,A/2,46,16,-48", DAYLIGHT),
+    ],
+)
+def test_a_viewing_is_found_wherever_it_is_stated(colours_of, text, viewing):
+    assert colours_of(text).viewing == viewing
+
+
+def down_the_page(heading, value):
+    return f"nm,{heading}\n" + "".join(f"{nm},{value}\n" for nm in WAVELENGTHS_NM)
+
+
+def test_a_black_in_percent_is_not_brighter_than_white(colours_of):
+    assert colours_of(down_the_page("black", 1.6)).lab[0, 0] == pytest.approx(13.23, abs=0.01)
+    assert colours_of("100% cotton\n" + csv(BANDS, SPECTRA)).lab == pytest.approx(lab())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (down_the_page("%R", 0.9), "percent"),
+        ("Reflectance (%)\n" + csv(BANDS, SPECTRA), "percent"),
+        (down_the_page("K/S", 0.5), "K/S"),
+        (down_the_page("Abs", 0.5), "Abs"),
+        (csv(["Data Type", *BANDS], ["K/S"] * 3, SPECTRA), "K/S"),
+        ("ID,Scale,L,a,b\nx,Hunter Lab,46,16,-48", "Hunter"),
+        (csv(["Gloss", *BANDS], ["with", "without", "with"], SPECTRA), "included"),
+    ],
+    ids=range(7),
+)
+def test_a_cell_that_names_another_scale_is_heeded(colours_of, text, cause):
+    with pytest.raises(InputError, match=cause):
+        colours_of(text)

@@ -198,6 +198,19 @@ def test_a_certificate_is_for_the_customer_whose_terms_graded_it(write, cli, tmp
     assert cli(*options, "--json").lines[0]["conforms"]
 
 
+def test_a_certificate_counts_the_rejects_that_no_sensor_confirmed(write, cli, tmp_path):
+    rejects = enumerate(("confirmed", "commanded", "commanded"), 1)
+    write(
+        record(0),
+        *(replace(record(n, "reject"), action="rejected", confirmation=how) for n, how in rejects),
+    )
+    assert (
+        cli("certificate", "--station", tmp_path, "--lot", "L1", "-o", tmp_path / "c.html").code
+        == 0
+    )
+    assert "No sensor confirmed it for 2 of them" in (tmp_path / "c.html").read_text()
+
+
 def test_a_roll_that_was_never_measured_has_no_shade(write, report, table):
     write(record(1, job=CLOTH, verdict=Verdict("uninspected", "no frame")), Gap("lost", job=CLOTH))
     report()
