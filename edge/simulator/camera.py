@@ -44,7 +44,7 @@ class SimulatedCamera:
     ) -> None:
         """Given `frames_per_s`, it runs freely."""
         self.triggered = frames_per_s is None
-        self._period_ns, self._transfer_ns = (
+        self._period_ns, self.transfer_ns = (
             round(1e9 / (frames_per_s or 1)),
             round(1e6 * transfer_ms),
         )
@@ -78,7 +78,7 @@ class SimulatedCamera:
         if now_ns < self._busy_until_ns or (self.triggered and not pulsed):
             return False
         if self.triggered:
-            self._busy_until_ns = now_ns + self._transfer_ns
+            self._busy_until_ns = now_ns + self.transfer_ns
         else:
             self._busy_until_ns = now_ns + self._period_ns - now_ns % self._period_ns
         return self._open and self._rng.random() >= self.missed_triggers
@@ -86,7 +86,7 @@ class SimulatedCamera:
     def expose(self, now_ns: int, develop: Callable[[], Array]) -> None:
         self._counter += 1
         if self._rng.random() >= self.lost_frames:
-            arrives_ns = now_ns + EXPOSURE_NS + self._transfer_ns + round(1e9 * self.delay_s)
+            arrives_ns = now_ns + EXPOSURE_NS + self.transfer_ns + round(1e9 * self.delay_s)
             with self._arrival:
                 self._exposed.append(_Exposed(develop, self._counter, now_ns, arrives_ns))
                 self._arrival.notify()
@@ -104,7 +104,7 @@ class SimulatedCamera:
         exposed = self._exposed.popleft()
         if not self.frozen or self._last is None:
             self._last = exposed.develop()
-        frame = Frame(self._last, None, exposed.arrives_ns, transfer_ns=self._transfer_ns)
+        frame = Frame(self._last, None, exposed.arrives_ns, transfer_ns=self.transfer_ns)
         if not self.triggered:  # Its driver knows only that it was exposed within the last period.
             return replace(frame, exposed_after_ns=exposed.exposed_ns - self._period_ns)
         camera_ns = exposed.exposed_ns + CLOCK_OFFSET_NS

@@ -116,7 +116,9 @@ def test_files_go_there_and_come_back_under_their_own_names(cli, ssh, tmp_path, 
     assert cli("restore", "one.backup", *there, "--json").lines[0]["products"] == 1
     assert "absent.backup is not a file" in cli("restore", "absent.backup", *there).refusal
     assert cli("doctor", "-o", "help.txt", *there).code == 0
-    assert 'mode": "shadow' in Path("help.txt").read_text()
+    support = Path("help.txt").read_text()
+    assert "every one passes" in support, "the old station's events"
+    assert 'mode": "shadow' not in support, "a restored station inspects"
     assert set(Path("/var/tmp").glob("tmp.*")) <= left_before
 
 

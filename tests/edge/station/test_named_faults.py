@@ -153,7 +153,8 @@ def test_a_camera_that_runs_freely_grades_a_slow_belt(pieces):
 
 
 def test_a_camera_that_is_slower_than_the_gap_between_lamps_grades_nothing(plant_with, taught):
-    with plant_with(taught.mixed(3), simulator={"transfer_ms": 90}) as plant:
+    with plant_with(taught.mixed(3)) as plant:
+        plant.rig.camera.transfer_ns = 90_000_000  # Far longer than it says
         plant.run_for(4)
         assert not plant.rig.board.permit
 

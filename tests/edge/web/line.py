@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections import deque
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -126,12 +126,21 @@ class Person:
             raise AssertionError((words, self.read(f"{selector}, #said, .state"))) from None
 
     def touch(self, selector, words=""):
+        from selenium.common.exceptions import StaleElementReferenceException  # Not on a station
+
         script = """const found = [...document.querySelectorAll(arguments[0])].find(
             each => each.textContent.includes(arguments[1]) && each.checkVisibility());
             found?.scrollIntoView({block: "center"}); return found"""
-        target = until(lambda: self.run(script, selector, words), 40)
-        assert min(target.size.values()) >= 48, (selector, target.size)
-        target.click()
+
+        def touched():
+            with suppress(StaleElementReferenceException):  # The page may have just been redrawn.
+                if target := self.run(script, selector, words):
+                    assert min(target.size.values()) >= 48, (selector, target.size)
+                    target.click()
+                    return True
+            return False
+
+        until(touched, 40)
         self.touches += 1
 
     def type(self, selector, text):

@@ -1,5 +1,6 @@
 """Each thing that a person can do, in Chromium, against a simulated line that is running."""
 
+from itertools import count, repeat
 from urllib.parse import urlencode
 
 import numpy as np
@@ -175,12 +176,15 @@ def test_a_specification_is_changed_and_the_station_verified(person, line):
 def test_a_drift_is_told_before_it_reaches_a_limit_and_an_alarm_is_acknowledged(
     browser, tmp_path, taught
 ):
+    steps = repeat(0)
+
     def darker(number):
-        shade = reflectance_of(depth_of(taught.standard) + 0.0018 * min(number, 70))
+        shade = reflectance_of(depth_of(taught.standard) + 0.0018 * min(next(steps), 70))
         return Load(dye_piece(shade, np.random.default_rng(number)), None)
 
     with running(tmp_path, taught, darker, 6) as line:
         person = Person(browser, line.url, "tablet")
+        steps = count()  # Only once someone is looking
         assert "darker" in person.sees("#drift", "Drifting")
         assert person.read("#count-reject") == ["0"]
         person.sees("#calls", "in a row were held back")
