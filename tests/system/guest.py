@@ -16,7 +16,7 @@ tty.setraw(port)
 os.write(port, b"ready\\n")
 for line in open(port, "rb"):
     done = subprocess.run(["bash", "-c", json.loads(line)], capture_output=True, text=True)
-    answer = json.dumps([done.returncode, done.stdout[-20000:], done.stderr[-4000:]])
+    answer = json.dumps([done.returncode, done.stdout, done.stderr[-4000:]])
     with open(port, "wb", closefd=False) as out:
         out.write(answer.encode() + b"\\n")
 """
