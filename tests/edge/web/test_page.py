@@ -185,8 +185,9 @@ def test_a_drift_is_told_before_it_reaches_a_limit_and_an_alarm_is_acknowledged(
     with running(tmp_path, taught, darker, 6) as line:
         person = Person(browser, line.url, "tablet")
         steps = count()  # Only once someone is looking
-        assert "darker" in person.sees("#drift", "Drifting")
+        person.sees("#drift", "Drifting")
         assert person.read("#count-reject") == ["0"]
+        person.sees("#drift", "darker")
         person.sees("#calls", "in a row were held back")
         person.touch("button", "Acknowledge")
         until(lambda: person.read("#calls") == [""])
