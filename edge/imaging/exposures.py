@@ -9,6 +9,7 @@ import numpy as np
 from edge.core.arrays import Array
 from edge.core.errors import InputError
 from edge.imaging.frames import Exposure, PixelFormat
+from edge.imaging.grid import clip_level_of
 from edge.imaging.imager import Imager, LoadedFrame
 
 DEEPEST_SENSOR_BITS = 14  # Deeper ones fill their files.
@@ -109,7 +110,7 @@ def _with_early_clipping(frame: LoadedFrame) -> LoadedFrame:
     pixels, step_px = frame.pixels, 2 * frame.grid.cell_px + 1  # Odd, to meet every Bayer site
     some = pixels[::step_px, ::step_px].reshape(-1)
     top, full_scale = int(some.max()), frame.pixel_format.full_scale(pixels)
-    if not _LEAST_SATURATION * full_scale < top < full_scale:
+    if not _LEAST_SATURATION * full_scale < top < clip_level_of(full_scale):
         return frame
     piled = np.count_nonzero(some == top)
     if piled < _LEAST_PILE or piled == len(some):

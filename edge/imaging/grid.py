@@ -86,6 +86,11 @@ def _between(edges_px: Array, start_px: float, stop_px: float) -> slice:
     return slice(first, max(first, int(np.searchsorted(edges_px, stop_px + 0.5, "right")) - 1))
 
 
+def clip_level_of(full_scale: int) -> int:
+    """Sensors of more than 8 bits often saturate a little under full scale."""
+    return full_scale - full_scale // 256
+
+
 @dataclass(frozen=True)
 class Layout:
     cells: Cells
@@ -100,8 +105,7 @@ class Layout:
 
     @property
     def clip_level(self) -> int:
-        """Sensors of more than 8 bits often saturate a little under full scale."""
-        return self.full_scale - self.full_scale // 256
+        return clip_level_of(self.full_scale)
 
     @cached_property
     def used_px(self) -> tuple[int, int]:
