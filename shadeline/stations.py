@@ -98,10 +98,13 @@ class _Call:
     values: dict[str, Any]
     ssh: str
 
+    @property
+    def _is_piped(self) -> bool:
+        return any(str(path) == "-" for _, path in self._paths(self.values))
+
     def at_login(self, station: str) -> int:
-        piped = any(str(path) == "-" for _, path in self._paths(self.values))
         with tempfile.TemporaryFile() as typed:
-            stdin: Any = None if piped or self.way.asks else subprocess.DEVNULL
+            stdin: Any = None if self._is_piped or self.way.asks else subprocess.DEVNULL
             if self.way.typed:
                 typed.write(self.way.typed().encode())
                 typed.seek(0)
@@ -112,7 +115,7 @@ class _Call:
         """All at once. One that fails holds up no other, and each line names its station."""
         from concurrent.futures import ThreadPoolExecutor
 
-        if any(str(path) == "-" for _, path in self._paths(self.values)):
+        if self._is_piped:
             raise InputError("standard input cannot go to several stations; name a file")
         worst, width, as_json = 0, max(map(len, stations)), self.values["as_json"]
         with ThreadPoolExecutor(AT_ONCE) as pool:

@@ -92,10 +92,10 @@ def tell_left_out(paths: Sequence[Path], why: str) -> None:
         logging.getLogger(__name__).warning("Left out, %s: %s%s", why, names, more)
 
 
-def lamp_files(folder: Path, lamps: Sequence[str] = LAMPS) -> dict[str, Path]:
+def lamp_files(folder: Path) -> dict[str, Path]:
     """The images in a folder that are named after a lamp, in the lamps' order."""
     files, found = image_files(folder), {}
-    for lamp in lamps:
+    for lamp in LAMPS:
         named = [path for path in files if path.stem.casefold() == lamp.casefold()]
         if len(named) > 1:
             raise InputError(f"{named[0]} and {named[1].name} are both for lamp {lamp}; keep one")
@@ -124,23 +124,23 @@ def samples_in(folder: Path) -> list[Path]:
     return sorted([*samples, *of_lamps]) if of_lamps else samples
 
 
-def read_sample(path: str | os.PathLike[str], lamps: Sequence[str] = LAMPS) -> Sample:
+def read_sample(path: str | os.PathLike[str]) -> Sample:
     """An image, or a folder with one image per lamp."""
     path = Path(path)
     if not path.is_dir():
         return read_image(path)
-    files = lamp_files(path, lamps)
+    files = lamp_files(path)
     if not files:
-        names = ", ".join(f"{lamp}.png" for lamp in lamps)
+        names = ", ".join(f"{lamp}.png" for lamp in LAMPS)
         raise InputError(
             f"{path} has no image named after a lamp ({names}); rename them, or give image files"
         )
-    for other in sorted(set(sift(list_folder(path)[0])[0]) - set(lamp_files(path).values())):
-        if other not in files.values():
-            raise InputError(
-                f"{other} lies beside {next(iter(files.values())).name}, which makes the folder "
-                "one sample with an image for each lamp; move it, or rename that one"
-            )
+    samples, _, _ = sift(list_folder(path)[0])
+    if others := [each for each in samples if each not in files.values()]:
+        raise InputError(
+            f"{others[0]} lies beside {next(iter(files.values())).name}, which makes the folder "
+            "one sample with an image for each lamp; move it, or rename that one"
+        )
     position_mm = _read_positions(path / POSITIONS)
     return {
         lamp: replace(read_image(file), position_mm=position_mm.get(lamp, 0.0))

@@ -113,9 +113,8 @@ def stated_viewing(table: Table, written: Coordinates | None) -> Stated:
     )
 
 
-def _declared(table: Table, written: Coordinates | None, usual: Viewing) -> tuple[Viewing, str]:
+def _declared(table: Table, stated: Stated, usual: Viewing) -> tuple[Viewing, str]:
     """What the table states, or else its format implies, or else `usual`; and which it was."""
-    stated = stated_viewing(table, written)
     if len(stated.illuminants) > 1 or len(stated.observers) > 1:
         raise InputError(f"{table.path} states several viewings ({stated}); keep one")
     default = table.implied or usual
@@ -145,12 +144,14 @@ def _viewing_of_coordinates(
             f"{table.path} speaks of Hunter, whose L, a and b are not CIELAB; "
             "call the columns Hunter L, Hunter a and Hunter b, or L*, a* and b*"
         )
-    own, why = _declared(table, written, needed or DAYLIGHT)
+    stated = stated_viewing(table, written)
+    own, why = _declared(table, stated, needed or DAYLIGHT)
     if needed and (own.observer, cie_name(own.illuminant)) != (
         needed.observer,
         cie_name(needed.illuminant),
     ):
-        otherwise = f", or if it is that, say so {_HOW_TO_STATE}" * ("implied" in why)
+        is_implied = table.implied is not None and not stated.is_whole
+        otherwise = f", or if it is that, say so {_HOW_TO_STATE}" * is_implied
         raise InputError(
             f"{table.path} has {written.scale} under {own}{why}, and this needs {needed}; "
             f"export that or spectra{otherwise}"
@@ -166,11 +167,12 @@ def _may_be_hunter(table: Table, written: Coordinates) -> bool:
 def _viewing_of_spectra(table: Table, spectra: Array) -> tuple[Viewing, str]:
     """Lab beside the spectra shows which viewing the user works in, whatever the words say."""
     written = read_coordinates(table, DAYLIGHT, allow_blank=True)
+    stated = stated_viewing(table, written)
     rows = np.flatnonzero(
         np.isfinite(spectra[:, 0] + (written.values[:, 0] if written else np.nan))
     )
     if written is None or not len(rows):
-        return _declared(table, written, DAYLIGHT)
+        return _declared(table, stated, DAYLIGHT)
     rows = rows[:_ROWS_COMPARED]
     readings = [replace(written, values=written.values[rows])]
     if _may_be_hunter(table, written):
@@ -182,7 +184,7 @@ def _viewing_of_spectra(table: Table, spectra: Array) -> tuple[Viewing, str]:
 
     best, shown = min(USUAL_VIEWINGS, key=error), " (as its Lab and spectra agree)"
     try:
-        declared, why = _declared(table, written, DAYLIGHT)
+        declared, why = _declared(table, stated, DAYLIGHT)
     except InputError:
         if error(best) > AGREEMENT_DE00:
             raise
@@ -193,7 +195,7 @@ def _viewing_of_spectra(table: Table, spectra: Array) -> tuple[Viewing, str]:
         return best, shown
     if error(declared) <= max(AGREEMENT_DE00, allowed):
         return declared, why
-    if "assumed" in why:
+    if table.implied is None and not stated.is_whole:
         raise InputError(
             f"{table.path}: L, a and b are not what its spectra give under any usual illuminant; "
             f"remove either set of columns, or state the viewing {_HOW_TO_STATE}"

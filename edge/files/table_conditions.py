@@ -10,15 +10,16 @@ from edge.colour.spectra import Viewing, cie_name
 Gloss = Literal["included", "excluded"]
 
 _LAMP = r"D50|D55|D65|D75|TL83|TL84|CWF|U30|U35"
+_SHORT_LAMP = r"[AC]|FL?\d\d?"  # An illuminant only beside an observer
 _ILLUMINANTS = (
     re.compile(rf"(?i)(?<![a-z0-9])({_LAMP})(?![a-z0-9])"),
     re.compile(
         r"(?i)\b(?:ill(?:um\w*)?|light[ _]?source)(?:\W*obs\w*)?[\W_]+(?:CIE\W*)?"
         r"([ABCE]|FL?\d\d?|D\d\d|LED[\w-]*|Hor(?:izon)?|Custom)(?![a-z0-9])"
     ),
-    re.compile(r"(?<![A-Za-z0-9])([AC]|FL?\d\d?) ?[/,] ?(?:2|10) ?(?:[°º\ufffd]|[Dd]eg|\))"),
-    re.compile(r"\b([AC]|FL?\d\d?) (?:2|10) Deg\b"),
-    re.compile(r"(?<![\d.,])(?:2|10) ?[°º\ufffd] ?/ ?([AC]|FL?\d\d?)\b"),
+    re.compile(rf"(?<![A-Za-z0-9])({_SHORT_LAMP}) ?[/,] ?(?:2|10) ?(?:[°º\ufffd]|[Dd]eg|\))"),
+    re.compile(rf"\b({_SHORT_LAMP}) (?:2|10) Deg\b"),
+    re.compile(rf"(?<![\d.,])(?:2|10) ?[°º\ufffd] ?/ ?({_SHORT_LAMP})\b"),
 )
 _OBSERVERS = (
     re.compile(r"(?i)(?<![\d.,])(2|10)[ _]?(?:[°º\ufffd]|deg(?:rees?)?)(?! ?[CF]\b|\w)"),
@@ -65,6 +66,10 @@ class Stated:
         angles = (f"{angle} degrees" for angle in sorted(self.observers))
         return ", ".join([*sorted(self.illuminants), *angles])
 
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.illuminants and self.observers)
+
     def allows(self, viewing: Viewing) -> bool:
         lamp, angle = cie_name(viewing.illuminant), viewing.observer
         return self.illuminants <= {lamp} and self.observers <= {angle}
@@ -72,8 +77,8 @@ class Stated:
 
 def is_viewing(cell: str) -> bool:
     """Such as D50/2 or F11 10 Deg, with nothing else."""
-    lamp, angle = r"[AC]|FL?\d\d?", r"[ /]+(?:2|10) ?(?:[°º\ufffd]|Deg)"
-    return bool(re.fullmatch(rf"(?:{_LAMP})(?:{angle}?)?|(?:{lamp}){angle}", cell))
+    angle = r"[ /]+(?:2|10) ?(?:[°º\ufffd]|Deg)"
+    return bool(re.fullmatch(rf"(?:{_LAMP})(?:{angle}?)?|(?:{_SHORT_LAMP}){angle}", cell))
 
 
 def glosses_in(text: str) -> set[Gloss]:

@@ -10,7 +10,8 @@ from edge.core.events import Event, one_line
 from edge.core.folder import StationFolder
 from edge.records.reader import RecordReader
 from edge.records.record import RESTORED, UNCLEAN_STOP
-from edge.station.liveness import read_status
+from edge.station.liveness import read_status_and_crash
+from edge.station.status import BELT_STOPPED
 
 LATEST = 50
 _STANDS = {"fault", "stopped", "belt_stopped", "crashed"}
@@ -55,8 +56,9 @@ def history(station: StationFolder, since_s: float, until_s: float) -> list[Entr
             timed.append((gap.end_s, Event("restored", RESTORED)))
         elif gap.parts and gap.end_s and not str(gap.id).startswith("cap-"):
             timed.append((gap.end_s, Event("gap", f"{gap.parts} parts unrecorded: {gap.reason}")))
-    if (status := read_status(station)).state == "stopped" and "lost power" in status.reason:
-        timed.append((station.status.stat().st_mtime, Event("crashed", status.reason)))
+    status, crash_s = read_status_and_crash(station)
+    if crash_s is not None:
+        timed.append((crash_s, Event("crashed", status.reason)))
     entries = _with_stops(sorted(timed, key=lambda each: each[0]))
     if math.isinf(since_s) and math.isinf(until_s):
         return entries[-LATEST:]
@@ -80,6 +82,6 @@ def _with_stops(timed: list[tuple[float, Event]]) -> list[Entry]:
         lasts = stood_s is not None and runs_again_s is None
         entries.append(Entry(time_s, event.kind, event.text, stood_s, lasts))
         # A stop for bad cloth is itself shown as a warning.
-        if event.kind in _RUNS and not event.text.startswith("the belt was stopped"):
+        if event.kind in _RUNS and not event.text.startswith(BELT_STOPPED):
             runs_again_s = time_s
     return entries[::-1]

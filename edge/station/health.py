@@ -8,7 +8,7 @@ from edge.core.errors import FRAME_MISFIT, MODEL_FAILED, NOT_A_NUMBER
 from edge.products.loading import FAILURES_IN_A_ROW
 from edge.records.record import Mode, Record
 from edge.station.settings import LineSettings
-from edge.station.status import State
+from edge.station.status import BELT_STOPPED, State
 from edge.station.watch.light import LightWatch
 from edge.station.watch.machinery import Machinery
 from firmware_bridge.events import ControllerState
@@ -90,7 +90,7 @@ class Health:
         if verdict.code == "other_length":
             self._machinery.sensed_in_part()
         if record.action == "stop":
-            why = f"the belt was stopped for length {record.number}: {verdict.reason}"
+            why = f"{BELT_STOPPED} for length {record.number}: {verdict.reason}"
             self._belt_stopped = now_ns + 1_000_000 * self._settings.belt.gate_max_on_ms, why
             self._tell("belt_stopped", why)
 

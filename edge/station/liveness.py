@@ -76,14 +76,22 @@ class StatusFile:
 
 
 def read_status(folder: StationFolder) -> Status:
+    return read_status_and_crash(folder)[0]
+
+
+def read_status_and_crash(folder: StationFolder) -> tuple[Status, float | None]:
+    """With the time of its last sign of life, if it ended without saying so."""
     running, data = is_running(folder), SlotFile(folder.status).read()
     if data is None:
-        return Status("starting" if running else "stopped")
+        return Status("starting" if running else "stopped"), None
     last = _STATUS.validate_json(data)
     if running:
-        return as_seen(last, RELAYED_S)
+        return as_seen(last, RELAYED_S), None
     if last.state == "stopped":
-        return Status("stopped", last.reason)
-    when = datetime.fromtimestamp(folder.status.stat().st_mtime).isoformat(" ", "seconds")
+        return Status("stopped", last.reason), None
+    crash_s = folder.status.stat().st_mtime
+    when = datetime.fromtimestamp(crash_s).isoformat(" ", "seconds")
     was = f"{last.state}: {last.reason}".removesuffix(": ")
-    return Status("stopped", f"it crashed, was killed or lost power at {when}; it was {was}")
+    return Status(
+        "stopped", f"it crashed, was killed or lost power at {when}; it was {was}"
+    ), crash_s

@@ -8,6 +8,8 @@ from edge.checks.verdict import Outcome
 
 State = Literal["starting", "running", "warning", "fault", "bypass", "shadow", "stopped"]
 
+BELT_STOPPED = "the belt was stopped"  # Stored events begin so, and are found by it.
+
 
 @dataclass(frozen=True)
 class Counts:
